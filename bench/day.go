@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 // storeDay fills the database from the start of an hour to about now, and

@@ -20,9 +20,9 @@ import (
 
 	"github.com/agentvitals/agentvitals/dashboards"
 	"github.com/agentvitals/agentvitals/dashboards/dashboardtest"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 type fleetCommand struct {

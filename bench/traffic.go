@@ -9,7 +9,7 @@ import (
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
-	"github.com/agentvitals/agentvitals/internal/simulate"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 // rate is how many requests a second the simulated fleet makes.

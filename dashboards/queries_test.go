@@ -19,11 +19,11 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/dashboards"
 	"github.com/agentvitals/agentvitals/dashboards/dashboardtest"
-	"github.com/agentvitals/agentvitals/internal/api"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/servertest"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 const (
@@ -57,7 +57,7 @@ func of(service, agent string) dashboardtest.Selection {
 // stage is a service with a simulated day of the demo fleet, and Grafana looking at its database.
 type stage struct {
 	grafana
-	service *apptest.Service
+	service *servertest.Service
 }
 
 func TestQueries(t *testing.T) {
@@ -74,7 +74,7 @@ func TestQueries(t *testing.T) {
 		}
 	})
 
-	s := stage{g, apptest.Start(t, noon, apptest.On(db), apptest.Config(configuration))}
+	s := stage{g, servertest.Start(t, noon, servertest.On(db), servertest.Config(configuration))}
 	for body := range simulate.Demo(noon).Bodies(noon.Add(-26*time.Hour), noon, 50_000) {
 		s.service.Post(string(body))
 	}
@@ -106,7 +106,7 @@ func TestQueries(t *testing.T) {
 func TestPanelsShowTheLastSecondOfTheirRange(t *testing.T) {
 	db, g := database(t)
 	at := noon.Add(-500 * time.Millisecond)
-	service := apptest.Start(t, at, apptest.On(db))
+	service := servertest.Start(t, at, servertest.On(db))
 	service.Post(`{"service":"api","agent_id":"bot","method":"DELETE","path":"/a","status":409,"error_code":"locked"}`)
 	for range 2 {
 		service.JSON("POST", "/v1/silences", `{"agent_id":"bot","until":"2h","comment":"known"}`, nil)

@@ -19,11 +19,11 @@ import (
 
 	"github.com/agentvitals/agentvitals/dashboards"
 	"github.com/agentvitals/agentvitals/dashboards/dashboardtest"
-	"github.com/agentvitals/agentvitals/internal/config"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
+	"github.com/agentvitals/agentvitals/server/config"
 )
 
 func read(t *testing.T, path string) string {

@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
@@ -34,7 +34,7 @@ func zipped(text string) string {
 	return packed.String()
 }
 
-func wantRequests(t *testing.T, service *apptest.Service, want map[string]uint64) {
+func wantRequests(t *testing.T, service *servertest.Service, want map[string]uint64) {
 	t.Helper()
 	got := map[string]uint64{}
 	for agent, counts := range service.Totals() {
@@ -46,7 +46,7 @@ func wantRequests(t *testing.T, service *apptest.Service, want map[string]uint64
 }
 
 func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
-	service := apptest.Start(t, noon, apptest.Config("limits: {agents_per_service: 2, services: 1}"))
+	service := servertest.Start(t, noon, servertest.Config("limits: {agents_per_service: 2, services: 1}"))
 	good, lost := record("kept", ""), record("kept", `,"request_id":"never stored"`)
 	for _, c := range []struct {
 		name, body string
@@ -78,7 +78,7 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 }
 
 func TestOnlyARecordWithAnIdentityIsMerged(t *testing.T) {
-	service := apptest.Start(t, noon)
+	service := servertest.Start(t, noon)
 	withID := record("with an id", atNoon+`,"request_id":"r1"`)
 	for range 2 {
 		service.Post(withID + withID)
@@ -93,7 +93,7 @@ func TestOnlyARecordWithAnIdentityIsMerged(t *testing.T) {
 }
 
 func TestLinesThatAreNotStoredAreCountedOnceInTheirHour(t *testing.T) {
-	service := apptest.Start(t, noon)
+	service := servertest.Start(t, noon)
 	person := func(method string, hour int) string {
 		return fmt.Sprintf(`{"time_iso8601":"2026-03-02T%02d:30:00Z","request_method":%q,"request_uri":"/","status":"200","http_x_agent_id":""}`+"\n", hour, method)
 	}
@@ -111,7 +111,7 @@ func TestLinesThatAreNotStoredAreCountedOnceInTheirHour(t *testing.T) {
 }
 
 func TestConcurrentPostsShareInserts(t *testing.T) {
-	service := apptest.Start(t, noon)
+	service := servertest.Start(t, noon)
 	const posts = 200
 	var senders sync.WaitGroup
 	for range posts {
@@ -145,7 +145,7 @@ func stall(url string, sizes ...int) (status int, header http.Header) {
 }
 
 func TestOverloadIsRefusedUntilMemoryIsFree(t *testing.T) {
-	service := apptest.Start(t, noon)
+	service := servertest.Start(t, noon)
 	// Five bodies of 27 MiB are more than may be held at once.
 	status, header := stall(service.URL, slices.Repeat([]int{27 << 10}, 5)...)
 	if status != http.StatusTooManyRequests || header.Get("Retry-After") == "" {
@@ -157,7 +157,7 @@ func TestOverloadIsRefusedUntilMemoryIsFree(t *testing.T) {
 }
 
 func TestARefusalDoesNotWaitForTheRestOfTheBody(t *testing.T) {
-	service := apptest.Start(t, noon)
+	service := servertest.Start(t, noon)
 	// If it did, this post, which begins earlier, would have timed out by then.
 	body, earlier := io.Pipe()
 	go func() {

@@ -12,8 +12,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 const (
@@ -41,7 +41,7 @@ type otlpMessage interface {
 }
 
 // export posts a JSON payload in the given encoding, and reads the reply, which must be 200.
-func export(t *testing.T, api *apptest.Service, path, contentType, payload string, request, response otlpMessage) {
+func export(t *testing.T, api *servertest.Service, path, contentType, payload string, request, response otlpMessage) {
 	t.Helper()
 	unmarshal := response.UnmarshalJSON
 	if contentType == asProtobuf {
@@ -58,7 +58,7 @@ func export(t *testing.T, api *apptest.Service, path, contentType, payload strin
 }
 
 func TestOTLPStoresWhatItCanAndCountsTheRest(t *testing.T) {
-	api := apptest.Start(t, exportedAt)
+	api := servertest.Start(t, exportedAt)
 	const logs = `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"{\"cut"}},{"body":{"stringValue":
 		"{\"time\":1772442904,\"request_id\":\"r\",\"agent_id\":\"logged\",\"method\":\"GET\",\"path\":\"/\",\"status\":200}"}}]}]}]}`
 	for _, contentType := range []string{asProtobuf, asJSON} {
@@ -84,7 +84,7 @@ func TestOTLPStoresWhatItCanAndCountsTheRest(t *testing.T) {
 }
 
 func TestOTLPWarnsOfMissingHeadersButNotOnEveryExport(t *testing.T) {
-	api := apptest.Start(t, exportedAt)
+	api := servertest.Start(t, exportedAt)
 	payload := strings.ReplaceAll(exportOfSpans(make([]string, 100)...), "x-agent-id", "accept")
 	for _, warns := range []bool{true, false} {
 		response := ptraceotlp.NewExportResponse()
@@ -96,7 +96,7 @@ func TestOTLPWarnsOfMissingHeadersButNotOnEveryExport(t *testing.T) {
 }
 
 func TestOTLPRefusalsAreAStatusInTheRequestsEncoding(t *testing.T) {
-	api := apptest.Start(t, exportedAt, apptest.Config("limits: {body_mib: 1}"))
+	api := servertest.Start(t, exportedAt, servertest.Config("limits: {body_mib: 1}"))
 	for _, test := range []struct {
 		contentType, body string
 		status            int

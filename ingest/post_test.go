@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
-	"github.com/agentvitals/agentvitals/internal/simulate"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 // BenchmarkPost times all that happens to a body before its insert.

@@ -11,14 +11,14 @@ import (
 	"testing"
 
 	"github.com/agentvitals/agentvitals/ingest"
-	"github.com/agentvitals/agentvitals/internal/app"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-func spoolIn(dir string, bytes int64) apptest.Option {
-	return func(_ testing.TB, o *app.Options) { o.SpoolDir, o.SpoolBytes = dir, bytes }
+func spoolIn(dir string, bytes int64) servertest.Option {
+	return func(_ testing.TB, o *server.Options) { o.SpoolDir, o.SpoolBytes = dir, bytes }
 }
 
 func spooled(t *testing.T, dir string) []string {
@@ -33,7 +33,7 @@ func spooled(t *testing.T, dir string) []string {
 func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	db, line := storetest.BehindProxy(t)
 	dir := t.TempDir()
-	service := apptest.Start(t, noon, apptest.On(db), spoolIn(dir, 20_000))
+	service := servertest.Start(t, noon, servertest.On(db), spoolIn(dir, 20_000))
 
 	line.Cut()
 	service.Post(record("early", `,"confirmation_token":"ct-in-clear"`))
@@ -42,7 +42,7 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	if reply := service.Do(http.MethodGet, "/readyz", ""); reply.Status != http.StatusServiceUnavailable {
 		t.Errorf("/readyz: %+v", reply)
 	}
-	if err := service.App.Evaluate(t.Context()); err == nil || !strings.Contains(err.Error(), "wait in the spool") {
+	if err := service.Server.Evaluate(t.Context()); err == nil || !strings.Contains(err.Error(), "wait in the spool") {
 		t.Errorf("an evaluation without the spooled requests gave %v", err)
 	}
 
@@ -60,7 +60,7 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	if len(files) != 3 {
 		t.Fatalf("the spool holds %v", files)
 	}
-	if text := apptest.Gunzip(t, files[0]); !strings.Contains(text, "early") || strings.Contains(text, "ct-in-clear") {
+	if text := servertest.Gunzip(t, files[0]); !strings.Contains(text, "early") || strings.Contains(text, "ct-in-clear") {
 		t.Errorf("the spool must hold the request, and not its token: %q", text)
 	}
 	if _, err := ingest.OpenSpool(dir, 1, [16]byte{1}, slog.Default()); err == nil || !strings.Contains(err.Error(), "for another database") {
@@ -76,7 +76,7 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	}
 	line.Mend()
 	service.Restart()
-	needs.Eventually(t, "the spool is empty", func() bool { return service.App.Evaluate(t.Context()) == nil })
+	needs.Eventually(t, "the spool is empty", func() bool { return service.Server.Evaluate(t.Context()) == nil })
 
 	wantRequests(t, service, map[string]uint64{"early": 1, "late": 1})
 	if !strings.Contains(service.Log(), "a spool file is damaged") {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // A sample is a native record of random traffic.
@@ -168,7 +168,7 @@ func byDefinition(history []sample) (classes []string) {
 var wholeMonth = metrics.Window(afterTheCases, 31*24*time.Hour)
 
 // listAll pages through the requests of one class.
-func listAll(t *testing.T, service *apptest.Service, only string, pageSize int) (all []metrics.Request) {
+func listAll(t *testing.T, service *servertest.Service, only string, pageSize int) (all []metrics.Request) {
 	t.Helper()
 	query := metrics.RequestQuery{Range: wholeMonth, Only: only, Limit: pageSize}
 	for {
@@ -186,7 +186,7 @@ func listAll(t *testing.T, service *apptest.Service, only string, pageSize int) 
 func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 	samples := collisions(rand.New(rand.NewPCG(1, 1)), 3000, false)
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Time.After(afterTheCases) })
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(samples))
 	service.Refresh()
 

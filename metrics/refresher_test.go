@@ -13,13 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // everyCount returns each agent's counts for each minute, ten minutes and hour.
-func everyCount(t *testing.T, service *apptest.Service) map[string]metrics.Counts {
+func everyCount(t *testing.T, service *servertest.Service) map[string]metrics.Counts {
 	t.Helper()
 	service.Refresh()
 	counts := map[string]metrics.Counts{}
@@ -42,12 +42,12 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
 			samples := collisions(random, 600, true)
-			orderly := apptest.Start(t, afterTheCases)
+			orderly := servertest.Start(t, afterTheCases)
 			orderly.Post(ndjson(samples))
 
 			// Another database, so its hash key differs too. Most records come in runs, as
 			// shippers send them, in any order of runs; a few straggle in one by one at the end.
-			chaotic := apptest.Start(t, afterTheCases)
+			chaotic := servertest.Start(t, afterTheCases)
 			var stragglers []sample
 			samples = slices.DeleteFunc(samples, func(s sample) bool {
 				late := s.issues() && len(stragglers) < 2 && random.IntN(20) == 0
@@ -97,7 +97,7 @@ func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
 				edges := []time.Duration{0, time.Microsecond, 59 * time.Second, 59500 * time.Millisecond, time.Minute - time.Microsecond}
 				samples[i].Time = samples[i].Time.Truncate(time.Minute).Add(edges[random.IntN(len(edges))])
 			}
-			batch, trickle := apptest.Start(t, afterTheCases), apptest.Start(t, afterTheCases)
+			batch, trickle := servertest.Start(t, afterTheCases), servertest.Start(t, afterTheCases)
 			batch.Post(ndjson(samples))
 			storetest.OnEachShard(t, trickle.DB, "SYSTEM STOP MERGES requests")
 			for i, at := range random.Perm(len(samples)) {
@@ -106,7 +106,7 @@ func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
 				}
 			}
 
-			everything := func(service *apptest.Service) []any {
+			everything := func(service *servertest.Service) []any {
 				counts, reader := everyCount(t, service), metrics.NewReader(service.DB)
 				lifetimes, err := reader.Lifetimes(t.Context(), metrics.Filter{})
 				if err != nil {
@@ -130,7 +130,7 @@ func TestALateTokenIssueCorrectsTheAgentThatBorrowedIt(t *testing.T) {
 	yesterday := afterTheCases.Add(-20 * time.Hour)
 	endOfAMinute := afterTheCases.Add(-time.Millisecond) // and so of the range that is counted again
 	borrower := metrics.AgentKey{Service: "api", AgentID: "borrower"}
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 
 	service.Post(ndjson([]sample{{Time: endOfAMinute, Service: "api", Agent: "borrower", Method: "DELETE", Path: "/x", Status: 200, Token: "t"}}))
 	if c := service.Totals()[borrower]; c.TokensUnverified != 1 || c.TokensMisused != 0 {
@@ -143,7 +143,7 @@ func TestALateTokenIssueCorrectsTheAgentThatBorrowedIt(t *testing.T) {
 }
 
 func TestLiveRequestsOvertakeALongPass(t *testing.T) {
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 	post := func(agent string, ago time.Duration) {
 		service.Post(ndjson([]sample{{Time: afterTheCases.Add(-ago), Service: "api", Agent: agent, Method: "GET", Path: "/x", Status: 200}}))
 		service.Restart() // which declares the mark written
@@ -180,7 +180,7 @@ func names[V any](agents map[metrics.AgentKey]V) string {
 
 // A writer may die, or merely be slow, between announcing its mark and storing its rows.
 func TestAMarkStaysUntilItsRowsCannotStillBeOnTheirWay(t *testing.T) {
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 	exec := func(sql string) {
 		t.Helper()
 		if err := service.DB.Exec(t.Context(), sql); err != nil {

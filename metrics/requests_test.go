@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // column returns the count that has a name.
@@ -24,7 +24,7 @@ func column(c *metrics.Counts, name string) uint64 {
 }
 
 func TestEveryNumberLeadsToItsRequests(t *testing.T) {
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(collisions(rand.New(rand.NewPCG(3, 3)), 900, true)))
 	totals := service.Totals()
 	reader := metrics.NewReader(service.DB)
@@ -106,14 +106,14 @@ func TestAddAndSubtractCoverEveryCount(t *testing.T) {
 }
 
 func TestRetentionKeepsCountsAndAgesAfterTheRequests(t *testing.T) {
-	service := apptest.Start(t, afterTheCases)
+	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson([]sample{{Time: afterTheCases, Service: "api", Agent: "bot", Method: "POST", Path: "/x", Status: 200}}))
 	service.Refresh()
 	reader := metrics.NewReader(service.DB)
 
 	for _, step := range []struct{ days, requests, counts int }{{37, 1, 1}, {38, 0, 1}, {401, 0, 0}} {
 		service.SetNow(afterTheCases.AddDate(0, 0, step.days))
-		if err := service.App.Expire(t.Context()); err != nil {
+		if err := service.Server.Expire(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		totals, _ := reader.Totals(t.Context(), metrics.Filter{}, wholeMonth)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 // storiesBegin is shortly before midnight, so that stories cross hours and partitions.
@@ -47,7 +47,7 @@ func storyLog(t testing.TB, agent string, lines ...string) string {
 // readerOf delivers a log twice, as shippers do, and counts it.
 func readerOf(t testing.TB, log string) *metrics.Reader {
 	t.Helper()
-	service := apptest.Start(t, storiesBegin.Add(48*time.Hour))
+	service := servertest.Start(t, storiesBegin.Add(48*time.Hour))
 	service.Post(log)
 	service.Post(log)
 	service.Refresh()
@@ -235,7 +235,7 @@ func TestTheCountsOfShortRangesAddUpToTheList(t *testing.T) {
 // BenchmarkUnresolved reads a week of 1,000 agents and 20 million requests, which takes minutes to load.
 func BenchmarkUnresolved(b *testing.B) {
 	week := metrics.Window(storiesBegin, 7*24*time.Hour)
-	service := apptest.Start(b, week.To)
+	service := servertest.Start(b, week.To)
 	for body := range simulate.Load(1, 1000, 20e6/week.To.Sub(week.From).Seconds(), week.From).Bodies(week.From, week.To, 50_000) {
 		service.Post(string(body))
 	}

@@ -13,11 +13,11 @@ import (
 
 	"github.com/gin-gonic/gin"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/middleware"
 	"github.com/agentvitals/agentvitals/middleware/ginvitals"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }
@@ -52,7 +52,7 @@ func (l *losesFirstReply) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestDrivesARunningService(t *testing.T) {
-	service := apptest.Start(t, time.Now(), apptest.Config(`
+	service := servertest.Start(t, time.Now(), servertest.Config(`
 tokens:
   - {name: api, secret: 0123456789abcdef, scopes: [ingest]}
 services:

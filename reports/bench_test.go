@@ -10,9 +10,9 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server/servertest"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 var (
@@ -26,7 +26,7 @@ var (
 // Only its Monday goes through ingest and the refresher. ClickHouse copies that to the other days, with
 // other identities, tokens, keys and traces, and copies its counts to the week before as well.
 func BenchmarkWeek(b *testing.B) {
-	s := service{apptest.Start(b, nextMonday.Add(6*time.Hour)), b}
+	s := service{servertest.Start(b, nextMonday.Add(6*time.Hour)), b}
 	fillWeek(s)
 
 	var page string

@@ -14,13 +14,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
-	"github.com/agentvitals/agentvitals/internal/app"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/needs"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/servertest"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 var writeSample = flag.Bool("write-sample", false, "write the documentation's sample report")
@@ -37,7 +37,7 @@ alerts:
 
 func TestTheSimulatedFleet(t *testing.T) {
 	fleet := simulate.Demo(nextMonday)
-	s := service{apptest.Start(t, nextMonday.Add(-10*time.Hour), apptest.Config(fleetConfig), func(_ testing.TB, o *app.Options) { o.Simulated = true }), t}
+	s := service{servertest.Start(t, nextMonday.Add(-10*time.Hour), servertest.Config(fleetConfig), func(_ testing.TB, o *server.Options) { o.Simulated = true }), t}
 	s.JSON(http.MethodPost, "/v1/silences", `{"agent_id": "migration-*", "rule": "dry_run_high", "until": "2026-12-30T00:00:00Z",
 		"comment": "rehearsing the move off cost-optimizer"}`, nil)
 	s.JSON(http.MethodPut, "/v1/phases", `{"agent_id": "status-*", "phase": "steady", "comment": "older than the log"}`, nil)

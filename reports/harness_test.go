@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/config"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server/config"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }
@@ -29,7 +29,7 @@ var (
 
 // service is a running service that can be asked for reports.
 type service struct {
-	*apptest.Service
+	*servertest.Service
 	t testing.TB
 }
 

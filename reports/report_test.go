@@ -12,10 +12,10 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/config"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server/config"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 var oddNames = []string{"=HYPERLINK(1)", "<script>", "a|b", "정리 도우미", "[x](https://example.com) @all", "a;=1+1"}
@@ -56,7 +56,7 @@ func writtenWeek() string {
 }
 
 func TestAWrittenWeek(t *testing.T) {
-	s := service{apptest.Start(t, nextMonday.Add(time.Hour)), t}
+	s := service{servertest.Start(t, nextMonday.Add(time.Hour)), t}
 	s.Post(writtenWeek())
 	s.Post(writtenWeek()) // as shippers do
 	s.Post(`{"time":"2026-12-22T10:00:00Z","remote_addr":"192.0.2.1","request_method":"POST","request_uri":"/login","status":"200"}
@@ -177,7 +177,7 @@ func TestAWrittenWeek(t *testing.T) {
 			t.Errorf("got %+v", live)
 		}
 		reload := func(text string) {
-			if err := s.App.Reload(func() (config.File, error) { return parseConfig(t, text), nil }); err != nil {
+			if err := s.Server.Reload(func() (config.File, error) { return parseConfig(t, text), nil }); err != nil {
 				t.Fatal(err)
 			}
 		}

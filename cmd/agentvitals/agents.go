@@ -9,9 +9,9 @@ import (
 	"slices"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type agentsCommand struct {
@@ -30,7 +30,7 @@ func (*agentsCommand) Help() string {
 }
 
 func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 	all := api.AgentsPage{Agents: []alerts.Agent{}}
 	for {
 		var page api.AgentsPage
-		if err := server.JSON(ctx, http.MethodGet, "/v1/agents", query, nil, &page); err != nil {
+		if err := remote.JSON(ctx, http.MethodGet, "/v1/agents", query, nil, &page); err != nil {
 			return err
 		}
 		all.Agents, all.Range, all.Total = append(all.Agents, page.Agents...), page.Range, page.Total

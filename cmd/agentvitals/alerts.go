@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type alertsCommand struct {
@@ -40,7 +40,7 @@ Examples:
 }
 
 func (cmd *alertsListCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (cmd *alertsListCommand) Run(ctx context.Context, c *console) error {
 	all := api.AlertsPage{Alerts: []alerts.Alert{}}
 	for {
 		var page api.AlertsPage
-		if err := server.JSON(ctx, http.MethodGet, "/v1/alerts", query, nil, &page); err != nil {
+		if err := remote.JSON(ctx, http.MethodGet, "/v1/alerts", query, nil, &page); err != nil {
 			return err
 		}
 		if all.Alerts = append(all.Alerts, page.Alerts...); page.Next == nil {

@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // startAlerting runs a service on which one agent has a dry_run_low warning, and points the commands at it.
-func startAlerting(t *testing.T) *apptest.Service {
-	service := apptest.Start(t, today)
+func startAlerting(t *testing.T) *servertest.Service {
+	service := servertest.Start(t, today)
 	service.Post(strings.Repeat(`{"service":"api","agent_id":"bot","method":"POST","path":"/jobs","status":201}`+"\n", 20))
 	service.Evaluate(today)
 	t.Setenv("AGENTVITALS_SERVER", service.URL)

@@ -27,7 +27,7 @@ Examples:
 }
 
 func (cmd *backupCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (cmd *backupCommand) Run(ctx context.Context, c *console) error {
 	defer os.Remove(file.Name())
 	defer file.Close()
 
-	reply, err := server.Patient().Do(ctx, client.Request{Method: http.MethodGet, Path: "/v1/backup"})
+	reply, err := remote.Patient().Do(ctx, client.Request{Method: http.MethodGet, Path: "/v1/backup"})
 	if err != nil {
 		return err
 	}

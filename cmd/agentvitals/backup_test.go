@@ -8,16 +8,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/agentvitals/agentvitals/internal/app"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-func embeddedIn(dir string) apptest.Option {
-	return func(t testing.TB, o *app.Options) {
+func embeddedIn(dir string) servertest.Option {
+	return func(t testing.TB, o *server.Options) {
 		o.Engine = storetest.Engine(t, engine.Options{Dir: dir})
 		o.DB = storetest.Open(t, store.Embedded(o.Engine, store.DefaultDatabase))
 	}
@@ -34,7 +34,7 @@ func TestARestoredBackupCarriesOnWhereTheServiceWas(t *testing.T) {
 	agentvitals(t, "backup", archive, "--server", original.URL).want(0)
 	agentvitals(t, "restore", archive, "--data-dir", restored).want(0)
 
-	copied := apptest.Start(t, today, embeddedIn(restored))
+	copied := servertest.Start(t, today, embeddedIn(restored))
 	original.Refresh()
 	copied.Refresh()
 	for path, holds := range whatAWeekStored {

@@ -9,15 +9,15 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 const exampleLog = "../../examples/access.log"
 
 func TestCheckAgreesWithAnIndependentImplementation(t *testing.T) {
-	for _, c := range apptest.Cases("../..") {
+	for _, c := range servertest.Cases("../..") {
 		t.Run(c.Name, func(t *testing.T) {
-			var got apptest.Verdict
+			var got servertest.Verdict
 			if err := json.Unmarshal([]byte(agentvitals(t, "check", "--json", c.Log).want(1).stdout), &got); err != nil {
 				t.Fatal(err)
 			}

@@ -13,11 +13,11 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/ingest/format"
-	"github.com/agentvitals/agentvitals/internal/app"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/engine"
-	"github.com/agentvitals/agentvitals/internal/simulate"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 type demoCommand struct {
@@ -54,11 +54,11 @@ func (cmd *demoCommand) Run(ctx context.Context, c *console) error {
 	serve := serveCommand{Service: cmd.Service, SpoolSize: 64,
 		Database: databaseFlags{Engine: engineFlags{DataDir: dir, ClickhouseMemory: engine.DefaultMemoryLimit >> 20}}}
 	fmt.Fprintln(c.stdout, "Loading nine days of simulated traffic...")
-	return serve.serve(ctx, c, func(o *app.Options) error { return cmd.prepare(ctx, c, o, &traffic) })
+	return serve.serve(ctx, c, func(o *server.Options) error { return cmd.prepare(ctx, c, o, &traffic) })
 }
 
 // prepare loads the history before the service starts, so that no evaluation sees half of it, and starts the live traffic.
-func (cmd *demoCommand) prepare(ctx context.Context, c *console, o *app.Options, traffic *sync.WaitGroup) error {
+func (cmd *demoCommand) prepare(ctx context.Context, c *console, o *server.Options, traffic *sync.WaitGroup) error {
 	o.Simulated = true
 	start := c.now()
 	fleet := simulate.Demo(start)
@@ -84,7 +84,7 @@ Ctrl-C stops it and removes its data.
 }
 
 // loadHistory stores and counts the fleet's requests before end, and the alerts that they would have raised.
-func loadHistory(ctx context.Context, o *app.Options, fleet simulate.Fleet, end time.Time) error {
+func loadHistory(ctx context.Context, o *server.Options, fleet simulate.Fleet, end time.Time) error {
 	if err := o.DB.Migrate(ctx); err != nil {
 		return err
 	}

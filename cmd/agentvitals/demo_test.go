@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/needs"
-	"github.com/agentvitals/agentvitals/internal/simulate"
+	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {

@@ -54,7 +54,7 @@ func (l *ledger) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 const linesInAPost = 200
 
 // send posts once and notes the outcome.
-func (l *ledger) send(s *server, agent, body string, sendsAgain bool) bool {
+func (l *ledger) send(s *process, agent, body string, sendsAgain bool) bool {
 	status, _ := s.call(http.MethodPost, "/v1/requests", body)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -68,7 +68,7 @@ func (l *ledger) send(s *server, agent, body string, sendsAgain bool) bool {
 }
 
 // ship posts records that have an identity until they are acknowledged, as a good shipper does.
-func (l *ledger) ship(s *server, agent string, lines int, fields string) {
+func (l *ledger) ship(s *process, agent string, lines int, fields string) {
 	var body strings.Builder
 	for range lines {
 		fmt.Fprintf(&body, `{"time":%d,"request_id":"%x","agent_id":%q,"path":"/x",%s}`+"\n", time.Now().UnixMilli(), rand.Uint64(), agent, fields)
@@ -79,7 +79,7 @@ func (l *ledger) ship(s *server, agent string, lines int, fields string) {
 }
 
 // underFaults keeps a service under load while faults strike in turn, and then holds it to its promises.
-func underFaults(t *testing.T, count int, args []string, causes ...func(*server)) {
+func underFaults(t *testing.T, count int, args []string, causes ...func(*process)) {
 	l := &ledger{promised: map[string]uint64{}, unsure: map[string]bool{}, heard: map[string]string{}}
 	receiver := httptest.NewServer(l)
 	defer receiver.Close()
@@ -142,7 +142,7 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*server)
 	t.Logf("%d faults, %d requests counted, %d alerts delivered", count, total, len(l.heard))
 }
 
-func killService(s *server) {
+func killService(s *process) {
 	_ = s.signal(syscall.SIGKILL)
 	s.start()
 }
@@ -157,15 +157,15 @@ func kill(t *testing.T, pid int) {
 func TestFaults(t *testing.T) {
 	embedded := *faults * 2 / 5
 	t.Run("embedded", func(t *testing.T) {
-		underFaults(t, embedded, nil, killService, func(s *server) { kill(t, s.enginePID()) })
+		underFaults(t, embedded, nil, killService, func(s *process) { kill(t, s.enginePID()) })
 	})
 	t.Run("external", func(t *testing.T) {
 		e := storetest.Engine(t, engine.Options{})
 		line := storetest.NewProxy(t, e.Dial)
 		url := fmt.Sprintf("clickhouse://%s:%s@%s", engine.User, e.Password(), line.Address)
 		underFaults(t, *faults-embedded, []string{"--clickhouse-url", url}, killService,
-			func(*server) { kill(t, e.PID()) },
-			func(s *server) {
+			func(*process) { kill(t, e.PID()) },
+			func(s *process) {
 				spoolings := strings.Count(s.log(), "spooling to disk")
 				line.Cut()
 				needs.Eventually(t, "the service spools", func() bool {
@@ -176,7 +176,7 @@ func TestFaults(t *testing.T) {
 	})
 }
 
-func spooled(s *server) []string {
+func spooled(s *process) []string {
 	files, _ := filepath.Glob(filepath.Join(s.dataDir, "spool", "*.v1"))
 	return files
 }

@@ -25,11 +25,11 @@ type apiCall struct {
 
 // call makes one call, decodes the answer into reply, and prints it as JSON or else with show.
 func (f serverFlags) call(ctx context.Context, c *console, call apiCall, reply any, asJSON bool, show func()) error {
-	server, err := f.client()
+	remote, err := f.client()
 	if err != nil {
 		return err
 	}
-	if err := server.JSON(ctx, call.method, call.path, call.query, call.body, reply); err != nil {
+	if err := remote.JSON(ctx, call.method, call.path, call.query, call.body, reply); err != nil {
 		return err
 	}
 	if asJSON {

@@ -12,9 +12,9 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/agentvitals/agentvitals/ingest"
-	"github.com/agentvitals/agentvitals/internal/config"
-	"github.com/agentvitals/agentvitals/internal/offline"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/config"
+	"github.com/agentvitals/agentvitals/server/offline"
 )
 
 // loadedLogs are files that have been counted in a scratch database. Close it when done.

@@ -8,8 +8,8 @@ import (
 	"net/http"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type phaseCommand struct {

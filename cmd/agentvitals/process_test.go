@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
-// A server is `agentvitals serve` in a process of its own, on the real clock.
-type server struct {
+// A process is `agentvitals serve` in a process of its own, on the real clock.
+type process struct {
 	t       *testing.T
 	url     string
 	dataDir string
@@ -26,10 +26,10 @@ type server struct {
 	process *exec.Cmd
 }
 
-func serveOn(t *testing.T, dataDir string, args ...string) *server {
+func serveOn(t *testing.T, dataDir string, args ...string) *process {
 	t.Helper()
 	address := needs.FreeAddress(t)
-	s := &server{t: t, url: "http://" + address, dataDir: dataDir, logFile: filepath.Join(t.TempDir(), "log")}
+	s := &process{t: t, url: "http://" + address, dataDir: dataDir, logFile: filepath.Join(t.TempDir(), "log")}
 	s.args = append([]string{"serve", "--listen", address, "--data-dir", dataDir}, args...)
 	t.Cleanup(func() {
 		if s.process.ProcessState == nil {
@@ -43,7 +43,7 @@ func serveOn(t *testing.T, dataDir string, args ...string) *server {
 	return s
 }
 
-func (s *server) start() {
+func (s *process) start() {
 	s.t.Helper()
 	log, err := os.OpenFile(s.logFile, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
@@ -66,20 +66,20 @@ func (s *server) start() {
 }
 
 // signal ends the process and returns how it went.
-func (s *server) signal(signal syscall.Signal) error {
+func (s *process) signal(signal syscall.Signal) error {
 	if err := s.process.Process.Signal(signal); err != nil {
 		return err
 	}
 	return s.process.Wait()
 }
 
-func (s *server) log() string {
+func (s *process) log() string {
 	text, _ := os.ReadFile(s.logFile)
 	return string(text)
 }
 
 // enginePID is that of the engine which last opened the data directory.
-func (s *server) enginePID() (pid int) {
+func (s *process) enginePID() (pid int) {
 	s.t.Helper()
 	status, _ := os.ReadFile(filepath.Join(s.dataDir, "clickhouse", "status"))
 	if _, err := fmt.Sscanf(string(status), "PID: %d", &pid); err != nil {
@@ -89,7 +89,7 @@ func (s *server) enginePID() (pid int) {
 }
 
 // call returns status 0 where there is no whole answer.
-func (s *server) call(method, path, body string) (status int, answer string) {
+func (s *process) call(method, path, body string) (status int, answer string) {
 	req, _ := http.NewRequest(method, s.url+path, strings.NewReader(body))
 	reply, err := http.DefaultClient.Do(req)
 	if err != nil {
@@ -103,7 +103,7 @@ func (s *server) call(method, path, body string) (status int, answer string) {
 	return reply.StatusCode, string(text)
 }
 
-func (s *server) must(method, path, body string) string {
+func (s *process) must(method, path, body string) string {
 	s.t.Helper()
 	status, answer := s.call(method, path, body)
 	if status/100 != 2 {
@@ -112,13 +112,13 @@ func (s *server) must(method, path, body string) string {
 	return answer
 }
 
-func (s *server) ready() bool {
+func (s *process) ready() bool {
 	status, _ := s.call(http.MethodGet, "/readyz", "")
 	return status == http.StatusOK
 }
 
 // requests returns each agent's number of requests, or nothing if the service cannot say.
-func (s *server) requests() map[string]uint64 {
+func (s *process) requests() map[string]uint64 {
 	counts := map[string]uint64{}
 	for cursor := new(""); cursor != nil; {
 		var page api.AgentsPage

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type alertsTestCommand struct {
@@ -30,12 +30,12 @@ Examples:
 }
 
 func (cmd *alertsTestCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
 	var reply api.TestResults
-	if err := server.JSON(ctx, http.MethodPost, "/v1/alerts/test", url.Values{"receiver": {cmd.Receiver}}, nil, &reply); err != nil {
+	if err := remote.JSON(ctx, http.MethodPost, "/v1/alerts/test", url.Values{"receiver": {cmd.Receiver}}, nil, &reply); err != nil {
 		return err
 	}
 	var rows [][]string
@@ -72,7 +72,7 @@ func (*alertsDeliveriesCommand) Help() string {
 }
 
 func (cmd *alertsDeliveriesCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (cmd *alertsDeliveriesCommand) Run(ctx context.Context, c *console) error {
 		"status": {cmd.Status}, "receiver": {cmd.Receiver}, "service": {cmd.Service}, "from": {cmd.From}, "limit": {strconv.Itoa(cmd.Limit)},
 	}
 	var page api.DeliveriesPage
-	if err := server.JSON(ctx, http.MethodGet, "/v1/deliveries", query, nil, &page); err != nil {
+	if err := remote.JSON(ctx, http.MethodGet, "/v1/deliveries", query, nil, &page); err != nil {
 		return err
 	}
 	if cmd.JSON {

@@ -8,19 +8,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // withTwoReceivers starts a service whose receiver "ops" takes everything, and whose "retired" takes nothing.
-func withTwoReceivers(t *testing.T) *apptest.Service {
+func withTwoReceivers(t *testing.T) *servertest.Service {
 	receiver := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/retired" {
 			w.WriteHeader(http.StatusGone)
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	return apptest.Start(t, today, apptest.Config(fmt.Sprintf(
+	return servertest.Start(t, today, servertest.Config(fmt.Sprintf(
 		"receivers: [{name: ops, url: '%s'}, {name: retired, url: '%[1]s/retired'}]", receiver.URL)))
 }
 
@@ -34,7 +34,7 @@ func TestAlertsTestSaysWhichReceiversWork(t *testing.T) {
 }
 
 func TestAlertsTestWithoutReceiversIsNoSuccess(t *testing.T) {
-	agentvitals(t, "alerts", "test", "--server", apptest.Start(t, today).URL).want(2, "alerts reach nobody", "--webhook")
+	agentvitals(t, "alerts", "test", "--server", servertest.Start(t, today).URL).want(2, "alerts reach nobody", "--webhook")
 }
 
 func TestAlertsDeliveriesShowsWhatBecameOfAnAlert(t *testing.T) {

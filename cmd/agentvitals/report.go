@@ -16,12 +16,12 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/client"
-	"github.com/agentvitals/agentvitals/internal/config"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/config"
 )
 
 type reportCommand struct {
@@ -63,7 +63,7 @@ func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 	case cmd.Config != "": // no error, since AGENTVITALS_CONFIG may be set for the service itself
 		fmt.Fprintln(c.stderr, "agentvitals: --config applies only to files; this report follows the service's own configuration")
 	}
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 	path, query := "/v1/reports/weekly", url.Values{"week": {cmd.Week}, "tz": {cmd.TZ}, "service": {cmd.Service}, "agent_id": {cmd.Agent}}
 	if cmd.Stored || cmd.List {
 		var page api.ReportsPage
-		switch err := server.JSON(ctx, http.MethodGet, "/v1/reports", nil, nil, &page); {
+		switch err := remote.JSON(ctx, http.MethodGet, "/v1/reports", nil, nil, &page); {
 		case err != nil:
 			return err
 		case cmd.List:
@@ -82,7 +82,7 @@ func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 		path, query = "/v1/reports/stored/"+url.PathEscape(cmp.Or(cmd.Week, page.Reports[0].Name)), url.Values{}
 	}
 	query.Set("format", string(format))
-	reply, err := server.Do(ctx, client.Request{Method: http.MethodGet, Path: path, Query: query})
+	reply, err := remote.Do(ctx, client.Request{Method: http.MethodGet, Path: path, Query: query})
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
-	"github.com/agentvitals/agentvitals/internal/simulate"
+	"github.com/agentvitals/agentvitals/server/servertest"
+	"github.com/agentvitals/agentvitals/simulate"
 )
 
 func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
@@ -22,7 +22,7 @@ func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
 	dir := t.TempDir()
 	file, out := filepath.Join(dir, "access.log"), filepath.Join(dir, "week.json")
 	writeLog(t, file, log.String())
-	s := apptest.Start(t, today)
+	s := servertest.Start(t, today)
 	agentvitals(t, "send", "--server", s.URL, file).want(0)
 	s.Evaluate(today)
 
@@ -40,7 +40,7 @@ func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
 	agentvitals(t, "report", "--server", s.URL, "--stored").want(2, "has stored no report yet")
 	for _, days := range []int{0, 4} {
 		s.SetNow(today.AddDate(0, 0, days))
-		if err := s.App.ProduceReports(t.Context()); err != nil {
+		if err := s.Server.ProduceReports(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 	}

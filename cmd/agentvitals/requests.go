@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type requestsCommand struct {
@@ -28,7 +28,7 @@ func (*requestsCommand) Help() string {
 }
 
 func (cmd *requestsCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (cmd *requestsCommand) Run(ctx context.Context, c *console) error {
 	query.Set("only", cmd.Only)
 	query.Set("limit", strconv.Itoa(cmd.Limit))
 	var page api.RequestsPage
-	if err := server.JSON(ctx, http.MethodGet, "/v1/requests", query, nil, &page); err != nil {
+	if err := remote.JSON(ctx, http.MethodGet, "/v1/requests", query, nil, &page); err != nil {
 		return err
 	}
 	if cmd.JSON {

@@ -3,11 +3,11 @@ package main
 import (
 	"testing"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestRetriesPrintsTheGaps(t *testing.T) {
-	service := apptest.Start(t, today)
+	service := servertest.Start(t, today)
 	service.Post(`
 {"agent_id":"bot","time":"2026-12-31T10:00:00Z","request_id":"r1","method":"PUT","path":"/a","status":503}
 {"agent_id":"bot","time":"2026-12-31T10:00:00.05Z","request_id":"r2","method":"PUT","path":"/a","status":503,"retry_count":1}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/agentvitals/agentvitals/internal/send"
+	"github.com/agentvitals/agentvitals/ingest/send"
 )
 
 type sendCommand struct {
@@ -34,7 +34,7 @@ Examples:
 }
 
 func (cmd *sendCommand) Run(ctx context.Context, c *console) error {
-	server, err := cmd.client()
+	remote, err := cmd.client()
 	if err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (cmd *sendCommand) Run(ctx context.Context, c *console) error {
 		cmd.Files = []string{"-"}
 	}
 	sender := &send.Sender{
-		Client: server, Server: cmd.Server, Service: cmd.Service,
+		Client: remote, Server: cmd.Server, Service: cmd.Service,
 		Messages: c.stderr, Progress: isTerminal(c.stderr), Endless: cmd.Follow,
 	}
 	if cmd.Follow && !slices.Equal(cmd.Files, []string{"-"}) {

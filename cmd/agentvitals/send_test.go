@@ -12,8 +12,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 // anonymousRecord has no request id, so only its place in a log tells it from an equal one.
@@ -23,7 +23,7 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 	var truth struct {
 		Agents map[string]struct{ Requests uint64 }
 	}
-	if err := json.Unmarshal([]byte(apptest.Gunzip(t, "../../testdata/logs/truth.json.gz")), &truth); err != nil {
+	if err := json.Unmarshal([]byte(servertest.Gunzip(t, "../../testdata/logs/truth.json.gz")), &truth); err != nil {
 		t.Fatal(err)
 	}
 	captures := map[string][]string{}
@@ -40,7 +40,7 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 		t.Fatalf("found %d captures, want 5 logs and 8 of OTLP", len(captures))
 	}
 
-	service := apptest.Start(t, today)
+	service := servertest.Start(t, today)
 	sendAll := func(prepare func(path string) string) (map[metrics.AgentKey]*metrics.Counts, [2]uint64) {
 		for name, files := range captures {
 			args := []string{"send", "--server", service.URL, "--service", name}
@@ -67,7 +67,7 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 		}
 	}
 	twice, unstoredTwice := sendAll(func(path string) string {
-		return writeLog(t, filepath.Join(t.TempDir(), "renamed"), apptest.Gunzip(t, path))
+		return writeLog(t, filepath.Join(t.TempDir(), "renamed"), servertest.Gunzip(t, path))
 	})
 	if diff := cmp.Diff(once, twice); diff != "" || unstoredOnce != unstoredTwice {
 		t.Errorf("skipped and rejected lines went from %v to %v, and the counts changed by:\n%s", unstoredOnce, unstoredTwice, diff)
@@ -82,7 +82,7 @@ func writeLog(t *testing.T, path, text string) string {
 	return path
 }
 
-func wantBotRequests(t *testing.T, service *apptest.Service, want uint64) {
+func wantBotRequests(t *testing.T, service *servertest.Service, want uint64) {
 	t.Helper()
 	if got := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "bot"}]; got == nil || got.Requests != want {
 		t.Errorf("bot has %+v, want %d requests", got, want)
@@ -91,7 +91,7 @@ func wantBotRequests(t *testing.T, service *apptest.Service, want uint64) {
 
 func TestSendSaysWhatWentWrongAndSendsTheRest(t *testing.T) {
 	const secret = "0123456789abcdef"
-	service := apptest.Start(t, today, apptest.Config("tokens: [{name: shipper, secret: "+secret+", scopes: [ingest]}]"))
+	service := servertest.Start(t, today, servertest.Config("tokens: [{name: shipper, secret: "+secret+", scopes: [ingest]}]"))
 	t.Chdir(t.TempDir())
 	log := strings.Repeat(anonymousRecord, 400) + `{"agent_id":"bot","method":"GET","path":"/","status":"ok"}` + "\n"
 	writeLog(t, "access.log", log)
@@ -109,7 +109,7 @@ func TestSendSaysWhatWentWrongAndSendsTheRest(t *testing.T) {
 }
 
 func TestSendFollowsThroughARotationWhileItWasStopped(t *testing.T) {
-	service := apptest.Start(t, today)
+	service := servertest.Start(t, today)
 	t.Chdir(t.TempDir())
 	// followUntil is interrupted once it has named a bad line, and so has sent all before it.
 	followUntil := func(badLine string) {

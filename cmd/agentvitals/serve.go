@@ -13,11 +13,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/agentvitals/agentvitals/internal/access"
-	"github.com/agentvitals/agentvitals/internal/app"
-	"github.com/agentvitals/agentvitals/internal/config"
 	"github.com/agentvitals/agentvitals/internal/secret"
 	"github.com/agentvitals/agentvitals/internal/version"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/server/access"
+	"github.com/agentvitals/agentvitals/server/config"
 )
 
 type serveCommand struct {
@@ -50,17 +50,17 @@ func (*serveCommand) Help() string {
 }
 
 func (cmd *serveCommand) Run(ctx context.Context, c *console) error {
-	return cmd.serve(ctx, c, func(*app.Options) error { return nil })
+	return cmd.serve(ctx, c, func(*server.Options) error { return nil })
 }
 
 // serve runs the service until ctx ends. adjust sees its options just before it is built.
-func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*app.Options) error) error {
+func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*server.Options) error) error {
 	// Listen for SIGHUP from the start, or one that comes early would end the process.
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
 
-	options := app.Options{
+	options := server.Options{
 		SpoolDir: filepath.Join(cmd.Database.Engine.DataDir, "spool"), SpoolBytes: cmd.SpoolSize << 20,
 		NoEvaluate: cmd.NoEvaluate, Now: c.now, Log: c.log(),
 	}
@@ -85,7 +85,7 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*app
 	if err := adjust(&options); err != nil {
 		return err
 	}
-	service, err := app.New(ctx, options)
+	service, err := server.New(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (f serviceFlags) listen(file config.File) (net.Listener, *url.URL, error) {
 	return listener, public, nil
 }
 
-func (f serviceFlags) reloadOn(ctx context.Context, signals <-chan os.Signal, service *app.App, log *slog.Logger) {
+func (f serviceFlags) reloadOn(ctx context.Context, signals <-chan os.Signal, service *server.Server, log *slog.Logger) {
 	for {
 		select {
 		case <-signals:

@@ -10,8 +10,8 @@ import (
 	"net/url"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type silenceCommand struct {

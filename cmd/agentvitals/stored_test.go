@@ -13,12 +13,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/internal/app"
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 var saveStored = flag.String("save-stored", "", "save a backup and a spool under this name in testdata/stored")
@@ -33,16 +33,16 @@ const (
 	spooledLog = `{"time":"2026-12-31T11:59:00Z","request_id":"r2","agent_id":"old-bot","method":"DELETE","path":"/x","status":204,"confirmation_token":"ct-1"}`
 )
 
-func withSpoolIn(dir string) apptest.Option {
-	return func(_ testing.TB, o *app.Options) { o.SpoolDir = dir }
+func withSpoolIn(dir string) servertest.Option {
+	return func(_ testing.TB, o *server.Options) { o.SpoolDir = dir }
 }
 
 // startWithAWeekStored starts a service that holds requests, an alert, a silence and a stored report.
-func startWithAWeekStored(t *testing.T, options ...apptest.Option) *apptest.Service {
+func startWithAWeekStored(t *testing.T, options ...servertest.Option) *servertest.Service {
 	t.Helper()
-	service := apptest.Start(t, today.AddDate(0, 0, -7), options...)
+	service := servertest.Start(t, today.AddDate(0, 0, -7), options...)
 	produceReports := func() {
-		if err := service.App.ProduceReports(t.Context()); err != nil {
+		if err := service.Server.ProduceReports(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -64,7 +64,7 @@ var whatAWeekStored = map[string]string{
 
 func save(t *testing.T, dir string) {
 	var embedded *engine.Engine
-	service := startWithAWeekStored(t, embeddedIn(t.TempDir()), withSpoolIn(dir), func(_ testing.TB, o *app.Options) { embedded = o.Engine })
+	service := startWithAWeekStored(t, embeddedIn(t.TempDir()), withSpoolIn(dir), func(_ testing.TB, o *server.Options) { embedded = o.Engine })
 	service.Post(backedUpLog, "Idempotency-Key", "a file")
 	var archive bytes.Buffer
 	zip := gzip.NewWriter(&archive)
@@ -91,12 +91,12 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 			saved, dir := filepath.Join(storedDir, release.Name()), t.TempDir()
 			archive, data, spool := filepath.Join(dir, "backup.tar"), filepath.Join(dir, "data"), filepath.Join(dir, "spool")
 			if err := errors.Join(os.CopyFS(spool, os.DirFS(saved)),
-				os.WriteFile(archive, []byte(apptest.Gunzip(t, filepath.Join(saved, "backup.tar.gz"))), 0o600)); err != nil {
+				os.WriteFile(archive, []byte(servertest.Gunzip(t, filepath.Join(saved, "backup.tar.gz"))), 0o600)); err != nil {
 				t.Fatal(err)
 			}
 			agentvitals(t, "restore", archive, "--data-dir", data).want(0)
-			service := apptest.Start(t, today, embeddedIn(data), withSpoolIn(spool))
-			needs.Eventually(t, "the spool is replayed", func() bool { return service.App.Evaluate(t.Context()) == nil })
+			service := servertest.Start(t, today, embeddedIn(data), withSpoolIn(spool))
+			needs.Eventually(t, "the spool is replayed", func() bool { return service.Server.Evaluate(t.Context()) == nil })
 
 			for _, when := range []string{"as it was stored", "after its logs were sent again"} {
 				c := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "old-bot"}]
@@ -111,7 +111,7 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 					t.Errorf("%s lacks %q: %s", path, holds, body)
 				}
 			}
-			fresh := apptest.Start(t, today, embeddedIn(t.TempDir()))
+			fresh := servertest.Start(t, today, embeddedIn(t.TempDir()))
 			if diff := cmp.Diff(schemaOf(t, fresh.DB), schemaOf(t, service.DB)); diff != "" {
 				t.Errorf("the migrated schema is not a new database's; was a released migration edited?\n%s", diff)
 			}

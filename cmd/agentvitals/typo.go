@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 // noteUnknownAgent says so if a silence or pin names one agent and none such has been seen. The

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentvitals/agentvitals/internal/api"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/api"
 )
 
 type unresolvedCommand struct {

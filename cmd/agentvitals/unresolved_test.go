@@ -3,11 +3,11 @@ package main
 import (
 	"testing"
 
-	"github.com/agentvitals/agentvitals/internal/app/apptest"
+	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestUnresolvedSaysWhatIsSafeToDoNext(t *testing.T) {
-	service := apptest.Start(t, today)
+	service := servertest.Start(t, today)
 	service.Post(`
 {"agent_id":"shopper","time":"2026-12-31T10:00:00Z","request_id":"r1","trace_id":"t1","method":"POST","path":"/charges","status":201}
 {"agent_id":"shopper","time":"2026-12-31T10:00:01Z","request_id":"r2","trace_id":"t1","method":"POST","path":"/ship/\u001b[2J","status":429}

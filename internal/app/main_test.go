@@ -1,9 +1,0 @@
-package app_test
-
-import (
-	"testing"
-
-	"github.com/agentvitals/agentvitals/internal/store/storetest"
-)
-
-func TestMain(m *testing.M) { storetest.Main(m) }

@@ -1,0 +1,27 @@
+package server_test
+
+import (
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/agentvitals/agentvitals/server/servertest"
+)
+
+// The other way round, that each described operation answers as described, is tested in server/api.
+func TestEveryRouteButThePagesIsInTheOpenAPIDocument(t *testing.T) {
+	s := servertest.Start(t, time.Date(2026, 3, 8, 12, 0, 0, 0, time.UTC))
+	var document struct {
+		Paths map[string]map[string]json.RawMessage
+	}
+	s.Get("/openapi.json", &document)
+	parameter := regexp.MustCompile(`:(\w+)`)
+	for _, route := range s.Server.MountedRoutes() {
+		isPage := strings.Contains(route.Handler, "/server/web.")
+		if described := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")][strings.ToLower(route.Method)] != nil; described == isPage {
+			t.Errorf("%s %s: described is %t", route.Method, route.Path, described)
+		}
+	}
+}
