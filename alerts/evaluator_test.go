@@ -34,10 +34,10 @@ func TestTheLifeOfAnAlert(t *testing.T) {
 	s := start(t, "")
 	s.send(established("bot"), writes("bot", 100, 11, noon))
 	fired := s.evaluate(time.Second, "fired warning dry_run_high bot")[0]
-	equal(t, "the notice", fired, notify.Notice{
+	equal(t, "the notice", fired, notify.Notification{
 		AlertID: fired.AlertID, Sequence: 1, Kind: notify.Fired, At: noon.Add(time.Second), FiredAt: noon.Add(time.Second),
-		Service: "projects-api", AgentID: "bot", Rule: "dry_run_high", Severity: "warning",
-		Summary:      "bot on projects-api: 11% of 100 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
+		Subject: notify.Subject{Service: "projects-api", AgentID: "bot"}, Rule: "dry_run_high", Severity: "warning",
+		Text:         "11% of 100 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
 		SuggestedFix: fired.SuggestedFix,
 		Evidence:     notify.Evidence{Route: "POST /projects/{id}", LastSeen: noon.Add(10 * time.Millisecond), RequestIDs: []string{"req-12", "req-11", "req-10"}},
 	})
@@ -112,7 +112,7 @@ func TestNothingResolvesFromTheFirstMinutesOfASilenceUntilAfterIt(t *testing.T) 
 	s.evaluate(hour)
 	s.evaluate(76 * minute) // due, but nothing has been heard since 12:55
 	silent := s.evaluate(85*minute, "fired warning ingest_silent")[0]
-	equal(t, "the summary", silent.Summary,
+	equal(t, "the summary", silent.Summary(),
 		"projects-api: no agent's request has arrived for 30 min or more (the last was at 2026-03-10 12:55 UTC), so its agents are not being watched.")
 	s.evaluate(110 * minute)
 

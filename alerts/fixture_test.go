@@ -91,19 +91,19 @@ func loop(agent string, at time.Time) []call {
 
 // fakeOutbox takes each notice once, as the real one does.
 type fakeOutbox struct {
-	notices []notify.Notice
+	notices []notify.Notification
 	seen    int // how many of them the test has looked at
-	open    []notify.Notice
+	open    []notify.Notification
 	// failBefore and failAfter make Enqueue fail, without or with having taken the notices.
 	failBefore, failAfter bool
 }
 
-func (f *fakeOutbox) Enqueue(_ context.Context, notices []notify.Notice) error {
+func (f *fakeOutbox) Enqueue(_ context.Context, notices []notify.Notification) error {
 	if f.failBefore {
 		return errors.New("the outbox is away")
 	}
 	for _, n := range notices {
-		if !slices.ContainsFunc(f.notices, func(had notify.Notice) bool { return had.AlertID == n.AlertID && had.Sequence == n.Sequence }) {
+		if !slices.ContainsFunc(f.notices, func(had notify.Notification) bool { return had.AlertID == n.AlertID && had.Sequence == n.Sequence }) {
 			f.notices = append(f.notices, n)
 		}
 	}
@@ -113,7 +113,7 @@ func (f *fakeOutbox) Enqueue(_ context.Context, notices []notify.Notice) error {
 	return nil
 }
 
-func (f *fakeOutbox) SetOpen(notices []notify.Notice) { f.open = notices }
+func (f *fakeOutbox) SetOpen(notices []notify.Notification) { f.open = notices }
 
 // A site is a database with a refresher and an evaluator, driven by hand.
 type site struct {
@@ -174,7 +174,7 @@ func (s *site) send(batches ...[]call) {
 }
 
 // evaluate evaluates at some time after noon, and checks what receivers were told since the last check.
-func (s *site) evaluate(afterNoon time.Duration, want ...string) []notify.Notice {
+func (s *site) evaluate(afterNoon time.Duration, want ...string) []notify.Notification {
 	s.t.Helper()
 	s.must(s.evaluator.Evaluate(s.t.Context(), noon.Add(afterNoon)))
 	news := s.outbox.notices[s.outbox.seen:]

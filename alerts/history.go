@@ -24,6 +24,7 @@ type AlertQuery struct {
 	metrics.Filter
 	// Range asks for the alerts that were open at some time in it. Without one, they are those open now.
 	metrics.Range
+	ID       string   // "" for all
 	Rule     Rule     // "" for all
 	Severity Severity // the highest reached; "" for all
 	After    *Place   // where the list goes on from; nil for its start
@@ -49,6 +50,10 @@ func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Al
 	} else {
 		query += " AND fired_at < {to:DateTime64(6, 'UTC')} AND (state = 'firing' OR resolved_at >= {from:DateTime64(6, 'UTC')})"
 		args = q.Range.Args(args...)
+	}
+	if q.ID != "" {
+		query += " AND id = {id:String}"
+		args = append(args, clickhouse.Named("id", q.ID))
 	}
 	if q.After != nil {
 		query += " AND (fired_at, id) < ({after_time:DateTime64(6, 'UTC')}, {after_id:String})"

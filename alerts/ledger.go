@@ -13,15 +13,15 @@ import (
 // Outbox is where notices go: a *notify.Outbox.
 type Outbox interface {
 	// Enqueue must take a notice only once, however often it is given.
-	Enqueue(context.Context, []notify.Notice) error
+	Enqueue(context.Context, []notify.Notification) error
 	// SetOpen is given the latest notice of each open alert that has been announced and is not silenced.
-	SetOpen([]notify.Notice)
+	SetOpen([]notify.Notification)
 }
 
 // An entry is an alert and how far the news of it has got.
 type entry struct {
 	Alert
-	notice notify.Notice // the latest; its Sequence is 0 if there has been none
+	notice notify.Notification // the latest; its Sequence is 0 if there has been none
 	// pending means that the outbox may not have that notice yet.
 	pending  bool
 	revision uint64
@@ -82,7 +82,7 @@ func (l *ledger) flush(ctx context.Context, m *Monitor, outbox Outbox) error {
 	if err := l.save(ctx, m); err != nil || len(l.pending) == 0 {
 		return err
 	}
-	notices := make([]notify.Notice, len(l.pending))
+	notices := make([]notify.Notification, len(l.pending))
 	for i, e := range l.pending {
 		notices[i] = e.notice
 	}
@@ -106,8 +106,8 @@ func (l *ledger) save(ctx context.Context, m *Monitor) error {
 }
 
 // announced returns the latest notice of each open alert that the outbox has, unless it is silenced.
-func (l *ledger) announced() []notify.Notice {
-	var notices []notify.Notice
+func (l *ledger) announced() []notify.Notification {
+	var notices []notify.Notification
 	for _, e := range l.open {
 		if handedOver := e.notice.Sequence > 1 || (e.notice.Sequence == 1 && !e.pending); handedOver && !e.Silenced {
 			notices = append(notices, e.notice)

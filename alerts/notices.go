@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"strings"
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
@@ -78,10 +79,11 @@ func (e *entry) news(now time.Time, repeatEvery time.Duration) notify.Kind {
 func (e *entry) announce(kind notify.Kind, r *rule, o *observation) (evidence evidenceQuery) {
 	n := &e.notice
 	if n.Sequence == 0 {
-		*n = notify.Notice{
-			AlertID: e.ID, Service: e.Service, AgentID: e.AgentID, Rule: string(e.Rule), FiredAt: e.FiredAt,
-			Summary: e.Summary, SuggestedFix: e.SuggestedFix,
+		*n = notify.Notification{
+			AlertID: e.ID, Rule: string(e.Rule), FiredAt: e.FiredAt,
+			Subject: notify.Subject{Service: e.Service, AgentID: e.AgentID},
 		}
+		describe(n, e.Flag)
 		evidence = evidenceQuery{e.Only, o.policy.Windows.Long}
 	}
 	n.Sequence++
@@ -91,16 +93,22 @@ func (e *entry) announce(kind notify.Kind, r *rule, o *observation) (evidence ev
 		return evidenceQuery{}
 	}
 	if e.LastSeverity.worseThan(Severity(n.Severity)) {
-		n.Severity, n.Summary, n.SuggestedFix = string(e.LastSeverity), e.Summary, e.SuggestedFix
+		n.Severity = string(e.LastSeverity)
+		describe(n, e.Flag)
 	}
 	if f := r.judge(o); f.severity != "" {
 		flag := r.flag(o, f)
-		n.Summary, n.SuggestedFix, evidence = flag.Summary, flag.SuggestedFix, evidenceQuery{flag.Only, flag.Window}
+		describe(n, flag)
+		evidence = evidenceQuery{flag.Only, flag.Window}
 	}
 	if r.name == IngestSilent {
 		e.setEvidence(notify.Evidence{LastSeen: o.service.lastRequest, RequestIDs: []string{}})
 	}
 	return evidence
+}
+
+func describe(n *notify.Notification, flag Flag) {
+	n.Text, n.SuggestedFix = strings.TrimPrefix(flag.Summary, n.Name()+": "), flag.SuggestedFix
 }
 
 func (e *entry) setEvidence(evidence notify.Evidence) {

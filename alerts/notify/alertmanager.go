@@ -7,9 +7,16 @@ import (
 	"time"
 )
 
-// alertmanager posts to Alertmanager's API. It holds state rather than news: an alert
+// alertmanager posts to Alertmanager's API. It holds state: an alert
 // is its labels, and ends unless it is posted again within resolve_timeout.
 type alertmanager struct{}
+
+// A minute is well within Alertmanager's default resolve_timeout of 5 minutes.
+func (alertmanager) traits() traits {
+	return traits{credentials: []string{"token"}, resendEvery: time.Minute}
+}
+
+func (alertmanager) validate(r Receiver) error { return validatePost(r) }
 
 type postableAlert struct {
 	Labels       labels    `json:"labels"`
@@ -19,9 +26,9 @@ type postableAlert struct {
 	GeneratorURL string    `json:"generatorURL"`
 }
 
-func (alertmanager) render(_ envelope, group []news) (string, bool) {
+func (alertmanager) render(_ envelope, group []item) (string, bool) {
 	var alerts []postableAlert
-	add := func(n news, ended bool) {
+	add := func(n item, ended bool) {
 		alert := postableAlert{Labels: n.labels(), Annotations: n.annotations(), StartsAt: n.FiredAt.UTC(), GeneratorURL: n.link}
 		if ended {
 			alert.EndsAt = n.At.UTC()
@@ -31,8 +38,8 @@ func (alertmanager) render(_ envelope, group []news) (string, bool) {
 	for _, n := range group {
 		add(n, n.Kind == Resolved)
 		// Under another severity it is another alert, which would stay beside this one.
-		if before := n.before.Severity; before != "" && before != n.Severity {
-			n.Severity = before
+		for _, severity := range n.formerSeverities {
+			n.Severity = severity
 			add(n, true)
 		}
 	}
@@ -40,13 +47,10 @@ func (alertmanager) render(_ envelope, group []news) (string, bool) {
 	return text, len(text) <= maxBodyBytes
 }
 
-func (alertmanager) request(ctx context.Context, r Receiver, m *message) (*http.Request, error) {
+func (alertmanager) send(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
 	const endpoint = "/api/v2/alerts"
-	req, err := newPost(ctx, r, m.Body)
-	if err == nil {
+	return post(ctx, client, r, m.Body, func(req *http.Request) error {
 		req.URL.Path = strings.TrimSuffix(strings.TrimRight(req.URL.Path, "/"), endpoint) + endpoint
-	}
-	return req, err
+		return nil
+	})
 }
-
-func (alertmanager) spacing() time.Duration { return 0 }

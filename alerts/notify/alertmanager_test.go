@@ -99,7 +99,7 @@ func TestARealAlertmanagerFollowsAnAlertsLife(t *testing.T) {
 	escalated := then(fired, Escalated)
 
 	s.deliver(fired, bystander)
-	s.SetOpen([]Notice{fired, bystander})
+	s.SetOpen([]Notification{fired, bystander})
 	am.waitUntilItNotifies("firing", warning)
 	same(t, []string{"acme/<sync> 界 warning active", "bystander warning active"}, am.active())
 
@@ -120,7 +120,7 @@ func TestAnAlertmanagerThatLacksTheOpenAlertsGetsThemAndTheirNews(t *testing.T) 
 	s := start(t)
 	worsening, passing := firing("worsening", warning), firing("passing", warning)
 	s.deliver(worsening, passing)
-	s.SetOpen([]Notice{worsening, passing})
+	s.SetOpen([]Notification{worsening, passing})
 
 	added := am.receiver()
 	added.URL = secret.New(am.url + "/api/v2/alerts")

@@ -2,7 +2,6 @@ package notify
 
 import (
 	"context"
-	"strings"
 )
 
 // Announcement is a message that is not about an alert, such as a report's summary.
@@ -15,21 +14,19 @@ type Announcement struct {
 
 // Announce queues an announcement, unless one with its ID ever was, and returns once it is on disk.
 func (o *Outbox) Announce(ctx context.Context, a Announcement) error {
-	if strings.HasPrefix(a.Link, "/") {
-		a.Link = string(o.site) + a.Link
-	}
-	// In the table it is the only notice of an alert of its own.
-	notice := Notice{AlertID: "announcement/" + a.ID}
+	a.Link = o.site.resolve(a.Link)
+	// In the table it is the only notification of an alert of its own.
+	notification := Notification{AlertID: "announcement/" + a.ID}
 	return o.add(ctx, func(planners []planner) ([]*message, error) {
-		history, err := o.table.heard(ctx, []Notice{notice})
+		history, err := o.table.history(ctx, []Notification{notification})
 		if err != nil || len(history) > 0 {
 			return nil, err
 		}
 		var messages []*message
 		for _, p := range planners {
 			if protocol, ok := p.to.protocol().(announcer); ok && p.to.wantsAnnouncements() {
-				m := p.newMessage(a.Title, notice.AlertID)
-				m.carry(notice)
+				m := p.newMessage(a.Title, notification.AlertID)
+				m.carry(notification)
 				m.Body = protocol.announce(envelope{receiver: p.to.Name, site: o.site}, a, p.now)
 				messages = append(messages, m)
 			}

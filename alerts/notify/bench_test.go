@@ -24,11 +24,11 @@ func BenchmarkEnqueue(b *testing.B) {
 	config.Receivers = []Receiver{{Name: "ops", URL: secret.New("http://127.0.0.1")}} // never sent to: the outbox does not run
 	outbox := NewOutbox(db, config, "https://vitals.example", func() time.Time { return noon }, slog.Default())
 	for round := 0; b.Loop(); round++ {
-		notices := outage(10)
-		for i := range notices {
-			notices[i].AlertID += fmt.Sprint("/", round)
+		notifications := outage(10)
+		for i := range notifications {
+			notifications[i].AlertID += fmt.Sprint("/", round)
 		}
-		if err := outbox.Enqueue(b.Context(), notices); err != nil {
+		if err := outbox.Enqueue(b.Context(), notifications); err != nil {
 			b.Fatal(err)
 		}
 	}

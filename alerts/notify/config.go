@@ -2,14 +2,12 @@ package notify
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net/url"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/prometheus/common/model"
 
@@ -35,9 +33,10 @@ type Receiver struct {
 	Token      secret.Secret `yaml:"token"`       // webhook and alertmanager: a bearer token
 	RoutingKey secret.Secret `yaml:"routing_key"` // pagerduty
 
-	Service     string `yaml:"service"`  // a pattern
-	AgentID     string `yaml:"agent_id"` // a pattern
-	MinSeverity string `yaml:"min_severity"`
+	Service     string   `yaml:"service"`  // a pattern
+	AgentID     string   `yaml:"agent_id"` // a pattern
+	Rules       []string `yaml:"rules"`    // patterns, of which one must match; none for every rule
+	MinSeverity string   `yaml:"min_severity"`
 	// MaxAlerts is the most alerts in one message; 0 is as many as fit.
 	MaxAlerts int `yaml:"max_alerts"`
 	// Reports says whether it gets announcements. See wantsAnnouncements for the default.
@@ -51,11 +50,6 @@ type Label struct {
 	Owner   string `yaml:"owner"`
 	Vendor  string `yaml:"vendor"`
 }
-
-const (
-	warning  = "warning"
-	critical = "critical"
-)
 
 // DefaultConfig has no receivers.
 func DefaultConfig() Config { return Config{GiveUpAfter: model.Duration(72 * time.Hour)} }
@@ -106,63 +100,50 @@ func (c Config) Validate() error {
 }
 
 func (r Receiver) withDefaults() Receiver {
-	r.Type = cmp.Or(r.Type, "webhook")
-	if r.Type == "pagerduty" {
-		r.MinSeverity = cmp.Or(r.MinSeverity, critical)
-		if r.URL == (secret.Secret{}) {
-			r.URL = secret.New(pagerDutyURL)
-		}
+	r.Type = cmp.Or(r.Type, defaultType)
+	if r.protocol() == nil {
+		return r
 	}
-	r.MinSeverity = cmp.Or(r.MinSeverity, warning)
+	r.MinSeverity = cmp.Or(r.MinSeverity, r.traits().minSeverity, warning)
+	r.URL = cmp.Or(r.URL, secret.New(r.traits().url))
 	return r
 }
 
 func (r Receiver) validate() error {
-	if r.protocol() == nil {
-		return fmt.Errorf("type %.20q is not webhook, slack, pagerduty or alertmanager", r.Type)
+	switch {
+	case r.protocol() == nil:
+		return fmt.Errorf("type %.20q is not one of %s", r.Type, strings.Join(slices.Sorted(maps.Keys(protocols)), ", "))
+	case !slices.Contains(severities, r.MinSeverity):
+		return fmt.Errorf("min_severity %.20q is not notice, warning or critical", r.MinSeverity)
+	case r.MaxAlerts < 0:
+		return fmt.Errorf("max_alerts is %d; give 1 or more, or leave it out", r.MaxAlerts)
+	case r.Reports != nil && *r.Reports && !r.takesAnnouncements():
+		return fmt.Errorf("a receiver of type %s takes no reports", r.Type)
 	}
 	for _, field := range []struct {
 		key    string
 		secret secret.Secret
-		usable bool
-	}{
-		{"url", r.URL, true},
-		{"secret", r.Secret, r.Type == "webhook"},
-		{"token", r.Token, r.Type == "webhook" || r.Type == "alertmanager"},
-		{"routing_key", r.RoutingKey, r.Type == "pagerduty"},
-	} {
+	}{{"url", r.URL}, {"secret", r.Secret}, {"token", r.Token}, {"routing_key", r.RoutingKey}} {
+		taken := field.key == "url" || slices.Contains(r.traits().credentials, field.key)
 		switch {
 		case field.secret.Err() != nil:
 			return fmt.Errorf("%s: %w", field.key, field.secret.Err())
-		case field.secret.Reveal() != "" && !field.usable:
+		case field.secret.Reveal() != "" && !taken:
 			return fmt.Errorf("a receiver of type %s takes no %s", r.Type, field.key)
 		}
 	}
-	address, err := url.Parse(r.URL.Reveal())
-	switch {
-	case err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https"):
-		return errors.New("its url is missing, or is not an address such as https://example.com/hook")
-	case r.Type == "webhook" && address.Hostname() == "hooks.slack.com":
-		return errors.New("its url is Slack's, which takes another body; configure it under receivers with type: slack")
-	case strings.ContainsFunc(r.Token.Reveal(), unicode.IsControl):
-		return errors.New("its token must be one line")
-	case r.Type == "pagerduty" && len(r.RoutingKey.Reveal()) != 32:
-		return errors.New("its routing_key must be the 32 characters of an Events API v2 integration key")
-	case r.MinSeverity != warning && r.MinSeverity != critical:
-		return fmt.Errorf("min_severity %.20q is not warning or critical", r.MinSeverity)
-	case r.MaxAlerts < 0:
-		return fmt.Errorf("max_alerts is %d; give 1 or more, or leave it out", r.MaxAlerts)
-	case r.Reports != nil && *r.Reports && !r.takesAnnouncements():
-		return errors.New("reports go only to receivers of type webhook or slack")
-	}
-	_, err = signers(r.Secret)
-	return err
+	return r.protocol().validate(r)
 }
 
-// wants reports whether a notice is within the receiver's patterns and severity.
-func (r Receiver) wants(n Notice) bool {
+// wants reports whether a notification is within the receiver's patterns and severity.
+func (r Receiver) wants(n Notification) bool {
+	return r.matches(n) && atLeast(n.Severity, r.MinSeverity)
+}
+
+func (r Receiver) matches(n Notification) bool {
+	matchesRule := func(rule string) bool { return pattern.Match(rule, n.Rule) }
 	return pattern.Match(r.Service, n.Service) && pattern.Match(r.AgentID, n.AgentID) &&
-		(r.MinSeverity == warning || n.Severity == critical)
+		(len(r.Rules) == 0 || slices.ContainsFunc(r.Rules, matchesRule))
 }
 
 func (r Receiver) takesAnnouncements() bool {
@@ -176,5 +157,6 @@ func (r Receiver) wantsAnnouncements() bool {
 	if r.Reports != nil {
 		return *r.Reports
 	}
-	return r.takesAnnouncements() && strings.Trim(r.Service+r.AgentID, "*") == "" && r.MinSeverity == warning
+	unfiltered := strings.Trim(r.Service+r.AgentID+strings.Join(r.Rules, ""), "*") == ""
+	return r.takesAnnouncements() && unfiltered && r.MinSeverity != critical
 }

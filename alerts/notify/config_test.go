@@ -34,7 +34,7 @@ func TestAMistakeIsNamedWithoutQuotingASecret(t *testing.T) {
 		"{name: ops, type: pagerduty, routing_key: PRIVATE}":  "32 characters",
 		"{" + hook + ", min_severity: high}":                  `min_severity "high" is not`,
 		"{" + hook + ", max_alerts: -1}":                      "max_alerts is -1",
-		"{" + hook + ", type: alertmanager, reports: true}":   "reports go only to",
+		"{" + hook + ", type: alertmanager, reports: true}":   "type alertmanager takes no reports",
 	} {
 		_, err := load("receivers: [" + receivers + "]")
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "PRIVATE") {

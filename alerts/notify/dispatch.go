@@ -88,7 +88,7 @@ func (o *Outbox) due(now time.Time) (jobs []job) {
 		return !o.lane(receiver).busy && !slices.ContainsFunc(queues[receiver], func(m *message) bool { return o.claimed[m.ID] })
 	}
 	// A removed receiver's messages wait as long as any, in case it is put back.
-	if expired := giveUp(queues[removed], deadline, fairTrial, "its receiver is no longer configured"); expired != nil && idle(removed) {
+	if expired := giveUp(queues[removed], deadline, minFailures, "its receiver is no longer configured"); expired != nil && idle(removed) {
 		jobs = append(jobs, o.claim(removed, expired, func(ctx context.Context) { o.record(ctx, expired...) }))
 	}
 	for _, p := range o.planners() {
@@ -99,8 +99,8 @@ func (o *Outbox) due(now time.Time) (jobs []job) {
 		l, queue := o.lane(name), queues[name]
 		if expired := giveUp(queue, deadline, l.failures, l.problem); expired != nil {
 			jobs = append(jobs, o.claim(name, expired, func(ctx context.Context) { o.record(ctx, expired...) }))
-		} else if p.to.Type == "alertmanager" && len(o.open) > 0 && !now.Before(l.resendAt) && !now.Before(l.heldUntil) {
-			l.resendAt = now.Add(resendEvery)
+		} else if every := p.to.traits().resendEvery; every > 0 && len(o.open) > 0 && !now.Before(l.resendAt) && !now.Before(l.heldUntil) {
+			l.resendAt = now.Add(every)
 			open := slices.Collect(maps.Values(o.open))
 			jobs = append(jobs, o.claim(name, nil, func(ctx context.Context) { o.resend(ctx, p, open, queue) }))
 		} else if m := l.next(queue, now); m != nil {
@@ -135,7 +135,7 @@ func (o *Outbox) claim(receiver string, messages []*message, do job) job {
 
 // send makes one attempt, and counts, logs and paces by its outcome.
 func (o *Outbox) send(ctx context.Context, to Receiver, m *message) outcome {
-	result := deliver(ctx, o.client, to, m)
+	result := to.protocol().send(ctx, o.client, to, m)
 	o.meters.attempted(to.Name, result)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -146,12 +146,12 @@ func (o *Outbox) send(ctx context.Context, to Receiver, m *message) outcome {
 	} else if result.problem == "" && l.problem != "" {
 		o.log.Info("a receiver takes notifications again", "receiver", to.Name)
 	}
-	l.pace(result, to.protocol().spacing(), time.Now())
+	l.pace(result, to.traits().spacing, time.Now())
 	return result
 }
 
 // record stores messages' next versions, and waits for the database if it must. Until
-// then their lane sends nothing, or a restart could send them again after later news.
+// then their lane sends nothing, or a restart could send them again after later ones.
 func (o *Outbox) record(ctx context.Context, versions ...*message) {
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) { // fails only at shutdown
 		return struct{}{}, o.replace(ctx, versions)

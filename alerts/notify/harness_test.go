@@ -31,18 +31,18 @@ var noon = time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC)
 
 const signingSecret = "whsec_c2lnbmluZy1zZWNyZXQtb25seS1mb3ItdGVzdHM="
 
-func firing(agent, severity string) Notice {
-	return Notice{
+func firing(agent, severity string) Notification {
+	return Notification{
 		AlertID: "alert-of-" + agent, Sequence: 1, Kind: Fired, At: noon, FiredAt: noon,
-		Service: "projects-api", AgentID: agent, Rule: "retry_storm", Severity: severity,
-		Summary:      agent + " on projects-api: 120 of 200 requests in 1 h were retries; a healthy agent stays under 20%.",
+		Subject: Subject{Service: "projects-api", AgentID: agent}, Rule: "retry_storm", Severity: severity,
+		Text:         "120 of 200 requests in 1 h were retries; a healthy agent stays under 20%.",
 		SuggestedFix: "The agent's maker must act: wait longer after each failure, and give up after a few attempts.",
 		Evidence:     Evidence{Route: "POST /projects", ErrorCode: "quota", LastSeen: noon, RequestIDs: []string{"r1", "r2"}},
 	}
 }
 
-// then returns an alert's next notice.
-func then(n Notice, kind Kind) Notice {
+// then returns an alert's next notification.
+func then(n Notification, kind Kind) Notification {
 	n.Sequence, n.Kind, n.At = n.Sequence+1, kind, n.At.Add(time.Minute)
 	switch kind {
 	case Escalated:
@@ -53,11 +53,11 @@ func then(n Notice, kind Kind) Notice {
 	return n
 }
 
-func outage(agents int) (notices []Notice) {
+func outage(agents int) (notifications []Notification) {
 	for i := range agents {
-		notices = append(notices, firing(fmt.Sprintf("bot-%05d", i), critical))
+		notifications = append(notifications, firing(fmt.Sprintf("bot-%05d", i), critical))
 	}
-	return notices
+	return notifications
 }
 
 // service is a running outbox with a clock that the test moves.
@@ -99,9 +99,9 @@ func (s *service) restart(receivers ...Receiver) {
 	s.t.Cleanup(s.stop)
 }
 
-func (s *service) enqueue(notices ...Notice) {
+func (s *service) enqueue(notifications ...Notification) {
 	s.t.Helper()
-	if err := s.Enqueue(s.t.Context(), notices); err != nil {
+	if err := s.Enqueue(s.t.Context(), notifications); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -134,9 +134,9 @@ func (s *service) waitForAttempts(n int) {
 	})
 }
 
-func (s *service) deliver(notices ...Notice) {
+func (s *service) deliver(notifications ...Notification) {
 	s.t.Helper()
-	s.enqueue(notices...)
+	s.enqueue(notifications...)
 	s.settle()
 }
 

@@ -7,9 +7,9 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// fairTrial is how many failures it takes before a message may be given up. Without it, one
+// minFailures is how many failures it takes before a message may be given up. Without it, one
 // hiccup after a long downtime of the service would cost everything that had waited.
-const fairTrial = 10
+const minFailures = 10
 
 // lane is the state of one receiver. It has one request in flight at most. Its times
 // are by the wall clock, as a receiver's limits are.
@@ -71,9 +71,9 @@ func giveUp(queue []*message, deadline time.Time, failures uint32, reason string
 	for _, m := range queue {
 		switch {
 		case !m.CreatedAt.Before(deadline):
-		case failures >= fairTrial:
+		case failures >= minFailures:
 			expired = append(expired, m.givenUp(reason))
-		case m.Attempts >= fairTrial && failures > 0: // a receiver that has just recovered is tried once more
+		case m.Attempts >= minFailures && failures > 0: // a receiver that has just recovered is tried once more
 			expired = append(expired, m.givenUp(m.Error))
 		}
 	}

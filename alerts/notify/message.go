@@ -10,8 +10,8 @@ const (
 	Pending   = "pending"
 	Delivered = "delivered"
 	Failed    = "failed" // refused or given up
-	// noted is a row that sends nothing: some alerts of an incident resolved, and others have not.
-	noted = "noted"
+	// unsent is a row that sends nothing: some alerts of an incident resolved, and others have not.
+	unsent = "unsent"
 )
 
 // message is a row of the outbox. Its id and body never change.
@@ -40,7 +40,7 @@ type message struct {
 	Error       string     `ch:"error"`
 }
 
-func (m *message) carry(n Notice) {
+func (m *message) carry(n Notification) {
 	m.AlertIDs, m.Sequences = append(m.AlertIDs, n.AlertID), append(m.Sequences, n.Sequence)
 	m.Kinds, m.Severities = append(m.Kinds, string(n.Kind)), append(m.Severities, n.Severity)
 	m.Services, m.Fingerprints = append(m.Services, n.Service), append(m.Fingerprints, fingerprint(n))

@@ -30,17 +30,17 @@ type Outbox struct {
 	writing  sync.Mutex
 	loaded   bool
 	position uint64 // the last one taken
-	// unconfirmed is an insert that failed. It may yet reach the table, and make its notices
+	// unconfirmed is an insert that failed. It may yet reach the table, and make its notifications
 	// look queued, so it is repeated until it succeeds, before anything else is planned.
 	unconfirmed []*message
 
 	mu      sync.Mutex
 	config  Config
 	hashKey [16]byte
-	pending []*message        // oldest first; a message is replaced, never changed
-	lanes   map[string]*lane  // by receiver
-	claimed map[string]bool   // the ids of the messages that a job is at work on
-	open    map[string]Notice // by alert id
+	pending []*message              // oldest first; a message is replaced, never changed
+	lanes   map[string]*lane        // by receiver
+	claimed map[string]bool         // the ids of the messages that a job is at work on
+	open    map[string]Notification // by alert id
 }
 
 // NewOutbox returns an outbox for a valid configuration. Links in its messages begin with publicURL.
@@ -74,18 +74,18 @@ func (o *Outbox) Ownership(service, agentID string) (owner, vendor string) {
 	return config.Ownership(service, agentID)
 }
 
-// Enqueue queues notices that arose together, and returns once they are on disk.
-// It ignores a notice if that one, or a later one of its alert, was ever queued.
-func (o *Outbox) Enqueue(ctx context.Context, notices []Notice) error {
-	if len(notices) == 0 {
+// Enqueue queues notifications that arose together, and returns once they are on disk.
+// It ignores a notification if that one, or a later one of its alert, was ever queued.
+func (o *Outbox) Enqueue(ctx context.Context, notifications []Notification) error {
+	if len(notifications) == 0 {
 		return nil
 	}
 	return o.add(ctx, func(planners []planner) ([]*message, error) {
-		history, err := o.table.heard(ctx, notices)
+		history, err := o.table.history(ctx, notifications)
 		if err != nil {
 			return nil, err
 		}
-		fresh := unheard(notices, history)
+		fresh := notYetQueued(notifications, history)
 		o.updateOpen(fresh)
 		var all destinations
 		for _, p := range planners {
@@ -95,7 +95,7 @@ func (o *Outbox) Enqueue(ctx context.Context, notices []Notice) error {
 		for _, p := range planners {
 			for _, h := range history {
 				if to, ok := all.find(h.address); ok && to.Name == p.to.Name {
-					p.heard[h.AlertID] = h
+					p.history[h.AlertID] = h
 				}
 			}
 			messages = append(messages, p.plan(fresh)...)
@@ -104,14 +104,14 @@ func (o *Outbox) Enqueue(ctx context.Context, notices []Notice) error {
 	})
 }
 
-// unheard drops the notices that history has, and those given twice.
-func unheard(notices []Notice, history []heard) []Notice {
+// notYetQueued drops the notifications that history has, and those given twice.
+func notYetQueued(notifications []Notification, history []lastQueued) []Notification {
 	last := map[string]uint32{}
 	for _, h := range history {
 		last[h.AlertID] = max(last[h.AlertID], h.Sequence)
 	}
-	var fresh []Notice
-	for _, n := range slices.Concat(rounds(notices)...) {
+	var fresh []Notification
+	for _, n := range slices.Concat(rounds(notifications)...) {
 		if n.Sequence > last[n.AlertID] {
 			last[n.AlertID] = n.Sequence
 			fresh = append(fresh, n)
@@ -192,7 +192,7 @@ func (o *Outbox) queue(messages []*message) {
 func (o *Outbox) planners() []planner {
 	var planners []planner
 	for _, to := range newDestinations(o.config.Receivers, o.hashKey) {
-		planners = append(planners, planner{to: to, config: o.config, site: o.site, now: o.now(), heard: map[string]heard{}})
+		planners = append(planners, planner{to: to, config: o.config, site: o.site, now: o.now(), history: map[string]lastQueued{}})
 	}
 	return planners
 }

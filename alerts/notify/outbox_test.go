@@ -36,7 +36,7 @@ func TestAlertsArriveInOrderAfterTheReceiverWasDownAndTheServiceRestarted(t *tes
 	h.wantTaken(t, "cleanup-bot warning", "cleanup-bot critical", "cleanup-bot resolved")
 }
 
-func TestANoticeIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
+func TestANotificationIsSentOnceHoweverOftenItIsEnqueued(t *testing.T) {
 	t.Parallel()
 	h := newHook(t)
 	s := start(t, h.named("ops"))
@@ -255,12 +255,12 @@ func TestEveryAlertArrivesInOrderThroughRandomFaults(t *testing.T) {
 		latest[i].Sequence = 0
 	}
 	for step := range 25 {
-		var batch []Notice
+		var batch []Notification
 		for i := range latest {
 			if script.IntN(4) == 0 {
 				latest[i].Sequence++
-				latest[i].Summary = fmt.Sprint("step ", step)
-				want[latest[i].AgentID] = append(want[latest[i].AgentID], latest[i].Summary)
+				latest[i].Text = fmt.Sprint("step ", step)
+				want[latest[i].AgentID] = append(want[latest[i].AgentID], latest[i].Summary())
 				batch = append(batch, latest[i])
 			}
 		}

@@ -4,17 +4,32 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"net/http"
 	"time"
 )
 
 // pagerDuty sends Events API v2 events. Alerts that page together are one
-// incident, which is resolved with the last of them: see planner.page.
+// incident, which is resolved with the last of them.
 type pagerDuty struct{}
 
+func (pagerDuty) traits() traits {
+	return traits{
+		credentials: []string{"routing_key"}, url: "https://events.pagerduty.com/v2/enqueue", minSeverity: critical,
+		spacing:   time.Minute / 120, // its limit for each key
+		incidents: true,
+	}
+}
+
+func (pagerDuty) validate(r Receiver) error {
+	if len(r.RoutingKey.Reveal()) != 32 {
+		return errors.New("its routing_key must be the 32 characters of an Events API v2 integration key")
+	}
+	return validatePost(r)
+}
+
 const (
-	pagerDutyURL          = "https://events.pagerduty.com/v2/enqueue"
 	pagerDutySummaryBytes = 1024
 	pagerDutyEventBytes   = 500_000 // of 512 KB, leaving room for the routing key
 	// pagerDutyInFull is how many alerts of a group come with their evidence. The rest get a line.
@@ -28,6 +43,12 @@ type pagerDutyEvent struct {
 	Payload    *pagerDutyPayload `json:"payload,omitempty"`
 	Client     string            `json:"client,omitempty"`
 	ClientURL  string            `json:"client_url,omitempty"`
+	Links      []pagerDutyLink   `json:"links,omitempty"`
+}
+
+type pagerDutyLink struct {
+	Href string `json:"href"`
+	Text string `json:"text"`
 }
 
 type pagerDutyPayload struct {
@@ -47,20 +68,23 @@ type pagerDutyDetails struct {
 }
 
 // render takes a group that is all open or all resolved.
-func (pagerDuty) render(e envelope, group []news) (string, bool) {
+func (pagerDuty) render(e envelope, group []item) (string, bool) {
 	first := group[0] // the most severe
 	if first.Kind == Resolved {
 		return encode(pagerDutyEvent{Action: "resolve", DedupKey: e.incident}), true
 	}
-	summary, link := first.Summary, first.link
+	summary, link := first.Summary(), first.link
 	if len(group) > 1 {
 		summary, link = title(group)+". "+summary, e.site.alerts()
 	}
-	common := shared(group, news.labels)
+	common := shared(group, item.labels)
 	payload := pagerDutyPayload{
-		Summary: shorten(cmp.Or(summary, first.headline()), pagerDutySummaryBytes), Severity: first.Severity, Timestamp: first.At.UTC(),
+		Summary: shorten(summary, pagerDutySummaryBytes), Severity: first.Severity, Timestamp: first.At.UTC(),
 		Source: shorten(cmp.Or(common["service"], "agentvitals"), 255), Class: common["alertname"],
-		Component: shorten(common["agent_id"], 255), Group: shorten(common["owner"], 255),
+		Component: shorten(cmp.Or(common["agent_id"], common["principal"]), 255), Group: shorten(common["owner"], 255),
+	}
+	if payload.Severity == notice {
+		payload.Severity = "info"
 	}
 	for i, n := range group {
 		if i >= pagerDutyInFull {
@@ -72,18 +96,19 @@ func (pagerDuty) render(e envelope, group []news) (string, bool) {
 		details["link"] = n.link
 		payload.Details.Alerts = append(payload.Details.Alerts, details)
 	}
-	text := encode(pagerDutyEvent{Action: "trigger", DedupKey: e.incident, Payload: &payload, Client: "agentvitals", ClientURL: link})
+	event := pagerDutyEvent{Action: "trigger", DedupKey: e.incident, Payload: &payload, Client: "agentvitals", ClientURL: link}
+	if first.runbook != "" {
+		event.Links = []pagerDutyLink{{first.runbook, "Runbook: " + first.Rule}}
+	}
+	text := encode(event)
 	return text, len(text) <= pagerDutyEventBytes
 }
 
-func (pagerDuty) request(ctx context.Context, r Receiver, m *message) (*http.Request, error) {
+func (pagerDuty) send(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
 	var event pagerDutyEvent
 	if err := json.Unmarshal([]byte(m.Body), &event); err != nil {
-		return nil, err
+		return outcome{problem: "the stored message cannot be read", final: true}
 	}
 	event.RoutingKey = r.RoutingKey.Reveal()
-	return newPost(ctx, r, encode(event))
+	return post(ctx, client, r, encode(event), nil)
 }
-
-// PagerDuty takes 120 events a minute for each key.
-func (pagerDuty) spacing() time.Duration { return time.Minute / 120 }

@@ -74,7 +74,7 @@ func TestPagerDutyPagesOnceWhenAnAlertBecomesCritical(t *testing.T) {
 	pager := newPagerDuty(t)
 	s := start(t, pager.receiver())
 	fired := firing("acme/sync", warning)
-	fired.Summary = strings.Repeat("é", 2000)
+	fired.Text = strings.Repeat("é", 2000)
 	escalated := then(fired, Escalated)
 	repeated := then(escalated, Repeated)
 
@@ -95,7 +95,7 @@ func TestAnOutageIsOneIncidentThatResolvesWithItsLastAlert(t *testing.T) {
 	pager := newPagerDuty(t)
 	s := start(t, pager.receiver())
 	alerts := outage(200)
-	var resolutions []Notice
+	var resolutions []Notification
 	for _, n := range alerts {
 		resolutions = append(resolutions, then(n, Resolved))
 	}
@@ -113,6 +113,6 @@ func TestAnOutageIsOneIncidentThatResolvesWithItsLastAlert(t *testing.T) {
 	s.deliver(resolutions[199])
 	pager.want(t, 2, 1)
 
-	same(t, "200 alerts on projects-api: 200 critical. "+alerts[0].Summary, pager.pages[0])
+	same(t, "200 alerts on projects-api: 200 critical. "+alerts[0].Summary(), pager.pages[0])
 	same(t, 3, len(s.deliveries(DeliveryQuery{})))
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// heard is the last that was queued for one receiver about one alert.
-type heard struct {
+// lastQueued is the last that was queued for one receiver about one alert.
+type lastQueued struct {
 	AlertID  string `ch:"alert_id"`
 	Sequence uint32 `ch:"sequence"`
 	Kind     string `ch:"kind"`
@@ -19,28 +19,28 @@ type heard struct {
 	address
 }
 
-// planner turns notices into one receiver's messages.
+// planner turns notifications into one receiver's messages.
 type planner struct {
-	to     destination
-	config Config
-	site   site
-	now    time.Time
-	heard  map[string]heard // by alert id; plan keeps it up to date
+	to      destination
+	config  Config
+	site    site
+	now     time.Time
+	history map[string]lastQueued // by alert id; plan keeps it up to date
 }
 
 // plan returns the messages in the order in which they must arrive.
-func (p planner) plan(notices []Notice) []*message {
+func (p planner) plan(notifications []Notification) []*message {
 	var messages []*message
-	for _, round := range rounds(notices) {
-		var group []news
-		for _, notice := range round {
-			if n, ok := p.tell(notice); ok {
+	for _, round := range rounds(notifications) {
+		var group []item
+		for _, notification := range round {
+			if n, ok := p.route(notification); ok {
 				group = append(group, n)
 			}
 		}
 		sortByUrgency(group)
-		if p.to.Type == "pagerduty" {
-			messages = append(messages, p.page(group)...)
+		if p.to.traits().incidents {
+			messages = append(messages, p.packIncidents(group)...)
 		} else {
 			messages = append(messages, p.pack(group, "")...)
 		}
@@ -48,15 +48,15 @@ func (p planner) plan(notices []Notice) []*message {
 	return messages
 }
 
-// rounds deals notices out so that no round has two of one alert, and an alert's come in order.
+// rounds deals notifications out so that no round has two of one alert, and an alert's come in order.
 // That goes for two lives of an alert as well, which a receiver knows by the same labels.
-func rounds(notices []Notice) [][]Notice {
-	notices = slices.SortedStableFunc(slices.Values(notices), func(a, b Notice) int {
+func rounds(notifications []Notification) [][]Notification {
+	notifications = slices.SortedStableFunc(slices.Values(notifications), func(a, b Notification) int {
 		return cmp.Or(a.FiredAt.Compare(b.FiredAt), cmp.Compare(a.Sequence, b.Sequence))
 	})
-	var dealt [][]Notice
+	var dealt [][]Notification
 	next := map[string]int{}
-	for _, n := range notices {
+	for _, n := range notifications {
 		key := fingerprint(n)
 		if next[key] == len(dealt) {
 			dealt = append(dealt, nil)
@@ -67,45 +67,54 @@ func rounds(notices []Notice) [][]Notice {
 	return dealt
 }
 
-// tell decides whether the receiver hears of a notice, and as what.
-func (p planner) tell(notice Notice) (news, bool) {
-	n := news{Notice: notice, link: p.site.linkTo(notice)}
-	n.owner, n.vendor = p.config.Ownership(n.Service, n.AgentID)
-	before, knows := p.heard[n.AlertID]
-	if !knows && p.to.Type == "alertmanager" && n.Kind != Fired {
-		// If it was added while the alert was open, it has the alert from the re-sending.
-		if n.Kind == Escalated && p.to.MinSeverity == warning {
-			n.before.Severity = warning
+// route decides whether the receiver gets a notification, and as what.
+func (p planner) route(notification Notification) (item, bool) {
+	n := p.item(notification)
+	before, known := p.history[n.AlertID]
+	switch {
+	case known:
+		n.incident = before.Incident
+		if before.Severity != n.Severity {
+			n.formerSeverities = []string{before.Severity}
 		}
-		return n, p.to.wants(notice)
-	}
-	n.before = before
-	if n.Kind == Resolved {
-		return n, knows // whatever the patterns have become since
-	}
-	if !knows {
+		return n, n.Kind == Resolved || p.to.wants(notification) // it resolves whatever the patterns have become
+	case p.to.traits().resendEvery > 0: // it may have the alert from the re-sending
+		for _, severity := range severities {
+			if n.Kind == Escalated && atLeast(severity, p.to.MinSeverity) && !atLeast(severity, n.Severity) {
+				n.formerSeverities = append(n.formerSeverities, severity)
+			}
+		}
+	case n.Kind == Resolved:
+		return n, false
+	default:
 		n.Kind = Fired
 	}
-	return n, p.to.wants(notice)
+	return n, p.to.wants(notification)
 }
 
-// page makes one incident of the alerts that are new together, and resolves an
+func (p planner) item(notification Notification) item {
+	n := item{Notification: notification, link: p.site.alert(notification.AlertID), runbook: p.site.resolve(notification.Runbook)}
+	n.owner, n.vendor = p.config.Ownership(n.Service, n.AgentID)
+	return n
+}
+
+// packIncidents makes one incident of the alerts that are new together, and resolves an
 // incident when its last alert does.
-func (p planner) page(group []news) []*message {
-	open, resolved := map[string][]news{}, map[string][]news{}
+func (p planner) packIncidents(group []item) []*message {
+	open, resolved := map[string][]item{}, map[string][]item{}
 	for _, n := range group {
 		into := open
 		if n.Kind == Resolved {
 			into = resolved
 		}
-		into[n.before.Incident] = append(into[n.before.Incident], n)
+		into[n.incident] = append(into[n.incident], n)
 	}
 	var messages []*message
 	for _, incident := range slices.Sorted(maps.Keys(open)) {
 		messages = append(messages, p.pack(open[incident], incident)...)
 	}
 	remaining := map[string]int{}
-	for _, h := range p.heard {
+	for _, h := range p.history {
 		if Kind(h.Kind) != Resolved {
 			remaining[h.Incident]++
 		}
@@ -113,7 +122,7 @@ func (p planner) page(group []news) []*message {
 	for _, incident := range slices.Sorted(maps.Keys(resolved)) {
 		m, _ := p.write(resolved[incident], incident)
 		if remaining[incident] > len(resolved[incident]) {
-			m.Status, m.Body = noted, ""
+			m.Status, m.Body = unsent, ""
 		}
 		messages = append(messages, p.remember(m))
 	}
@@ -121,7 +130,7 @@ func (p planner) page(group []news) []*message {
 }
 
 // pack writes a group as one message, or as several if the receiver would refuse it.
-func (p planner) pack(group []news, incident string) []*message {
+func (p planner) pack(group []item, incident string) []*message {
 	if len(group) == 0 {
 		return nil
 	}
@@ -140,17 +149,17 @@ func (p planner) pack(group []news, incident string) []*message {
 	return messages
 }
 
-func (p planner) write(group []news, incident string) (m *message, fits bool) {
+func (p planner) write(group []item, incident string) (m *message, fits bool) {
 	var about []string
 	for _, n := range group {
 		about = append(about, fmt.Sprint(n.AlertID, "/", n.Sequence))
 	}
 	m = p.newMessage(title(group), about...)
-	if p.to.Type == "pagerduty" {
+	if p.to.traits().incidents {
 		m.Incident = cmp.Or(incident, "agentvitals-"+m.ID)
 	}
 	for _, n := range group {
-		m.carry(n.Notice)
+		m.carry(n.Notification)
 	}
 	m.Body, fits = p.to.protocol().render(envelope{p.to.Name, p.site, m.Incident}, group)
 	return m, fits
@@ -166,7 +175,7 @@ func (p planner) newMessage(title string, about ...string) *message {
 
 func (p planner) remember(m *message) *message {
 	for i, id := range m.AlertIDs {
-		p.heard[id] = heard{AlertID: id, Sequence: m.Sequences[i], Kind: m.Kinds[i], Severity: m.Severities[i], Incident: m.Incident}
+		p.history[id] = lastQueued{AlertID: id, Sequence: m.Sequences[i], Kind: m.Kinds[i], Severity: m.Severities[i], Incident: m.Incident}
 	}
 	return m
 }

@@ -8,11 +8,12 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
+	"net/url"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+	"unicode"
 )
 
 const (
@@ -27,6 +28,7 @@ type outcome struct {
 	problem    string // empty on success; it quotes no part of the URL
 	final      bool   // the message itself was refused, so sending it again is no use
 	retryAfter time.Duration
+	reply      []byte // its start, which may echo a credential and so is never kept
 }
 
 func newClient() *http.Client {
@@ -38,47 +40,31 @@ func newClient() *http.Client {
 	}
 }
 
-func newPost(ctx context.Context, r Receiver, body string) (*http.Request, error) {
+// validatePost checks what post takes from a receiver.
+func validatePost(r Receiver) error {
+	address, err := url.Parse(r.URL.Reveal())
+	switch {
+	case err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https"):
+		return errors.New("its url is missing, or is not an address such as https://example.com/hook")
+	case strings.ContainsFunc(r.Token.Reveal(), unicode.IsControl):
+		return errors.New("its token must be one line")
+	}
+	return nil
+}
+
+// post sends JSON to a receiver. amend, if not nil, completes the request.
+func post(ctx context.Context, client *http.Client, r Receiver, body string, amend func(*http.Request) error) outcome {
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL.Reveal(), strings.NewReader(body))
+	if err == nil && amend != nil {
+		err = amend(req)
+	}
 	if err != nil {
-		return nil, err
+		return outcome{problem: "no request can be made from the receiver's configuration"}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("User-Agent", "agentvitals")
 	if token := r.Token.Reveal(); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
-	}
-	return req, nil
-}
-
-// A reply may echo the URL or a key, so nothing is kept of it but one of Slack's codes.
-var slackErrorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,5}$`)
-
-// deliver makes one attempt. A webhook that is too large for its receiver, whose limit
-// cannot be known beforehand, goes in halves.
-func deliver(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
-	whole := post(ctx, client, r, m)
-	if whole.httpStatus != http.StatusRequestEntityTooLarge || r.Type != "webhook" {
-		return whole
-	}
-	result := whole
-	for i, half := range halves(m) {
-		part := deliver(ctx, client, r, half)
-		if part.problem != "" && !part.final {
-			return part
-		}
-		if i == 0 || part.final {
-			result = part
-		}
-	}
-	return result
-}
-
-// post makes one request.
-func post(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
-	req, err := r.protocol().request(ctx, r, m)
-	if err != nil {
-		return outcome{problem: "no request can be made from the receiver's configuration"}
 	}
 	reply, err := client.Do(req)
 	if err != nil {
@@ -86,14 +72,11 @@ func post(ctx context.Context, client *http.Client, r Receiver, m *message) outc
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 4<<10)) // the status decides
-	o := outcome{httpStatus: reply.StatusCode}
+	o := outcome{httpStatus: reply.StatusCode, reply: text}
 	if reply.StatusCode/100 == 2 {
 		return o
 	}
 	o.problem = strings.TrimSpace(fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode)))
-	if r.Type == "slack" && slackErrorCode.Match(text) {
-		o.problem += fmt.Sprintf(" (%.60s)", text)
-	}
 	o.retryAfter = retryAfter(reply.Header.Get("Retry-After"), time.Now())
 	// A wrong address or credential is not final: once it is mended, the message still arrives.
 	switch reply.StatusCode {

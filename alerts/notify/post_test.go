@@ -25,7 +25,7 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 		return http.StatusTemporaryRedirect
 	})
 
-	result := post(t.Context(), newClient(), h.named("ops").withDefaults(), &message{Body: "{}"})
+	result := post(t.Context(), newClient(), h.named("ops").withDefaults(), "{}", nil)
 
 	same(t, "it answered 307 Temporary Redirect; redirects are not followed, so configure the final address", result.problem)
 	same(t, 0, len(elsewhere.received()))

@@ -1,18 +1,12 @@
 package notify
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
-// resendEvery is well within Alertmanager's default resolve_timeout of 5 minutes.
-const resendEvery = time.Minute
-
-// SetOpen gives the alerts that are open and not silenced, each as its latest notice.
-// They are re-sent to each Alertmanager, which would otherwise take them for resolved.
-func (o *Outbox) SetOpen(notices []Notice) {
-	open := make(map[string]Notice, len(notices))
-	for _, n := range notices {
+// SetOpen gives the alerts that are open and not silenced, each as its latest notification.
+// They are re-sent to each receiver that would otherwise take them for resolved.
+func (o *Outbox) SetOpen(notifications []Notification) {
+	open := make(map[string]Notification, len(notifications))
+	for _, n := range notifications {
 		open[n.AlertID] = n
 	}
 	o.mu.Lock()
@@ -21,11 +15,11 @@ func (o *Outbox) SetOpen(notices []Notice) {
 	o.wake()
 }
 
-// updateOpen keeps a re-send from undoing news that is more recent than SetOpen.
-func (o *Outbox) updateOpen(notices []Notice) {
+// updateOpen keeps a re-send from undoing a notification that is more recent than SetOpen.
+func (o *Outbox) updateOpen(notifications []Notification) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, n := range notices {
+	for _, n := range notifications {
 		if _, open := o.open[n.AlertID]; open && n.Kind != Resolved {
 			o.open[n.AlertID] = n
 		} else {
@@ -34,23 +28,23 @@ func (o *Outbox) updateOpen(notices []Notice) {
 	}
 }
 
-// resend posts the open alerts again, except those of which news is still queued.
+// resend posts the open alerts again, except those of which a message is still queued.
 // It stores nothing, since the next re-send makes up for a lost one.
-func (o *Outbox) resend(ctx context.Context, p planner, open []Notice, queue []*message) {
+func (o *Outbox) resend(ctx context.Context, p planner, open []Notification, queue []*message) {
 	queued := map[string]bool{}
 	for _, m := range queue {
 		for _, id := range m.AlertIDs {
 			queued[id] = true
 		}
 	}
-	var notices []Notice
+	var notifications []Notification
 	for _, n := range open {
 		if !queued[n.AlertID] {
 			n.Kind = Repeated
-			notices = append(notices, n)
+			notifications = append(notifications, n)
 		}
 	}
-	for _, m := range p.plan(notices) {
+	for _, m := range p.plan(notifications) {
 		if o.send(ctx, p.to.Receiver, m).problem != "" {
 			return
 		}

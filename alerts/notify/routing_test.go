@@ -156,7 +156,42 @@ func TestATestReachesEveryReceiverAndLeavesNoIncidentOpen(t *testing.T) {
 		{"pager", "pagerduty", Delivered, 202, ""},
 	}, s.Test(t.Context(), "", "ana"))
 
-	same(t, "This is a test of the receiver scoped, asked for by ana.",
+	same(t, "agentvitals: this is a test of the receiver scoped, asked for by ana.",
 		decode[webhookBody](t, scoped.received()[0].body).CommonAnnotations["summary"])
 	pager.want(t, 1, 0)
+}
+
+func TestReceiversAreChosenByRule(t *testing.T) {
+	t.Parallel()
+	h := newHook(t)
+	security := h.named("security")
+	security.Rules = []string{"token_*", "runaway_loop"}
+	s := start(t, security)
+	misuse := firing("thief", warning)
+	misuse.Rule = "token_misuse"
+
+	s.deliver(firing("retrier", critical), misuse, loopOf("ana"))
+
+	h.wantTaken(t, " critical, thief warning")
+}
+
+func TestANoticeGoesAtOnceOnlyToThoseWhoAskAndFiresForTheRestAsAWarning(t *testing.T) {
+	t.Parallel()
+	usual, eager := newHook(t), newHook(t)
+	forEager := eager.named("eager")
+	forEager.MinSeverity = notice
+	s := start(t, usual.named("usual"), forEager)
+	passing, growing := firing("passing", notice), firing("growing", notice)
+	grown := then(growing, Escalated)
+	grown.Severity = warning
+
+	s.deliver(passing, growing)
+	s.deliver(grown)
+	s.deliver(then(passing, Resolved), then(grown, Resolved))
+
+	usual.wantTaken(t, "growing warning", "growing resolved")
+	eager.wantTaken(t, "growing notice, passing notice", "growing warning", "growing resolved, passing resolved")
+	for receiver, want := range map[string]string{"usual": "Warning", "eager": "Now warning"} {
+		same(t, want+": retry_storm, growing on projects-api", s.deliveries(DeliveryQuery{Receiver: receiver})[1].Title)
+	}
 }

@@ -32,21 +32,21 @@ func (o *Outbox) Test(ctx context.Context, name, caller string) []TestResult {
 }
 
 func (o *Outbox) test(ctx context.Context, p planner, caller string) TestResult {
-	p.to.Service, p.to.AgentID, p.config.Labels = "", "", nil
-	notices := []Notice{{
+	p.to.Service, p.to.AgentID, p.to.Rules, p.config.Labels = "", "", nil, nil
+	notifications := []Notification{{
 		AlertID: "test-" + rand.Text(), Sequence: 1, Kind: Fired, At: p.now, FiredAt: p.now,
-		Service: "agentvitals", Rule: "test", Severity: p.to.MinSeverity,
-		Summary:      "This is a test of the receiver " + p.to.Name + ", asked for by " + caller + ".",
+		Subject: Subject{Service: "agentvitals"}, Rule: "test", Severity: p.to.MinSeverity,
+		Text:         "this is a test of the receiver " + p.to.Name + ", asked for by " + caller + ".",
 		SuggestedFix: "Nothing is wrong, and nobody needs to act.",
 	}}
-	if p.to.Type == "pagerduty" { // whose incident would stay open
-		resolved := notices[0]
+	if p.to.traits().incidents { // or one would stay open
+		resolved := notifications[0]
 		resolved.Sequence, resolved.Kind = 2, Resolved
-		notices = append(notices, resolved)
+		notifications = append(notifications, resolved)
 	}
 	result := TestResult{Receiver: p.to.Name, Type: p.to.Type, Status: Delivered}
-	for _, m := range p.plan(notices) {
-		answer := post(ctx, o.client, p.to.Receiver, m)
+	for _, m := range p.plan(notifications) {
+		answer := p.to.protocol().send(ctx, o.client, p.to.Receiver, m)
 		o.meters.attempted(p.to.Name, answer)
 		if result.HTTPStatus = answer.httpStatus; answer.problem != "" {
 			result.Status, result.Error = Failed, answer.problem

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -11,6 +12,11 @@ import (
 // slack posts to an incoming webhook. Whatever came from a log goes in plain_text,
 // where Slack looks for no mention, link or formatting.
 type slack struct{}
+
+// Slack takes one message a second.
+func (slack) traits() traits { return traits{spacing: time.Second} }
+
+func (slack) validate(r Receiver) error { return validatePost(r) }
 
 const (
 	slackHeaderBytes  = 150
@@ -61,11 +67,16 @@ func (b *slackBody) say(lines ...string) {
 	}
 }
 
-// footer adds a line in small print. The strangers' text in link is percent-encoded.
-func (b *slackBody) footer(link, label, details string) {
+type slackLink struct{ url, label string }
+
+// footer adds a line in small print. The strangers' text in a link is percent-encoded.
+func (b *slackBody) footer(details string, links ...slackLink) {
 	block := slackBlock{Type: "context"}
-	if link != "" {
-		block.Elements = []slackText{{Type: "mrkdwn", Verbatim: true, Text: "<" + slackEscaper.Replace(link) + "|" + label + ">"}}
+	for _, link := range links {
+		if link.url != "" {
+			text := "<" + slackEscaper.Replace(link.url) + "|" + link.label + ">"
+			block.Elements = append(block.Elements, slackText{Type: "mrkdwn", Verbatim: true, Text: text})
+		}
 	}
 	if details != "" {
 		block.Elements = append(block.Elements, slackPlain(details, 1000))
@@ -75,7 +86,7 @@ func (b *slackBody) footer(link, label, details string) {
 	}
 }
 
-func (slack) render(e envelope, group []news) (string, bool) {
+func (slack) render(e envelope, group []item) (string, bool) {
 	body := newSlackBody(title(group))
 	inFull := min(len(group), slackInFull)
 	for _, n := range group[:inFull] {
@@ -83,30 +94,30 @@ func (slack) render(e envelope, group []news) (string, bool) {
 		if len(group) > 1 {
 			lines = append(lines, n.headline())
 		}
-		lines = append(lines, n.Summary)
+		lines = append(lines, n.Summary())
 		if n.Kind != Resolved {
 			lines = append(lines, n.SuggestedFix)
 		}
 		body.say(lines...)
-		body.footer(n.link, "Open in agentvitals", slackDetails(n))
+		body.footer(slackDetails(n), slackLink{n.link, "Open in agentvitals"}, slackLink{n.runbook, "Runbook"})
 	}
 	body.name(group[inFull:])
 	if len(group) > 1 {
-		body.footer(e.site.alerts(), "All open alerts", "")
+		body.footer("", slackLink{e.site.alerts(), "All open alerts"})
 	}
 	text := encode(body)
 	return text, len(text) <= slackMessageBytes && len(body.Blocks) <= slackBlocks
 }
 
-// name lists agents under the news that they share, which sortByUrgency has put side by side.
-func (b *slackBody) name(group []news) {
+// name lists agents under the headline that they share, which sortByUrgency has put side by side.
+func (b *slackBody) name(group []item) {
 	var heading, list string
 	for _, n := range group {
-		entry := n.AgentID
+		entry := n.caller()
 		if who := strings.Trim(n.owner+"/"+n.vendor, "/"); who != "" {
 			entry += " (" + who + ")"
 		}
-		n.AgentID = ""
+		n.Subject = Subject{Service: n.Service}
 		if n.headline() == heading && len(slackEscaper.Replace(heading+"\n"+list+", "+entry)) <= slackSectionBytes {
 			list += ", " + entry
 			continue
@@ -117,11 +128,12 @@ func (b *slackBody) name(group []news) {
 	b.say(heading, list)
 }
 
-func slackDetails(n news) string {
+func slackDetails(n item) string {
 	annotations := n.annotations()
 	var details []string
 	for _, field := range [][2]string{
-		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Route", annotations["route"]}, {"Error", annotations["error_code"]},
+		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Confidence", n.Confidence}, {"Operations", annotations["operations"]},
+		{"Route", annotations["route"]}, {"Error", annotations["error_code"]},
 		{"Last seen", annotations["last_seen"]}, {"Requests", annotations["request_ids"]},
 	} {
 		if field[1] != "" {
@@ -134,13 +146,17 @@ func slackDetails(n news) string {
 func (slack) announce(_ envelope, a Announcement, _ time.Time) string {
 	body := newSlackBody(a.Title)
 	body.say(a.Text)
-	body.footer(a.Link, "Open in agentvitals", "")
+	body.footer("", slackLink{a.Link, "Open in agentvitals"})
 	return encode(body)
 }
 
-func (slack) request(ctx context.Context, r Receiver, m *message) (*http.Request, error) {
-	return newPost(ctx, r, m.Body)
-}
+// A reply may echo the URL, so nothing is kept of it but one of Slack's codes.
+var slackErrorCode = regexp.MustCompile(`^[a-z]+(_[a-z]+){1,5}$`)
 
-// Slack takes one message a second.
-func (slack) spacing() time.Duration { return time.Second }
+func (slack) send(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
+	result := post(ctx, client, r, m.Body, nil)
+	if result.problem != "" && slackErrorCode.Match(result.reply) {
+		result.problem += fmt.Sprintf(" (%.60s)", result.reply)
+	}
+	return result
+}

@@ -48,10 +48,10 @@ func (f fakeSlack) shown() (messages []string) {
 	return messages
 }
 
-var ownLink = regexp.MustCompile(`^<https://vitals\.example/[\w/?=%+.~&;-]*\|[\w ]+>$`)
+var ownLink = regexp.MustCompile(`^<https://vitals\.example/[\w/?=%+.~&;#-]*\|[\w ]+>$`)
 
 // checkSlack returns the text that Slack would show. It fails if a limit is passed, or if Slack
-// would find any mention, link or formatting other than one link to the service.
+// would find any mention, link or formatting other than links to the service.
 func checkSlack(body []byte) (string, error) {
 	type text struct {
 		Type, Text string
@@ -122,7 +122,7 @@ func TestAnAgentNamedChannelPingsNobody(t *testing.T) {
 	same(t, `Critical: retry_storm, <!channel> on projects-api
 <!channel> on projects-api: 120 of 200 requests in 1 h were retries; a healthy agent stays under 20%.
 The agent's maker must act: wait longer after each failure, and give up after a few attempts.
-<https://vitals.example/agent?service=projects-api&agent_id=%3C%21channel%3E|Open in agentvitals>
+<https://vitals.example/alert?id=alert-of-%3C%21channel%3E|Open in agentvitals>
 Route: GET /@everyone · Error: quota · Last seen: 2025-03-03T12:00:00Z · Requests: r1, r2`, shown[0])
 	_, rest, _ := strings.Cut(shown[1], "Warning: ")
 	same(t, `retry_storm, projects-api
@@ -157,18 +157,18 @@ func FuzzSlackTakesAnyText(f *testing.F) {
 	f.Add("a|b> <!everyone", "\xff\x00", uint8(7))
 	f.Fuzz(func(t *testing.T, agent, text string, count uint8) {
 		agent = shorten(agent, 256) // as ingest bounds them
-		notices := outage(int(count))
-		for i := range notices {
-			n := &notices[i]
+		notifications := outage(int(count))
+		for i := range notifications {
+			n := &notifications[i]
 			n.AgentID, n.Service = n.AgentID+agent, shorten(agent, 128)
-			n.Summary, n.SuggestedFix, n.Evidence.Route = text, text, text
+			n.Text, n.SuggestedFix, n.Evidence.Route = text, text, text
 		}
-		p := planner{to: destination{Receiver: Receiver{Type: "slack"}.withDefaults()}, site: "https://vitals.example", heard: map[string]heard{}}
-		for _, m := range p.plan(notices) {
+		p := planner{to: destination{Receiver: Receiver{Type: "slack"}.withDefaults()}, site: "https://vitals.example", history: map[string]lastQueued{}}
+		for _, m := range p.plan(notifications) {
 			if _, err := checkSlack([]byte(m.Body)); err != nil {
 				t.Fatal(err)
 			}
 		}
-		same(t, len(notices), len(p.heard))
+		same(t, len(notifications), len(p.history))
 	})
 }

@@ -15,8 +15,8 @@ import (
 var (
 	//go:embed sql/pending.sql
 	pendingSQL string
-	//go:embed sql/heard.sql
-	heardSQL string
+	//go:embed sql/history.sql
+	historySQL string
 )
 
 // table is the outbox in ClickHouse.
@@ -69,18 +69,18 @@ func (t table) lastPosition(ctx context.Context) (uint64, error) {
 	return rows[0].Position, nil
 }
 
-// heard returns, oldest first, what was told of the notices' alerts and of those that share an incident with one that resolves.
-func (t table) heard(ctx context.Context, notices []Notice) ([]heard, error) {
+// history returns, oldest first, what was told of the notifications' alerts and of those that share an incident with one that resolves.
+func (t table) history(ctx context.Context, notifications []Notification) ([]lastQueued, error) {
 	var alerts, incidents []string
 	resolves := map[string]bool{}
-	for _, n := range notices {
+	for _, n := range notifications {
 		alerts = append(alerts, n.AlertID)
 		resolves[n.AlertID] = resolves[n.AlertID] || n.Kind == Resolved
 	}
 	// Nothing is told of an alert before it fires. The extra day allows for a clock that was set back.
-	since := slices.MinFunc(notices, func(a, b Notice) int { return a.FiredAt.Compare(b.FiredAt) }).FiredAt.Add(-24 * time.Hour)
-	query := func() ([]heard, error) {
-		return read[heard](ctx, t, heardSQL, clickhouse.Named("since", max(since.Unix(), 0)),
+	since := slices.MinFunc(notifications, func(a, b Notification) int { return a.FiredAt.Compare(b.FiredAt) }).FiredAt.Add(-24 * time.Hour)
+	query := func() ([]lastQueued, error) {
+		return read[lastQueued](ctx, t, historySQL, clickhouse.Named("since", max(since.Unix(), 0)),
 			clickhouse.Named("alerts", alerts), clickhouse.Named("incidents", incidents))
 	}
 	rows, err := query()

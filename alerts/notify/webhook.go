@@ -1,11 +1,13 @@
 package notify
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +20,16 @@ import (
 
 // webhook sends Alertmanager's version 4 body, signed as Standard Webhooks specifies.
 type webhook struct{}
+
+func (webhook) traits() traits { return traits{credentials: []string{"secret", "token"}} }
+
+func (webhook) validate(r Receiver) error {
+	if address, err := url.Parse(r.URL.Reveal()); err == nil && address.Hostname() == "hooks.slack.com" {
+		return errors.New("its url is Slack's, which takes another body; configure it under receivers with type: slack")
+	}
+	_, err := signers(r.Secret)
+	return cmp.Or(validatePost(r), err)
+}
 
 // nginx and many frameworks refuse a body over 1 MiB.
 const maxBodyBytes = 1_000_000
@@ -45,20 +57,24 @@ type webhookAlert struct {
 	Fingerprint  string    `json:"fingerprint"`
 }
 
-func (webhook) render(e envelope, group []news) (string, bool) {
+func (webhook) render(e envelope, group []item) (string, bool) {
 	var alerts []webhookAlert
 	for _, n := range group {
 		alert := webhookAlert{
 			Status: "firing", Labels: n.labels(), Annotations: n.annotations(),
-			StartsAt: n.FiredAt.UTC(), GeneratorURL: n.link, Fingerprint: fingerprint(n.Notice),
+			StartsAt: n.FiredAt.UTC(), GeneratorURL: n.link, Fingerprint: fingerprint(n.Notification),
 		}
 		if n.Kind == Resolved {
 			alert.Status, alert.EndsAt = "resolved", n.At.UTC()
 		}
 		alerts = append(alerts, alert)
 	}
-	text := encode(webhookBody{Version: "4", Receiver: e.receiver, ExternalURL: string(e.site)}.with(alerts))
+	text := encodeWebhook(e, alerts...)
 	return text, len(text) <= maxBodyBytes
+}
+
+func encodeWebhook(e envelope, alerts ...webhookAlert) string {
+	return encode(webhookBody{Version: "4", Receiver: e.receiver, ExternalURL: string(e.site)}.with(alerts))
 }
 
 // with returns the body for some alerts.
@@ -71,7 +87,7 @@ func (b webhookBody) with(alerts []webhookAlert) webhookBody {
 	b.CommonAnnotations = shared(alerts, func(a webhookAlert) labels { return a.Annotations })
 	b.GroupLabels = labels{}
 	var key []string
-	for _, name := range []string{"agent_id", "alertname", "service"} {
+	for _, name := range []string{"agent_id", "alertname", "principal", "service"} {
 		if value, ok := b.CommonLabels[name]; ok {
 			b.GroupLabels[name] = value
 			key = append(key, fmt.Sprintf("%s=%q", name, value))
@@ -103,28 +119,45 @@ func halves(m *message) (parts []*message) {
 }
 
 // announce dresses the announcement as an alert, so that a receiver has one body to parse.
-func (w webhook) announce(e envelope, a Announcement, at time.Time) string {
-	body, _ := w.render(e, []news{{link: a.Link, Notice: Notice{
-		AlertID: a.ID, Kind: Fired, Rule: "announcement", Severity: "info", FiredAt: at, Summary: a.Title + "\n" + a.Text,
-	}}})
-	return body
+func (webhook) announce(e envelope, a Announcement, at time.Time) string {
+	name := labels{"alertname": "announcement"}
+	alert := webhookAlert{
+		Status: "firing", Labels: name, Annotations: labels{"summary": a.Title + "\n" + a.Text, "alert_id": a.ID},
+		StartsAt: at.UTC(), GeneratorURL: a.Link, Fingerprint: name.fingerprint(),
+	}
+	alert.Labels["severity"] = "info"
+	return encodeWebhook(e, alert)
 }
 
-func (webhook) request(ctx context.Context, r Receiver, m *message) (*http.Request, error) {
-	req, err := newPost(ctx, r, m.Body)
-	if err != nil {
-		return nil, err
+// send posts in halves what is too large for the receiver, whose limit cannot be known beforehand.
+func (w webhook) send(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
+	result := post(ctx, client, r, m.Body, func(req *http.Request) error { return sign(req, r.Secret, m) })
+	if result.httpStatus != http.StatusRequestEntityTooLarge {
+		return result
 	}
-	keys, err := signers(r.Secret)
+	for i, half := range halves(m) {
+		part := w.send(ctx, client, r, half)
+		if part.problem != "" && !part.final {
+			return part
+		}
+		if i == 0 || part.final {
+			result = part
+		}
+	}
+	return result
+}
+
+func sign(req *http.Request, secrets secret.Secret, m *message) error {
+	keys, err := signers(secrets)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	now := time.Now() // the receiver holds it against its own clock
 	var signatures []string
 	for _, key := range keys {
 		signature, err := key.Sign(m.ID, now, []byte(m.Body))
 		if err != nil {
-			return nil, err
+			return err
 		}
 		signatures = append(signatures, signature)
 	}
@@ -133,10 +166,8 @@ func (webhook) request(ctx context.Context, r Receiver, m *message) (*http.Reque
 	if signatures != nil {
 		req.Header.Set(standardwebhooks.HeaderWebhookSignature, strings.Join(signatures, " "))
 	}
-	return req, nil
+	return nil
 }
-
-func (webhook) spacing() time.Duration { return 0 }
 
 // signers returns one signer for each secret. There are two while a secret is being rotated.
 func signers(secrets secret.Secret) ([]*standardwebhooks.Webhook, error) {

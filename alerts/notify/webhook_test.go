@@ -49,13 +49,13 @@ func TestTheWebhookBodyIsAlertmanagersVersion4(t *testing.T) {
 	h := newHook(t)
 	s := start(t, h.named("ops"))
 	fired := firing("acme/sync bot", warning)
-	fired.Summary, fired.SuggestedFix = "It retries.", "Make it wait."
+	fired.Text, fired.SuggestedFix = "it retries.", "Make it wait."
 
 	s.deliver(fired, then(fired, Escalated), then(then(fired, Escalated), Resolved))
 
 	const labels = `{"alertname": "retry_storm", "severity": "warning", "service": "projects-api", "agent_id": "acme/sync bot",
 		"owner": "team-billing", "vendor": "Acme"}`
-	const annotations = `{"summary": "It retries.", "suggested_fix": "Make it wait.", "alert_id": "alert-of-acme/sync bot",
+	const annotations = `{"summary": "acme/sync bot on projects-api: it retries.", "suggested_fix": "Make it wait.", "alert_id": "alert-of-acme/sync bot",
 		"route": "POST /projects", "error_code": "quota", "last_seen": "2025-03-03T12:00:00Z", "request_ids": "r1, r2"}`
 	calls := h.received()
 	first, last := decode[webhookBody](t, calls[0].body), decode[webhookBody](t, calls[2].body)
@@ -67,7 +67,7 @@ func TestTheWebhookBodyIsAlertmanagersVersion4(t *testing.T) {
 		"alerts": [{
 			"status": "firing", "labels": `+labels+`, "annotations": `+annotations+`,
 			"startsAt": "2025-03-03T12:00:00Z", "endsAt": "0001-01-01T00:00:00Z",
-			"generatorURL": "https://vitals.example/agent?service=projects-api&agent_id=acme%2Fsync+bot",
+			"generatorURL": "https://vitals.example/alert?id=alert-of-acme%2Fsync+bot",
 			"fingerprint": "`+last.Alerts[0].Fingerprint+`"
 		}]}`)), decode[any](t, calls[0].body))
 	same(t, first.GroupKey, last.GroupKey)

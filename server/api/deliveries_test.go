@@ -60,8 +60,8 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	}
 
 	for _, service := range []string{"billing", "search"} {
-		notice := notify.Notice{AlertID: service + "-1", Sequence: 1, Kind: notify.Fired, FiredAt: queued, Service: service, Severity: "warning"}
-		if err := sender.Enqueue(t.Context(), []notify.Notice{notice}); err != nil {
+		notice := notify.Notification{AlertID: service + "-1", Sequence: 1, Kind: notify.Fired, FiredAt: queued, Subject: notify.Subject{Service: service}, Severity: "warning"}
+		if err := sender.Enqueue(t.Context(), []notify.Notification{notice}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -928,6 +928,15 @@ components:
       description: Points to the requests behind an alert.
       required: [route, error_code, request_ids]
       properties:
+        operations:
+          type: array
+          description: The operations that they were of, worst first.
+          items:
+            type: object
+            required: [name, count]
+            properties:
+              name: {type: string, description: The operation.}
+              count: {type: integer, minimum: 0, description: How many of the requests were of it.}
         route: {type: string, description: The method and route of the latest.}
         error_code: {type: string, description: 'Its error code, or empty.'}
         last_seen: {type: string, format: date-time, description: Its time.}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
@@ -78,4 +79,20 @@ func (s *site) alerts(c *gin.Context) (err error) {
 	list, page.Pager = paginate(page.frame, list)
 	page.Alerts = alertRows(list)
 	return render(c, "alerts.html", page)
+}
+
+// alert is where a notification's link leads: to the agent's page if the alert has one, and else to the list.
+func (s *site) alert(c *gin.Context) error {
+	now, to := s.router.Now(), "alerts"
+	ever := metrics.Range{From: time.Unix(0, 0), To: metrics.Window(now, 0).To}
+	found, err := s.Monitor.Alerts(c.Request.Context(), alerts.AlertQuery{ID: c.Query("id"), Range: ever, Limit: 1}, now)
+	if err != nil {
+		return err
+	}
+	if len(found) == 1 && found[0].ID == c.Query("id") && found[0].AgentID != "" {
+		to = alertRows(found)[0].AgentLink
+	}
+	c.Header("Location", to) // which http.Redirect would make absolute
+	c.Status(http.StatusFound)
+	return nil
 }

@@ -57,6 +57,7 @@ func Mount(r api.Router, o Options) {
 	r.Read.GET("/", s.handle(s.fleet))
 	r.Read.GET("/agent", s.handle(s.agent))
 	r.Read.GET("/requests", s.handle(s.requests))
+	r.Read.GET("/alert", s.handle(s.alert))
 	r.Read.GET("/alerts", s.handle(s.alerts))
 
 	// These check the admin scope themselves, so that a reader is refused with a page and not with JSON.
