@@ -177,7 +177,7 @@ func TestAReloadChangesTheThresholds(t *testing.T) {
 	if err := reload("alerts: {overrides: [{agent_id: bot, rules: {runaway_loop: {min_destructive_writes: 30}}}]}"); err != nil {
 		t.Fatal(err)
 	}
-	if err := reload("alerts:\n  overrides:\n    - rules: {runaway: {}}"); err == nil || !strings.Contains(err.Error(), `new.yml:3: unknown key "runaway"`) {
+	if err := reload("alerts:\n  overrides:\n    - rules: {runaway: {}}"); err == nil || !strings.Contains(err.Error(), `new.yml:3: alerts.overrides[0].rules: unknown key "runaway"`) {
 		t.Errorf("a misspelt rule gave %v", err)
 	}
 	service.Evaluate(loopsBegin.Add(time.Minute))

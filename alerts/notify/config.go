@@ -75,7 +75,19 @@ func (c Config) Ownership(service, agentID string) (owner, vendor string) {
 
 var receiverName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
 
-// Validate reports the first mistake in c. Its errors quote no secret.
+// CheckSecrets reports the first secret that could not be read.
+func (c Config) CheckSecrets() error {
+	for _, r := range c.Receivers {
+		for _, s := range r.secrets() {
+			if s.Err() != nil {
+				return fmt.Errorf("receiver %q: %s: %w", r.Name, s.key, s.Err())
+			}
+		}
+	}
+	return nil
+}
+
+// Validate reports the first mistake in c, and passes over secrets that could not be read. Its errors quote none.
 func (c Config) Validate() error {
 	if c.GiveUpAfter < model.Duration(time.Minute) || c.GiveUpAfter > model.Duration(30*24*time.Hour) {
 		return fmt.Errorf("delivery_give_up_after is %s; give from 1m to 30d", c.GiveUpAfter)
@@ -120,19 +132,21 @@ func (r Receiver) validate() error {
 	case r.Reports != nil && *r.Reports && !r.takesAnnouncements():
 		return fmt.Errorf("a receiver of type %s takes no reports", r.Type)
 	}
-	for _, field := range []struct {
-		key    string
-		secret secret.Secret
-	}{{"url", r.URL}, {"secret", r.Secret}, {"token", r.Token}, {"routing_key", r.RoutingKey}} {
-		taken := field.key == "url" || slices.Contains(r.traits().credentials, field.key)
-		switch {
-		case field.secret.Err() != nil:
-			return fmt.Errorf("%s: %w", field.key, field.secret.Err())
-		case field.secret.Reveal() != "" && !taken:
-			return fmt.Errorf("a receiver of type %s takes no %s", r.Type, field.key)
+	for _, s := range r.secrets() {
+		if s.Given() && s.key != "url" && !slices.Contains(r.traits().credentials, s.key) {
+			return fmt.Errorf("a receiver of type %s takes no %s", r.Type, s.key)
 		}
 	}
 	return r.protocol().validate(r)
+}
+
+type keyedSecret struct {
+	key string
+	secret.Secret
+}
+
+func (r Receiver) secrets() []keyedSecret {
+	return []keyedSecret{{"url", r.URL}, {"secret", r.Secret}, {"token", r.Token}, {"routing_key", r.RoutingKey}}
 }
 
 // wants reports whether a notification is within the receiver's patterns and severity.

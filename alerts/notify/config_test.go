@@ -1,20 +1,19 @@
 package notify
 
 import (
+	"errors"
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/agentvitals/agentvitals/internal/strictyaml"
 )
 
 func load(text string) (Config, error) {
 	config := DefaultConfig()
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&config); err != nil {
+	if err := strictyaml.Unmarshal("f", []byte(text), &config); err != nil {
 		return config, err
 	}
-	return config, config.Validate()
+	return config, errors.Join(config.Validate(), config.CheckSecrets())
 }
 
 func TestAMistakeIsNamedWithoutQuotingASecret(t *testing.T) {
@@ -26,7 +25,7 @@ func TestAMistakeIsNamedWithoutQuotingASecret(t *testing.T) {
 		"{name: ops, url: 'hooks.example/PRIVATE'}":           "not an address such as",
 		"{name: ops, url: 'https://PRIVATE:%zz@x'}":           "not an address such as",
 		"{name: ops, url: 'https://hooks.slack.com/PRIVATE'}": "type: slack",
-		"{name: ops, url: {env: PRIVATE}}":                    "url: the environment variable named on line 1 is not set",
+		"{name: ops, url: {env: PRIVATE}}":                    "url: the environment variable that it names is not set",
 		"{" + hook + ", type: email}":                         `type "email" is not`,
 		"{" + hook + ", secret: PRIVATE!}":                    "its secret is not whsec_ followed by base64",
 		"{" + hook + `, token: "PRIVATE\nx"}`:                 "its token must be one line",

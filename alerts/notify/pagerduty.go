@@ -23,7 +23,7 @@ func (pagerDuty) traits() traits {
 }
 
 func (pagerDuty) validate(r Receiver) error {
-	if len(r.RoutingKey.Reveal()) != 32 {
+	if len(r.RoutingKey.Reveal()) != 32 && r.RoutingKey.Err() == nil {
 		return errors.New("its routing_key must be the 32 characters of an Events API v2 integration key")
 	}
 	return validatePost(r)

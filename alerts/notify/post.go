@@ -43,8 +43,9 @@ func newClient() *http.Client {
 // validatePost checks what post takes from a receiver.
 func validatePost(r Receiver) error {
 	address, err := url.Parse(r.URL.Reveal())
+	isAddress := err == nil && address.Hostname() != "" && (address.Scheme == "http" || address.Scheme == "https")
 	switch {
-	case err != nil || address.Hostname() == "" || (address.Scheme != "http" && address.Scheme != "https"):
+	case !isAddress && r.URL.Err() == nil:
 		return errors.New("its url is missing, or is not an address such as https://example.com/hook")
 	case strings.ContainsFunc(r.Token.Reveal(), unicode.IsControl):
 		return errors.New("its token must be one line")

@@ -21,7 +21,7 @@ const defaultType = "webhook"
 // protocol is how one type of receiver is spoken to.
 type protocol interface {
 	traits() traits
-	// validate checks the address and credentials of a receiver whose secrets could all be read. It quotes none.
+	// validate checks the address and credentials of a receiver, as far as they could be read. It quotes none.
 	validate(Receiver) error
 	// render words a group as one body, and reports whether the receiver takes one so large.
 	// A body is stored, so it holds no credential.

@@ -7,8 +7,8 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
 
+	"github.com/agentvitals/agentvitals/internal/atomicfile"
 	"github.com/agentvitals/agentvitals/internal/backup"
 	"github.com/agentvitals/agentvitals/internal/client"
 )
@@ -34,14 +34,6 @@ func (cmd *backupCommand) Run(ctx context.Context, c *console) error {
 	if err := mayReplace(cmd.File); err != nil {
 		return err
 	}
-	// Under another name until it is whole, so that a failure costs no earlier backup.
-	file, err := os.CreateTemp(filepath.Dir(cmd.File), filepath.Base(cmd.File)+".partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-
 	reply, err := remote.Patient().Do(ctx, client.Request{Method: http.MethodGet, Path: "/v1/backup"})
 	if err != nil {
 		return err
@@ -50,11 +42,9 @@ func (cmd *backupCommand) Run(ctx context.Context, c *console) error {
 	if err := client.Failure(reply); err != nil {
 		return err
 	}
-	if err := errors.Join(backup.Verify(io.TeeReader(reply.Body, file)), file.Sync()); err != nil {
+	receive := func(file io.Writer) error { return backup.Verify(io.TeeReader(reply.Body, file)) }
+	if err := atomicfile.Write(cmd.File, receive); err != nil {
 		return fmt.Errorf("receiving the backup: %w", err)
-	}
-	if err := os.Rename(file.Name(), cmd.File); err != nil {
-		return err
 	}
 	_, err = fmt.Fprintln(c.stdout, "Wrote", cmd.File)
 	return err

@@ -88,7 +88,7 @@ func TestCheckSaysWhyItCouldNotDoTheJob(t *testing.T) {
 	agentvitals(t, "check", "missing.log").want(2, "missing.log: no such file")
 	agentvitals(t, "check", "--at", "2026-12-28", exampleLog).want(2, `--at: "2026-12-28" is not an RFC 3339 time`)
 	agentvitals(t, "check", dir).want(2, "is a directory")
-	agentvitals(t, "check", "--config", file("av.yml", "alerts:\n  bandz: {}\n"), exampleLog).want(2, `av.yml:2: unknown key "bandz"`)
+	agentvitals(t, "check", "--config", file("av.yml", "alerts:\n  bandz: {}\n"), exampleLog).want(2, `av.yml:2: alerts: unknown key "bandz"`)
 	agentvitals(t, "check", file("empty.log", "")).want(2, "the input is empty")
 	// The files that can be read are still judged.
 	agentvitals(t, "check", plain, file("cut.gz", string(packed[:len(packed)/2])), exampleLog).

@@ -45,7 +45,7 @@ func TestTheLifeOfAService(t *testing.T) {
 
 	t.Log("SIGHUP keeps the old configuration if the new one is bad, and takes a good one")
 	for _, step := range [][2]string{
-		{"alerts: {intervall: 1s}", `av.yml:1: unknown key \"intervall\"`},
+		{"alerts: {intervall: 1s}", `av.yml:1: alerts: unknown key \"intervall\"`},
 		{"alerts: {rules: {confirmation_failures: {enabled: false}}}", "the configuration is reloaded"},
 	} {
 		agentvitals(t, "agents", "--server", s.url).want(0, "confirmation_failures")

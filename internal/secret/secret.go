@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -35,30 +34,34 @@ func (s Secret) Reveal() string {
 // so that a command that has no use for the credential can read the same configuration.
 func (s Secret) Err() error { return s.unreadable }
 
-// UnmarshalYAML reads the credential from wherever the node says that it is.
-func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*s = New(node.Value)
+// Given reports whether the configuration gives the credential, even if it cannot be read.
+func (s Secret) Given() bool { return s.Reveal() != "" || s.unreadable != nil }
+
+// UnmarshalYAML reads the credential from wherever the configuration says that it is.
+// Its errors leave out the name, which may be the secret pasted in the wrong place.
+func (s *Secret) UnmarshalYAML(decode func(any) error) error {
+	var text string
+	if decode(&text) == nil {
+		*s = New(text)
 		return nil
 	}
 	var source map[string]string
-	if node.Decode(&source) != nil || len(source) != 1 || source["env"]+source["file"] == "" {
-		return fmt.Errorf("line %d: give a secret as text, as {env: NAME} or as {file: PATH}", node.Line)
+	if decode(&source) != nil || len(source) != 1 || source["env"]+source["file"] == "" {
+		return errors.New("give a secret as text, as {env: NAME} or as {file: PATH}")
 	}
-	// The errors give the line and not the name, which may be the secret pasted in the wrong place.
 	if name := source["env"]; name != "" {
 		if *s = New(os.Getenv(name)); s.Reveal() == "" {
-			s.unreadable = fmt.Errorf("the environment variable named on line %d is not set", node.Line)
+			s.unreadable = errors.New("the environment variable that it names is not set")
 		}
 		return nil
 	}
 	content, err := os.ReadFile(source["file"])
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // its decoders never fail
-	*s = New(string(text))
+	content, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), content) // its decoders never fail
+	*s = New(string(content))
 	if failure, ok := errors.AsType[*os.PathError](err); ok {
-		s.unreadable = fmt.Errorf("the file named on line %d cannot be read: %w", node.Line, failure.Err)
+		s.unreadable = fmt.Errorf("the file that it names cannot be read: %w", failure.Err)
 	} else if s.Reveal() == "" {
-		s.unreadable = fmt.Errorf("the file named on line %d is empty", node.Line)
+		s.unreadable = errors.New("the file that it names is empty")
 	}
 	return nil
 }

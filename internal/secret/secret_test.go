@@ -7,9 +7,10 @@ import (
 	"strings"
 	"testing"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/agentvitals/agentvitals/internal/secret"
+	"github.com/agentvitals/agentvitals/internal/strictyaml"
 )
 
 func TestSources(t *testing.T) {
@@ -27,14 +28,14 @@ func TestSources(t *testing.T) {
 		"{file: token}":         "from a file",
 		"{file: notepad}":       "ab",
 		"{file: powershell}":    "ab",
-		"{env: PASTED_HERE}":    "unreadable: the environment variable named on line 1 is not set",
-		"{file: pasted-here}":   "unreadable: the file named on line 1 cannot be read: no such file or directory",
-		"{file: blank}":         "unreadable: the file named on line 1 is empty",
-		"{vault: x}":            "invalid: line 1: give a secret as text, as {env: NAME} or as {file: PATH}",
-		"{env: A, file: token}": "invalid: line 1: give a secret as text, as {env: NAME} or as {file: PATH}",
+		"{env: PASTED_HERE}":    "unreadable: the environment variable that it names is not set",
+		"{file: pasted-here}":   "unreadable: the file that it names cannot be read: no such file or directory",
+		"{file: blank}":         "unreadable: the file that it names is empty",
+		"{vault: x}":            "invalid: f:1: give a secret as text, as {env: NAME} or as {file: PATH}",
+		"{env: A, file: token}": "invalid: f:1: give a secret as text, as {env: NAME} or as {file: PATH}",
 	} {
 		var s secret.Secret
-		err := yaml.Unmarshal([]byte(text), &s)
+		err := strictyaml.Unmarshal("f", []byte(text), &s)
 		got := s.Reveal()
 		if err != nil {
 			got = "invalid: " + err.Error()

@@ -28,6 +28,8 @@ const (
 	Admin  Scope = "admin"
 )
 
+func (s Scope) unknown() bool { return s != Ingest && s != Read && s != Admin }
+
 // shortestSecret keeps guessing hopeless without a limit on attempts.
 const shortestSecret = 16
 
@@ -38,19 +40,30 @@ type Token struct {
 	Scopes []Scope       `yaml:"scopes"`
 }
 
-// Validate returns the first mistake in a list of tokens.
+// CheckSecrets reports the first token whose secret could not be read.
+func CheckSecrets(tokens []Token) error {
+	for _, t := range tokens {
+		if t.Secret.Err() != nil {
+			return fmt.Errorf("token %q: secret: %w", t.Name, t.Secret.Err())
+		}
+	}
+	return nil
+}
+
+// Validate returns the first mistake in a list of tokens, and passes over secrets that could not be read.
 func Validate(tokens []Token) error {
 	for i, t := range tokens {
+		readable := t.Secret.Err() == nil
+		sameSecret := func(other Token) bool { return other.Secret.Reveal() == t.Secret.Reveal() }
 		switch {
 		case t.Name == "":
 			return fmt.Errorf("token %d has no name", i+1)
-		case t.Secret.Err() != nil:
-			return fmt.Errorf("token %q: %w", t.Name, t.Secret.Err())
-		case len(t.Secret.Reveal()) < shortestSecret:
-			return fmt.Errorf("token %q needs a secret of at least %d characters; `openssl rand -hex 24` makes one", t.Name, shortestSecret)
-		case len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, func(s Scope) bool { return s != Ingest && s != Read && s != Admin }):
+		case readable && len(t.Secret.Reveal()) < shortestSecret:
+			return fmt.Errorf("token %q needs a secret of at least %d characters; `openssl rand -hex 24` makes one",
+				t.Name, shortestSecret)
+		case len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, Scope.unknown):
 			return fmt.Errorf("token %q needs scopes from ingest, read and admin", t.Name)
-		case slices.ContainsFunc(tokens[:i], func(other Token) bool { return other.Secret.Reveal() == t.Secret.Reveal() }):
+		case readable && slices.ContainsFunc(tokens[:i], sameSecret):
 			return fmt.Errorf("token %q has the same secret as another", t.Name)
 		}
 	}
@@ -86,7 +99,7 @@ func NewGuard(address net.Addr, publicURL *url.URL, tokens []Token) (*Guard, err
 
 // SetTokens replaces the tokens, unless that would leave an exposed or a guarded service open.
 func (g *Guard) SetTokens(tokens []Token) error {
-	if err := errors.Join(CheckExposure(g.address, tokens), Validate(tokens)); err != nil {
+	if err := errors.Join(CheckExposure(g.address, tokens), Validate(tokens), CheckSecrets(tokens)); err != nil {
 		return err
 	}
 	if had := g.tokens.Load(); had != nil && len(*had) > 0 && len(tokens) == 0 {

@@ -2,23 +2,19 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"regexp"
-	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/internal/strictyaml"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/access"
@@ -36,6 +32,8 @@ type File struct {
 	Prometheus monitoring.Config `yaml:"prometheus"`
 	Notify     notify.Config     `yaml:",inline"`
 	Tokens     []access.Token    `yaml:"tokens"`
+
+	offline bool
 }
 
 // Retention says how long data is kept.
@@ -61,7 +59,7 @@ func Default() File {
 }
 
 // Load reads the file at path, if any, on top of the defaults. amend may add
-// what flags say, or take away what a command does not need, before it is validated.
+// what flags say before it is validated, or be Offline.
 func Load(path string, amend func(*File)) (File, error) {
 	var text []byte
 	if path != "" {
@@ -73,66 +71,30 @@ func Load(path string, amend func(*File)) (File, error) {
 	return Parse(cmp.Or(path, "configuration"), text, amend)
 }
 
-// Offline drops the receivers and tokens, so that a service's file can be used where its secrets are not.
-func Offline(f *File) { f.Notify.Receivers, f.Tokens = nil, nil }
+// Offline lets a service's file be used where its secrets are not. All else in it is checked as the service would.
+func Offline(f *File) { f.offline = true }
 
 // Parse is Load for text that is named name in errors.
 func Parse(name string, text []byte, amend func(*File)) (File, error) {
 	file := Default()
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return file, errors.New(reword(name, locate(text, err)))
-	}
-	var more any
-	if err := decoder.Decode(&more); more != nil || (err != nil && !errors.Is(err, io.EOF)) {
-		return file, fmt.Errorf("%s: there is more after a `---` line, which would be ignored; make it one document", name)
+	if err := strictyaml.Unmarshal(name, text, &file); err != nil {
+		return file, err
 	}
 	amend(&file)
-	if err := file.Validate(); err != nil {
+	if err := file.validate(name); err != nil {
+		return file, err
+	}
+	if file.offline {
+		file.Notify.Receivers, file.Tokens = nil, nil
+	}
+	if err := cmp.Or(file.Notify.CheckSecrets(), access.CheckSecrets(file.Tokens)); err != nil {
 		return file, fmt.Errorf("%s: %w", name, err)
 	}
 	return file, nil
 }
 
-// locate adds a line to an error that has none but quotes a value, as that of a duration does.
-func locate(text []byte, err error) error {
-	quoted := regexp.MustCompile(`duration(?: string:)? "(.*)"$`).FindStringSubmatch(err.Error())
-	if quoted == nil {
-		return err
-	}
-	at := regexp.MustCompile(`: +["']?` + regexp.QuoteMeta(quoted[1]) + `["']?\s*(?:[\n#,}]|$)`).FindIndex(text)
-	if at == nil {
-		return err
-	}
-	return fmt.Errorf("line %d: %w; write it like 90s, 10m, 24h or 7d", bytes.Count(text[:at[0]], []byte("\n"))+1, err)
-}
-
-// reword puts the parser's complaints as "file:line: cause", without Go's type
-// names and without the values that it quotes, which may be secrets.
-func reword(name string, err error) string {
-	complaints := []string{strings.TrimPrefix(err.Error(), "yaml: ")}
-	if list, ok := errors.AsType[*yaml.TypeError](err); ok {
-		complaints = list.Errors
-	}
-	for i, text := range complaints {
-		text = regexp.MustCompile(`field (.*) not found in type .*`).ReplaceAllString(text, `unknown key "$1"; docs/configuration.md lists the keys`)
-		text = regexp.MustCompile("cannot unmarshal !!str `[\\d. ]+%` into .*float64").ReplaceAllString(text, "write a share as a fraction, such as 0.6 for 60%")
-		text = regexp.MustCompile(`cannot unmarshal !!(\w+) .*into .*`).ReplaceAllString(text, "a value of type $1 does not fit this key")
-		text = regexp.MustCompile(`expected alphabetic or numeric character|unknown anchor .*`).ReplaceAllString(text, "$0; quote a pattern that starts with *")
-		text = regexp.MustCompile(`cannot start any token`).ReplaceAllString(text, "$0; indent with spaces, not tabs")
-		text = regexp.MustCompile(`.* UTF-8 .*`).ReplaceAllString(text, "$0; save the file as UTF-8")
-		if rest, ok := strings.CutPrefix(text, "line "); ok {
-			complaints[i] = name + ":" + rest
-		} else {
-			complaints[i] = name + ": " + text
-		}
-	}
-	return strings.Join(complaints, "\n")
-}
-
-// Validate returns the first mistake, under the name of its section.
-func (f File) Validate() error {
+// validate returns the first mistake, under the names of the file and of its section.
+func (f File) validate(name string) error {
 	for _, section := range []struct {
 		prefix string
 		err    error
@@ -147,8 +109,11 @@ func (f File) Validate() error {
 		{"", f.Notify.Validate()},
 		{"tokens: ", access.Validate(f.Tokens)},
 	} {
+		if strictyaml.HasPlace(section.err) {
+			return section.err
+		}
 		if section.err != nil {
-			return fmt.Errorf("%s%w", section.prefix, section.err)
+			return fmt.Errorf("%s: %s%w", name, section.prefix, section.err)
 		}
 	}
 	return nil

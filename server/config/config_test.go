@@ -14,22 +14,44 @@ func parse(text string) (File, error) { return Parse("av.yml", []byte(text), fun
 
 func TestAMistakeIsNamedWithItsPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"limits:\n  body_mib: 8\n  bodymib: 9\n":                               `av.yml:3: unknown key "bodymib"`,
+		"limits:\n  body_mib: 8\n  bodymib: 9\n":                               `av.yml:3: limits: unknown key "bodymib"`,
 		"receiver: []\n":                                                       `av.yml:1: unknown key "receiver"`,
-		"limits:\n\tbody_mib: 8\n":                                             "av.yml:2: found character that cannot start any token; indent with spaces",
-		"# caf\xe9 au lait\n":                                                  "av.yml: invalid trailing UTF-8 octet; save the file as UTF-8",
-		"alerts:\n  bands: {steady: {high: 60%}}\n":                            "av.yml:2: write a share as a fraction",
-		"alerts:\n  pins:\n    - agent_id: *\n":                                "av.yml:3: did not find expected alphabetic or numeric character; quote a pattern",
-		"tokens: hunter2hunter2\n":                                             "av.yml:1: a value of type str does not fit this key",
-		"\nnumbers:\n  look_back: a day\n":                                     `av.yml:3: not a valid duration string: "a day"`,
+		"# caf\xe9 au lait\n":                                                  "av.yml: invalid trailing UTF-8 octet",
+		"limits: {body_mib: 1.5}":                                              "av.yml:1: limits.body_mib: give a whole number",
+		"alerts:\n  overrides:\n    - min_writes: 2.5":                         "av.yml:3: alerts.overrides[0].min_writes: give a whole number",
+		"services:\n  api:\n    headers:\n      dry_run:\n":                    "av.yml:4: services.api.headers.dry_run: it has no value",
+		"receivers: [{name: a, agent_id: }]":                                   "av.yml:1: receivers[0].agent_id: it has no value",
+		"receivers: [{name: a, url: {env: NONE}, type: sms}]":                  `av.yml: receiver "a": type "sms" is not`,
+		"alerts:\n  bands: {steady: {high: 60%}}\n":                            "av.yml:2: alerts.bands.steady.high: give a share as a fraction",
+		"tokens: hunter2hunter2\n":                                             "av.yml:1: tokens: give a list",
+		"tokens: [{secret: [hunter2]}]":                                        "av.yml:1: tokens[0].secret: give a secret as text",
+		"\nnumbers:\n  look_back: a day\n":                                     "av.yml:3: numbers.look_back: give a duration such as",
 		"numbers:\n  retry_gap: 2h\n":                                          "av.yml: numbers: retry_gap and duplicate_window cannot be longer than attempt_window",
 		"retention:\n  requests: 7d\n":                                         "av.yml: retention: requests must be kept for at least 37d",
-		"limits: {}\n---\nnumbers: {}\n":                                       "av.yml: there is more after a `---` line",
+		"limits: {}\n---\nnumbers: {}\n":                                       "av.yml:3: there is more after a `---` line",
 		"tokens: [{name: ci, secret: hunter2, scopes: [read]}]":                `av.yml: tokens: token "ci" needs a secret of at least 16 characters`,
 		"tokens: [{name: ci, secret: hunter2hunter2hunter2, scopes: [write]}]": `av.yml: tokens: token "ci" needs scopes from ingest, read and admin`,
 	} {
-		if _, err := parse(text); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
+		_, err := parse(text)
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
+		} else if _, offline := Parse("av.yml", []byte(text), Offline); offline == nil || offline.Error() != err.Error() {
+			t.Errorf("%q:\noffline %v\n  serve %v", text, offline, err)
+		}
+	}
+}
+
+func TestOnlyTheServiceNeedsTheSecrets(t *testing.T) {
+	for _, text := range []string{
+		"receivers: [{name: a, url: {env: NONE}, secret: {file: none}}]",
+		"receivers: [{name: a, type: pagerduty, routing_key: {env: NONE}}]",
+		"tokens: [{name: a, secret: {env: NONE}, scopes: [read]}, {name: b, secret: {file: none}, scopes: [read]}]",
+	} {
+		if _, err := Parse("av.yml", []byte(text), Offline); err != nil {
+			t.Errorf("%s: %v", text, err)
+		}
+		if _, err := parse(text); err == nil || !strings.Contains(err.Error(), "that it names is not set") {
+			t.Errorf("%s: the service says %v", text, err)
 		}
 	}
 }
