@@ -7,11 +7,26 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/flatjson"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // Agent is one agent's counts over a range, and how it is judged at one time.
 type Agent struct {
+	Judgement
+	metrics.Numbers
+}
+
+// MarshalJSON writes both parts as one object.
+func (a Agent) MarshalJSON() ([]byte, error) { return flatjson.Marshal(a.Judgement, a.Numbers) }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (a *Agent) UnmarshalJSON(object []byte) error {
+	return flatjson.Unmarshal(object, &a.Judgement, &a.Numbers)
+}
+
+// Judgement is all of an Agent but its counts.
+type Judgement struct {
 	metrics.AgentKey
 	Phase  Phase  `json:"phase"`
 	Pinned bool   `json:"pinned"`
@@ -24,9 +39,6 @@ type Agent struct {
 	RetryShare       *float64      `json:"retry_share"`
 	Band             Band          `json:"band"`
 	DryRunBasis      metrics.Basis `json:"dry_run_basis"`
-
-	metrics.Counts
-	NotVisible []metrics.Field `json:"not_visible"`
 
 	// WindowWrites are its writes in the long window. Under MinWrites it has too little data.
 	WindowWrites uint64     `json:"window_writes"`
@@ -121,16 +133,14 @@ func sortWorstFirst(agents []Agent) {
 // agent judges an observed agent.
 func (s *survey) agent(o *observation) Agent {
 	counts, service := s.inRange.of(o.AgentKey)
-	a := Agent{
+	n := metrics.Numbers{Counts: *counts, NotVisible: service.NotVisible()}
+	a := Agent{Numbers: n, Judgement: Judgement{
 		AgentKey: o.AgentKey, Phase: o.phase, Pinned: o.pinned, Status: StatusHealthy, Flags: []Flag{},
-		DryRunShare: counts.DryRunShare(o.policy.DryRunBasis).Ratio(), RetryShare: counts.RetryShare().Ratio(),
-		Band: o.policy.Bands.Of(o.phase), DryRunBasis: o.policy.DryRunBasis,
-		Counts: *counts, NotVisible: service.NotVisible(),
-		WindowWrites: o.long.Writes, MinWrites: o.policy.MinWrites, FirstWrite: o.firstWrite, LastRequest: o.lastRequest,
-	}
-	if !slices.Contains(a.NotVisible, metrics.ConfirmationToken) {
-		a.TokenConsumption = counts.TokenConsumption().Ratio()
-	}
+		DryRunShare: n.Ratio(o.policy.DryRunBasis.DryRunShare()), TokenConsumption: n.Ratio(metrics.TokenConsumption),
+		RetryShare: n.Ratio(metrics.RetryShare), Band: o.policy.Bands.Of(o.phase), DryRunBasis: o.policy.DryRunBasis,
+		WindowWrites: o.long[metrics.Writes], MinWrites: o.policy.MinWrites,
+		FirstWrite: o.firstWrite, LastRequest: o.lastRequest,
+	}}
 	for i := range rules {
 		if f := rules[i].judge(o); f.severity != "" {
 			a.Flags = append(a.Flags, rules[i].flag(o, f))

@@ -18,7 +18,7 @@ func TestAgents(t *testing.T) {
 		writes("stuck", 1, 0, noon), writes("wary", 100, 61, noon), writes("small", 11, 0, noon))
 	list := func(q AgentQuery) (lines []string) {
 		for _, a := range s.agents(q) {
-			lines = append(lines, fmt.Sprintf("%s %s %s, %d counted: %s", a.AgentID, a.Phase, a.Band, a.Writes, a.StatusText()))
+			lines = append(lines, fmt.Sprintf("%s %s %s, %d counted: %s", a.AgentID, a.Phase, a.Band, a.Counts[metrics.Writes], a.StatusText()))
 		}
 		return lines
 	}
@@ -36,7 +36,7 @@ func TestAgents(t *testing.T) {
 		[]string{"stuck settling 0–60%, 102 counted: 0 of 20 writes"})
 
 	agent := s.agents(AgentQuery{Filter: stuck})[0]
-	equal(t, "what is not visible goes by the whole service", agent.NotVisible, []metrics.Field{metrics.TokenIssued, metrics.IdempotencyKey, metrics.BodyHash})
+	equal(t, "what is not visible goes by the whole service", agent.NotVisible, metrics.FieldTokenIssued|metrics.FieldIdempotencyKey|metrics.FieldBodyHash)
 	text, err := json.Marshal(agent)
 	s.must(err)
 	var decoded Agent

@@ -101,8 +101,8 @@ func (b *Backtest) AddAgent(p *metrics.Point) error {
 	}
 	a := b.agent(s, p.AgentKey)
 	a.counts.add(s.minute, &p.Counts)
-	a.destructive.add(s.minute, p.DestructiveWrites)
-	if a.firstWrite == nil && p.Writes > 0 {
+	a.destructive.add(s.minute, p.Counts[metrics.DestructiveWrites])
+	if a.firstWrite == nil && p.Counts[metrics.Writes] > 0 {
 		a.firstWrite = new(s.minute)
 	}
 	if !a.active {
@@ -222,7 +222,7 @@ func (b *Backtest) evaluate(a *replayedAgent, minute, at time.Time) {
 	a.at, a.active = at, !a.counts.empty()
 	a.setPhase(a.pin)
 	c := a.serviceCounts
-	now := circumstances{a.counts.moves, a.phase, [...]bool{c.TokensIssued > 0, c.WithTokenIssued > 0, c.WithConfirmationToken > 0, c.WithIdempotencyKey > 0}}
+	now := circumstances{a.counts.moves, a.phase, [...]bool{c[metrics.TokensIssued] > 0, c[metrics.WithTokenIssued] > 0, c[metrics.WithConfirmationToken] > 0, c[metrics.WithIdempotencyKey] > 0}}
 	if a.needsBaseline() {
 		if hours := a.baselineHours(); hours != a.baseline {
 			a.baseline, a.busiestHour = hours, a.destructive.busiest(hours)

@@ -14,8 +14,8 @@ import (
 )
 
 func point(agent string, afterNoon time.Duration, c counts) metrics.Point {
-	c.Writes += c.DestructiveWrites
-	c.Requests += c.Writes
+	c[metrics.Writes] += c[metrics.DestructiveWrites]
+	c[metrics.Requests] += c[metrics.Writes]
 	return metrics.Point{AgentKey: metrics.AgentKey{Service: "api", AgentID: agent}, Start: noon.Add(afterNoon), Counts: c}
 }
 
@@ -40,10 +40,10 @@ func story(t *testing.T, until time.Duration, points []metrics.Point) (lines []s
 func TestALoopThatOutlastsTheGapStaysOneAlert(t *testing.T) {
 	var points []metrics.Point
 	for at := time.Duration(0); at < 20*hour; at += minute {
-		points = append(points, point("bot", at, counts{DestructiveWrites: 15}))
+		points = append(points, point("bot", at, counts{metrics.DestructiveWrites: 15}))
 	}
 	for at := 20 * hour; at < 22*hour; at += minute {
-		points = append(points, point("bot", at, counts{Requests: 1}))
+		points = append(points, point("bot", at, counts{metrics.Requests: 1}))
 	}
 	equal(t, "alerts", story(t, 22*hour, points), []string{"critical runaway_loop at 6m0s, recovered at 21h8m0s"})
 }
@@ -51,7 +51,7 @@ func TestALoopThatOutlastsTheGapStaysOneAlert(t *testing.T) {
 func TestABusyNewAgentIsAWarningOnlyUntilItHasAHistory(t *testing.T) {
 	var points []metrics.Point
 	for at := time.Duration(0); at < 3*day; at += minute {
-		points = append(points, point("bot", at, counts{Writes: 15, DestructiveWrites: 5}))
+		points = append(points, point("bot", at, counts{metrics.Writes: 15, metrics.DestructiveWrites: 5}))
 	}
 	equal(t, "alerts", story(t, 3*day, points), []string{"warning runaway_loop at 19m0s, recovered at 13h15m0s"})
 }
@@ -71,7 +71,7 @@ func TestABacktestCanStartLateAndBeCarriedOnLive(t *testing.T) {
 func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
 	var points []metrics.Point
 	for night, deletes := range []uint64{400, 380, 420, 400, 390, 410, 400, 1260, 3781} {
-		points = append(points, point("nightly", time.Duration(night)*day, counts{DestructiveWrites: deletes}))
+		points = append(points, point("nightly", time.Duration(night)*day, counts{metrics.DestructiveWrites: deletes}))
 	}
 	equal(t, "alerts", story(t, 9*day, points), []string{"critical runaway_loop at 0s, idle at 1h15m0s", "critical runaway_loop at 192h0m0s, idle at 193h15m0s"})
 }
@@ -79,7 +79,7 @@ func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
 func TestOnlyAServiceWithSixBusyHoursGoesSilent(t *testing.T) {
 	hourly := func(hours ...int) (points []metrics.Point) {
 		for _, h := range hours {
-			points = append(points, point("bot", time.Duration(h)*hour, counts{Requests: 1}))
+			points = append(points, point("bot", time.Duration(h)*hour, counts{metrics.Requests: 1}))
 		}
 		return points
 	}
@@ -89,7 +89,7 @@ func TestOnlyAServiceWithSixBusyHoursGoesSilent(t *testing.T) {
 }
 
 func TestAnAgentAtRestIsFlaggedWhenItsServiceFirstShowsTheField(t *testing.T) {
-	points := []metrics.Point{point("bot", 0, counts{TokensIssued: 20}), point("other", 9*minute, counts{Requests: 1, WithConfirmationToken: 1})}
+	points := []metrics.Point{point("bot", 0, counts{metrics.TokensIssued: 20}), point("other", 9*minute, counts{metrics.Requests: 1, metrics.WithConfirmationToken: 1})}
 	equal(t, "alerts", story(t, hour, points), []string{"warning low_token_consumption at 9m0s"})
 }
 
@@ -100,10 +100,10 @@ func TestTheWorseAlertComesFirst(t *testing.T) {
 
 func TestABacktestRefusesMinutesOutOfOrder(t *testing.T) {
 	b := NewBacktest(DefaultConfig())
-	if err := b.Add(new(point("bot", hour, counts{Requests: 1}))); err != nil {
+	if err := b.Add(new(point("bot", hour, counts{metrics.Requests: 1}))); err != nil {
 		t.Fatal(err)
 	}
-	if err := b.Add(new(point("bot", 0, counts{Requests: 1}))); err == nil {
+	if err := b.Add(new(point("bot", 0, counts{metrics.Requests: 1}))); err == nil {
 		t.Error("it took an earlier minute")
 	}
 }
@@ -133,21 +133,23 @@ func moodyMinutes(agents, minutes int) (points []metrics.Point) {
 				moods[a] = random.IntN(14)
 			}
 			n := func(most uint64) uint64 { return 1 + random.Uint64N(most) }
-			c := counts{Writes: 10 + n(10), WithTokenIssued: 1, WithConfirmationToken: 1, WithIdempotencyKey: 1}
+			c := counts{metrics.Writes: 10 + n(10), metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 1, metrics.WithIdempotencyKey: 1}
 			switch moods[a] {
 			case 0:
-				c.DryRuns, c.DestructiveDryRuns = 10, 10
+				c[metrics.DryRuns], c[metrics.DestructiveDryRuns] = 10, 10
 			case 1:
-				c.DestructiveWrites = 30 + n(30)
+				c[metrics.DestructiveWrites] = 30 + n(30)
 			case 2:
-				c.Confirmations, c.ConfirmationFailures, c.AgentFailures = 9, 6, 5
-				c.FailureReasons = metrics.FailureReasons{Interrupted: 1, Foreign: 1, Reused: 1, Expired: 1, Unknown: 1, Rejected: 1}
+				c[metrics.Confirmations], c[metrics.ConfirmationFailures], c[metrics.AgentFailures] = 9, 6, 5
+				for _, reason := range metrics.FailureReasons() {
+					c[reason] = 1
+				}
 			case 3:
-				c.Confirmations, c.TokensIssued, c.TokensUnverified, c.TokensMisused = 2, 1, 1, n(4)/4
+				c[metrics.Confirmations], c[metrics.TokensIssued], c[metrics.TokensUnverified], c[metrics.TokensMisused] = 2, 1, 1, n(4)/4
 			case 4:
-				c.TokensIssued, c.TokensConsumed = 10, 1
+				c[metrics.TokensIssued], c[metrics.TokensConsumed] = 10, 1
 			case 5:
-				c.Requests, c.Retries, c.UnsafeRetries, c.ServerErrors = 40, 20+n(30), n(2)-1, n(40)
+				c[metrics.Requests], c[metrics.Retries], c[metrics.UnsafeRetries], c[metrics.ServerErrors] = 40, 20+n(30), n(2)-1, n(40)
 			case 6, 7:
 				continue
 			}
@@ -177,8 +179,8 @@ func (s *site) count(points []metrics.Point) {
 		s.must(s.db.Insert(s.t.Context(), table+" ("+columns+")", func(batch store.Batch) error {
 			for key, sum := range sums {
 				row := []any{key.Service, key.AgentID, key.Start}
-				for _, n := range tallyOf(sum) {
-					row = append(row, n)
+				for _, count := range judged {
+					row = append(row, uint32(sum[count]))
 				}
 				if err := batch.Append(row...); err != nil {
 					return err

@@ -134,7 +134,7 @@ func (e *Evaluator) judgeAgents(round *round, s *survey) []Agent {
 		}
 		agent := s.agent(o)
 		e.standings.update(&agent, o.at)
-		if agent.Requests > 0 {
+		if agent.Counts[metrics.Requests] > 0 {
 			active = append(active, agent)
 		}
 	}

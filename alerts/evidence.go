@@ -37,7 +37,11 @@ func (m *Monitor) attachEvidence(ctx context.Context, wanted map[evidenceQuery][
 			for i, e := range batch {
 				agents[i] = e.AgentKey
 			}
-			requests, err := m.reader.Evidence(ctx, agents, metrics.Window(now, time.Duration(q.window)), q.only, evidenceRequests)
+			only, err := metrics.ParseCount(q.only)
+			if err != nil {
+				return err
+			}
+			requests, err := m.reader.Evidence(ctx, agents, metrics.Window(now, time.Duration(q.window)), only, evidenceRequests)
 			if err != nil {
 				return fmt.Errorf("some notices go without evidence: %w", err)
 			}

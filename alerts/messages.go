@@ -97,17 +97,17 @@ func explainConfirmations(o *observation, f finding) explanation {
 		fix   string
 	}
 	unknown := "The agent's maker must act: it presents tokens that were never issued. It must pass on the token from step 1 unchanged."
-	if o.serviceCounts.WithTokenIssued == 0 { // then every token looks unknown
+	if o.serviceCounts[metrics.WithTokenIssued] == 0 { // then every token looks unknown
 		unknown = "The API's owner must act first: its log shows no token being issued, so only the error code can say why these fail. " +
 			"Log the X-Confirmation-Token response header."
 	}
 	reasons := slices.DeleteFunc([]reason{
-		{"foreign", counts.Foreign, "The agent's maker must act: it presents tokens that were issued to other agents. Each agent must ask for its own, under the same X-Agent-ID."},
-		{"reused", counts.Reused, "The agent's maker must act: it presents tokens that it has already spent. It must ask for a new token for each write."},
-		{"expired", counts.Expired, "The agent's maker must act: it waits too long between the two steps. It must confirm sooner, or ask for a new token."},
-		{"unknown", counts.Unknown, unknown},
-		{"rejected", counts.Rejected, "The agent's maker must act: the API refuses its confirmations although their tokens are fresh and its own. The error code says why."},
-		{"interrupted", counts.Interrupted, "The API's owner must act: the confirmations met server errors, timeouts or rate limits, which is not the agent's doing."},
+		{"foreign", counts[metrics.FailedForeign], "The agent's maker must act: it presents tokens that were issued to other agents. Each agent must ask for its own, under the same X-Agent-ID."},
+		{"reused", counts[metrics.FailedReused], "The agent's maker must act: it presents tokens that it has already spent. It must ask for a new token for each write."},
+		{"expired", counts[metrics.FailedExpired], "The agent's maker must act: it waits too long between the two steps. It must confirm sooner, or ask for a new token."},
+		{"unknown", counts[metrics.FailedUnknown], unknown},
+		{"rejected", counts[metrics.FailedRejected], "The agent's maker must act: the API refuses its confirmations although their tokens are fresh and its own. The error code says why."},
+		{"interrupted", counts[metrics.FailedInterrupted], "The API's owner must act: the confirmations met server errors, timeouts or rate limits, which is not the agent's doing."},
 	}, func(r reason) bool { return r.count == 0 })
 	slices.SortStableFunc(reasons, func(a, b reason) int { return cmp.Compare(b.count, a.count) })
 
@@ -120,7 +120,7 @@ func explainConfirmations(o *observation, f finding) explanation {
 			e.fix = r.fix
 		}
 	}
-	failed := metrics.Fraction{Part: counts.ConfirmationFailures, Whole: counts.Confirmations}
+	failed := metrics.Fraction{Part: counts[metrics.ConfirmationFailures], Whole: counts[metrics.Confirmations]}
 	e.what = fmt.Sprintf("%d of %s in %s failed (%s: %s)", failed.Part, plural(failed.Whole, "confirmation"),
 		spanText(f.window), Percent(*failed.Ratio(), limit), strings.Join(parts, ", "))
 	if f.severity == Critical {
@@ -180,8 +180,8 @@ func explainRetryStorm(o *observation, f finding) explanation {
 		what: fmt.Sprintf("%d of %s in %s were retries (%s), over the limit of %s",
 			f.share.Part, plural(f.share.Whole, "request"), spanText(f.window), Percent(*f.share.Ratio(), limit), limitText(limit)),
 		fix: "The agent's maker must act: limit the attempts, back off with jitter, heed Retry-After, and never retry a permanent error."}
-	if 2*o.short.ServerErrors > f.share.Part {
-		e.fix = fmt.Sprintf("The API's owner must act first: it answered this agent with %s. ", plural(o.short.ServerErrors, "server error")) +
+	if 2*o.short[metrics.ServerErrors] > f.share.Part {
+		e.fix = fmt.Sprintf("The API's owner must act first: it answered this agent with %s. ", plural(o.short[metrics.ServerErrors], "server error")) +
 			"The agent's maker should limit the attempts and back off with jitter."
 	}
 	return e

@@ -142,8 +142,10 @@ func (o *observation) mayBeOlder() bool {
 
 func checkBand(o *observation, limit float64, beyond side) finding {
 	p := o.policy
-	enough := func(c *metrics.Counts, share metrics.Fraction) bool { return min(c.Writes, share.Whole) >= p.MinWrites }
-	long, short := o.long.DryRunShare(p.DryRunBasis), o.short.DryRunShare(p.DryRunBasis)
+	enough := func(c *metrics.Counts, share metrics.Fraction) bool {
+		return min(c[metrics.Writes], share.Whole) >= p.MinWrites
+	}
+	long, short := p.DryRunBasis.DryRunShare().Of(o.long), p.DryRunBasis.DryRunShare().Of(o.short)
 	var f finding
 	switch {
 	case !enough(o.long, long):
@@ -165,9 +167,9 @@ func checkBand(o *observation, limit float64, beyond side) finding {
 
 func checkConfirmations(o *observation) finding {
 	t, w := &o.policy.Rules.ConfirmationFailures, &o.policy.Windows
-	long := metrics.Fraction{Part: o.long.AgentFailures, Whole: o.long.Confirmations}
-	short := metrics.Fraction{Part: o.short.AgentFailures, Whole: o.short.Confirmations}
-	all := metrics.Fraction{Part: o.long.ConfirmationFailures, Whole: o.long.Confirmations}
+	long := metrics.Fraction{Part: o.long[metrics.AgentFailures], Whole: o.long[metrics.Confirmations]}
+	short := metrics.Fraction{Part: o.short[metrics.AgentFailures], Whole: o.short[metrics.Confirmations]}
+	all := metrics.Fraction{Part: o.long[metrics.ConfirmationFailures], Whole: o.long[metrics.Confirmations]}
 	switch {
 	case long.Part >= t.CriticalFailures && above.surely(long, t.MaxShare, w.LongZ):
 		return above.finding(Critical, long, t.MaxShare, w.Long)
@@ -182,20 +184,20 @@ func checkConfirmations(o *observation) finding {
 func checkTokenMisuse(o *observation) finding {
 	t := &o.policy.Rules.TokenMisuse
 	switch {
-	case o.serviceCounts.WithTokenIssued == 0 || o.long.Confirmations == 0:
+	case o.serviceCounts[metrics.WithTokenIssued] == 0 || o.long[metrics.Confirmations] == 0:
 		return finding{idle: true}
-	case o.long.TokensMisused >= t.MinMisused:
-		return counted(Critical, o.long.TokensMisused, o.policy.Windows.Long)
-	case o.long.TokensUnverified >= t.MinUnverified && o.serviceCounts.TokensIssued > 0:
-		return counted(Warning, o.long.TokensUnverified, o.policy.Windows.Long)
+	case o.long[metrics.TokensMisused] >= t.MinMisused:
+		return counted(Critical, o.long[metrics.TokensMisused], o.policy.Windows.Long)
+	case o.long[metrics.TokensUnverified] >= t.MinUnverified && o.serviceCounts[metrics.TokensIssued] > 0:
+		return counted(Warning, o.long[metrics.TokensUnverified], o.policy.Windows.Long)
 	}
 	return finding{}
 }
 
 func checkConsumption(o *observation) finding {
-	t, consumed := &o.policy.Rules.LowTokenConsumption, o.long.TokenConsumption()
+	t, consumed := &o.policy.Rules.LowTokenConsumption, metrics.TokenConsumption.Of(o.long)
 	switch {
-	case o.serviceCounts.WithConfirmationToken == 0 || consumed.Whole < t.MinIssued:
+	case o.serviceCounts[metrics.WithConfirmationToken] == 0 || consumed.Whole < t.MinIssued:
 		return finding{idle: true}
 	case below.is(consumed, t.MinShare):
 		return below.finding(Warning, consumed, t.MinShare, o.policy.Windows.Long)
@@ -205,9 +207,9 @@ func checkConsumption(o *observation) finding {
 
 func checkRunawayLoop(o *observation) finding {
 	if !o.needsBaseline() {
-		return finding{idle: o.short.Requests == 0}
+		return finding{idle: o.short[metrics.Requests] == 0}
 	}
-	t, count := &o.policy.Rules.RunawayLoop, o.short.DestructiveWrites
+	t, count := &o.policy.Rules.RunawayLoop, o.short[metrics.DestructiveWrites]
 	usual := float64(o.busiestHour) * max(1, time.Duration(o.policy.Windows.Short).Hours())
 	switch {
 	case !o.countedBefore(o.baselineHours().To):
@@ -237,13 +239,13 @@ func (o *observation) lacksHistory() bool {
 
 // destructiveShare leaves dry runs out, or a loop that previews each delete would pass for half innocent.
 func destructiveShare(c *metrics.Counts) metrics.Fraction {
-	return metrics.Fraction{Part: c.DestructiveWrites, Whole: c.Writes - c.DryRuns}
+	return metrics.Fraction{Part: c[metrics.DestructiveWrites], Whole: c[metrics.Writes] - c[metrics.DryRuns]}
 }
 
 // needsBaseline reports whether the first condition of runaway_loop holds.
 func (o *observation) needsBaseline() bool {
 	t := &o.policy.Rules.RunawayLoop
-	return t.Enabled && o.short.DestructiveWrites >= t.MinDestructive
+	return t.Enabled && o.short[metrics.DestructiveWrites] >= t.MinDestructive
 }
 
 // baselineHours returns the clock hours among which runaway_loop takes the busiest.
@@ -254,7 +256,7 @@ func (o *observation) baselineHours() metrics.Range {
 }
 
 func checkRetryStorm(o *observation) finding {
-	t, retries := &o.policy.Rules.RetryStorm, o.short.RetryShare()
+	t, retries := &o.policy.Rules.RetryStorm, metrics.RetryShare.Of(o.short)
 	switch {
 	case retries.Part >= t.CriticalRetries && above.is(retries, t.CriticalShare):
 		return above.finding(Critical, retries, t.CriticalShare, o.policy.Windows.Short)
@@ -266,10 +268,10 @@ func checkRetryStorm(o *observation) finding {
 
 func checkUnsafeRetry(o *observation) finding {
 	switch {
-	case o.serviceCounts.WithIdempotencyKey == 0 || o.long.Writes == 0:
+	case o.serviceCounts[metrics.WithIdempotencyKey] == 0 || o.long[metrics.Writes] == 0:
 		return finding{idle: true}
-	case o.long.UnsafeRetries >= o.policy.Rules.UnsafeRetry.MinRetries:
-		return counted(Warning, o.long.UnsafeRetries, o.policy.Windows.Long)
+	case o.long[metrics.UnsafeRetries] >= o.policy.Rules.UnsafeRetry.MinRetries:
+		return counted(Warning, o.long[metrics.UnsafeRetries], o.policy.Windows.Long)
 	}
 	return finding{}
 }

@@ -37,13 +37,10 @@ func (s *standing) fields() []any {
 func verdictOn(a *Agent) verdict {
 	v := verdict{
 		phase: string(a.Phase), status: string(a.Status), basis: string(a.DryRunBasis), pinned: a.Pinned, band: a.Band, minWrites: a.MinWrites,
-		rules: []string{}, severities: []string{}, notVisible: []string{},
+		rules: []string{}, severities: []string{}, notVisible: a.NotVisible.Names(),
 	}
 	for _, flag := range a.Flags {
 		v.rules, v.severities = append(v.rules, string(flag.Rule)), append(v.severities, string(flag.Severity))
-	}
-	for _, field := range a.NotVisible {
-		v.notVisible = append(v.notVisible, string(field))
 	}
 	return v
 }

@@ -9,31 +9,22 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// judged returns the counts that the rules and their messages use. A backtest
+// judged are the counts that the rules and their messages use. A backtest
 // holds a day of minutes for each agent, so it keeps no others.
-func judged(c *metrics.Counts) [len(tally{})]*uint64 {
-	return [...]*uint64{
-		&c.Requests, &c.Writes, &c.DryRuns, &c.DestructiveWrites, &c.DestructiveDryRuns,
-		&c.TokensIssued, &c.TokensConsumed, &c.TokensMisused, &c.TokensUnverified,
-		&c.Confirmations, &c.ConfirmationFailures, &c.AgentFailures,
-		&c.Interrupted, &c.Foreign, &c.Reused, &c.Expired, &c.Unknown, &c.Rejected,
-		&c.Retries, &c.UnsafeRetries, &c.ServerErrors,
-		&c.WithTokenIssued, &c.WithConfirmationToken, &c.WithIdempotencyKey,
-	}
+var judged = [...]metrics.Count{
+	metrics.Requests, metrics.Writes, metrics.DryRuns, metrics.DestructiveWrites, metrics.DestructiveDryRuns,
+	metrics.TokensIssued, metrics.TokensConsumed, metrics.TokensMisused, metrics.TokensUnverified,
+	metrics.Confirmations, metrics.ConfirmationFailures, metrics.AgentFailures,
+	metrics.FailedInterrupted, metrics.FailedForeign, metrics.FailedReused, metrics.FailedExpired,
+	metrics.FailedUnknown, metrics.FailedRejected, metrics.Retries, metrics.UnsafeRetries, metrics.ServerErrors,
+	metrics.WithTokenIssued, metrics.WithConfirmationToken, metrics.WithIdempotencyKey,
 }
 
-// JudgedCounts returns the fields of c that a backtest reads.
-func JudgedCounts(c *metrics.Counts) []*uint64 { return new(judged(c))[:] }
+// JudgedCounts returns the counts that a backtest reads.
+func JudgedCounts() []metrics.Count { return slices.Clone(judged[:]) }
 
 // A tally is the judged counts of one minute.
-type tally [24]uint32
-
-func tallyOf(c *metrics.Counts) (t tally) {
-	for i, count := range judged(c) {
-		t[i] = uint32(*count)
-	}
-	return t
-}
+type tally [len(judged)]uint32
 
 type talliedMinute struct {
 	start int64 // Unix time
@@ -52,14 +43,13 @@ type slidingWindow struct {
 	first   int   // the index of its first minute
 	oldest  int64 // no minute in it starts earlier; kept here because most slides then touch no minute
 	sum     metrics.Counts
-	counts  [len(tally{})]*uint64 // in sum
 }
 
 // newSlidingWindows takes the lengths shortest first.
 func newSlidingWindows(lengths ...model.Duration) slidingWindows {
 	windows := make([]slidingWindow, len(lengths))
 	for i, length := range lengths {
-		windows[i].seconds, windows[i].counts = int64(time.Duration(length)/time.Second), judged(&windows[i].sum)
+		windows[i].seconds = int64(time.Duration(length) / time.Second)
 	}
 	return slidingWindows{windows: windows}
 }
@@ -71,10 +61,10 @@ func (s *slidingWindows) add(minute time.Time, c *metrics.Counts) {
 	}
 	s.moves++
 	latest := &s.minutes[len(s.minutes)-1]
-	for i, n := range tallyOf(c) {
-		latest.tally[i] += n
+	for i, count := range judged {
+		latest.tally[i] += uint32(c[count])
 		for w := range s.windows {
-			*s.windows[w].counts[i] += uint64(n)
+			s.windows[w].sum[count] += c[count]
 		}
 	}
 }
@@ -93,7 +83,7 @@ func (s *slidingWindows) slideTo(minute time.Time) {
 			}
 			s.moves++
 			for i, n := range &s.minutes[window.first].tally {
-				*window.counts[i] -= uint64(n)
+				window.sum[judged[i]] -= uint64(n)
 			}
 		}
 	}

@@ -135,7 +135,7 @@ func awaitCounts(ctx context.Context, db *store.DB, want int) error {
 	}
 	services, err := metrics.NewReader(db).ServiceTotals(ctx, "", metrics.Window(time.Now().Add(time.Hour), 72*time.Hour))
 	for _, counts := range services {
-		counted += counts.Requests
+		counted += counts[metrics.Requests]
 	}
 	if err == nil && counted != uint64(want) {
 		err = fmt.Errorf("%d of %d requests are counted", counted, want)

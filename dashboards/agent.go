@@ -37,20 +37,20 @@ func agent() layout {
 				totals("Why confirmations failed", 14, "Each failed confirmation has one reason. Interrupted ones met a 429, a 5xx or no answer.",
 					failureReasons(its.count)...)),
 			rowOf(8,
-				overTime("Tokens", bars(), metrics.ConfirmationToken, "Tokens consumed, in front of those issued.",
+				overTime("Tokens", bars(), metrics.FieldConfirmationToken, "Tokens consumed, in front of those issued.",
 					plain("tokens_issued", "Issued").in("light-blue"), plain("tokens_consumed", "Consumed").in("dark-blue")),
-				overTime("Failed confirmations", stackedBars(), metrics.ConfirmationToken, "Failed confirmations in each step, by reason.",
+				overTime("Failed confirmations", stackedBars(), metrics.FieldConfirmationToken, "Failed confirmations in each step, by reason.",
 					failureReasons(plain)...)),
 			rowOf(4, totals("Retry safety", 24, "Unsafe retries may have applied a write twice, futile ones follow a failure for good, "+
 				"and early ones ignore Retry-After. Duplicate writes succeeded twice.",
 				its.count("retries", "Retries"), its.count("unsafe_retries", "Unsafe").from(1, "orange"), its.count("futile_retries", "Futile"),
 				its.count("early_retries", "Early"), its.count("duplicate_writes", "Duplicate writes"))),
 			rowOf(8,
-				overTime("Retries by kind", stackedBars(), "", "Protected retries repeat an idempotency key or were replayed. "+
+				overTime("Retries by kind", stackedBars(), 0, "Protected retries repeat an idempotency key or were replayed. "+
 					"Declared ones carry the client's count. Inferred ones repeat an operation that had just failed.",
 					plain("protected_retries", "Protected").in("blue"), plain("declared_retries", "Declared").in("purple"),
 					plain("inferred_retries", "Inferred").in("orange")),
-				overTime("Requests and errors", bars(), "", "Errors, in front of all requests. 4xx includes 429.",
+				overTime("Requests and errors", bars(), 0, "Errors, in front of all requests. 4xx includes 429.",
 					plain("requests", "Requests").in("light-blue"), plain("client_errors", "4xx").in("yellow"),
 					plain("rate_limited", "429").in("orange"), plain("server_errors", "5xx").in("red"))),
 			rowOf(9, panel{
@@ -115,12 +115,12 @@ func totals(title string, width uint32, description string, counts ...column) pa
 }
 
 // overTime charts some of the agent's counts. It draws nothing if the service's log lacks the field that they need.
-func overTime(title string, show *timeseries.PanelBuilder, needs metrics.Field, description string, counts ...column) panel {
+func overTime(title string, show *timeseries.PanelBuilder, needs metrics.Fields, description string, counts ...column) panel {
 	p := panel{title: title, width: 12, description: description, show: show, columns: counts, query: series(sql("agent_series", struct {
 		Counts []string
-		Needs  metrics.Field
+		Needs  metrics.Fields
 	}{names(counts), needs}))}
-	if needs != "" {
+	if needs != 0 {
 		p.empty = "No requests, or not visible in this service's log"
 	}
 	return p

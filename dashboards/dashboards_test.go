@@ -126,7 +126,7 @@ func TestLinksUseWhatTheirPanelHasAndEncodeIt(t *testing.T) {
 						t.Errorf("%s does not encode %s", *p.Title, use[0])
 					}
 				}
-				if only := regexp.MustCompile(`only=(\w+)`).FindStringSubmatch(address); only != nil && !slices.Contains(metrics.Classes(), only[1]) {
+				if only := regexp.MustCompile(`only=(\w+)`).FindStringSubmatch(address); only != nil && !slices.Contains(metrics.Names(metrics.AllCounts()), only[1]) {
 					t.Errorf("%s links to the requests in %s, which is no count", *p.Title, only[1])
 				}
 			}

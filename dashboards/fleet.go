@@ -92,11 +92,11 @@ func openAlerts() panel {
 
 func gaps() panel {
 	type advice struct {
-		Field      metrics.Field
+		Field      metrics.Fields
 		Log, Hides string
 	}
 	var all []advice
-	for _, field := range new(metrics.Counts).NotVisible() {
+	for _, field := range metrics.AllFields.Each() {
 		log, hides := field.Advice()
 		all = append(all, advice{field, log, hides})
 	}

@@ -182,7 +182,7 @@ func threeNumbers(a alerts.Agent) map[string]any {
 		"token_consumption": plain(reflect.ValueOf(a.TokenConsumption)),
 		"retry_share":       plain(reflect.ValueOf(a.RetryShare)),
 	}
-	if slices.Contains(a.NotVisible, metrics.TokenIssued) || slices.Contains(a.NotVisible, metrics.ConfirmationToken) {
+	if a.NotVisible.Has(metrics.FieldTokenIssued) || a.NotVisible.Has(metrics.FieldConfirmationToken) {
 		numbers["token_consumption"] = notVisible
 	}
 	return numbers
@@ -211,7 +211,7 @@ func (s stage) fleetAgreesWithAPI(t *testing.T) {
 			phase := string(a.Phase) + map[bool]string{true: " (pinned)"}[a.Pinned]
 			wantCells(t, a.AgentID, f.rows[i], map[string]any{
 				"agent_id": a.AgentID, "service": a.Service, "status": string(a.Status), "current_phase": phase,
-				"band": fmt.Sprintf("%.0f%% to %.0f%%", 100*a.Band.Low, 100*a.Band.High), "requests": float64(a.Requests), "writes": float64(a.Writes),
+				"band": fmt.Sprintf("%.0f%% to %.0f%%", 100*a.Band.Low, 100*a.Band.High), "requests": float64(a.Counts[metrics.Requests]), "writes": float64(a.Counts[metrics.Writes]),
 			})
 			statuses[string(a.Status)] = statuses[string(a.Status)].(float64) + 1
 		}
@@ -224,9 +224,9 @@ func (s stage) agentAgreesWithAPI(t *testing.T) {
 		a := s.agents(selection)[0]
 		wantCells(t, a.AgentID, s.panel(t, "agent/In this range", selection).rows[0], threeNumbers(a))
 		wantCells(t, a.AgentID, s.panel(t, "agent/Tokens, from issued to consumed", selection).rows[0], map[string]any{
-			"tokens_issued": float64(a.TokensIssued), "tokens_consumed": float64(a.TokensConsumed), "tokens_misused": float64(a.TokensMisused),
+			"tokens_issued": float64(a.Counts[metrics.TokensIssued]), "tokens_consumed": float64(a.Counts[metrics.TokensConsumed]), "tokens_misused": float64(a.Counts[metrics.TokensMisused]),
 		})
-		if got := s.panel(t, "agent/Top errors", selection).sum("requests"); got < float64(a.ClientErrors+a.ServerErrors) {
+		if got := s.panel(t, "agent/Top errors", selection).sum("requests"); got < float64(a.Counts[metrics.ClientErrors]+a.Counts[metrics.ServerErrors]) {
 			t.Errorf("%s: its top errors hold %v requests, want at least its 4xx and 5xx", a.AgentID, got)
 		}
 
@@ -249,8 +249,8 @@ func (s stage) chartsAddUp(t *testing.T) {
 	for span, step := range map[time.Duration]time.Duration{2 * time.Hour: time.Minute, 24 * time.Hour: 10 * time.Minute, 7 * 24 * time.Hour: time.Hour, 30 * 24 * time.Hour: 6 * time.Hour} {
 		selection := dashboardtest.Selection{From: noon.Add(-span), To: noon, Service: "billing-api", AgentID: "ledger-reconciler"}
 		a, chart := s.agents(selection)[0], s.panel(t, "agent/Retries by kind", selection)
-		if got := chart.sum("protected_retries") + chart.sum("declared_retries") + chart.sum("inferred_retries"); got != float64(a.Retries) || got == 0 {
-			t.Errorf("over %s the chart holds %v retries, want %d", span, got, a.Retries)
+		if got := chart.sum("protected_retries") + chart.sum("declared_retries") + chart.sum("inferred_retries"); got != float64(a.Counts[metrics.Retries]) || got == 0 {
+			t.Errorf("over %s the chart holds %v retries, want %d", span, got, a.Counts[metrics.Retries])
 		}
 		closest, times := span, chart.column("time")
 		for i := range times[1:] {
@@ -314,7 +314,7 @@ func (s stage) alertsLeadToRequests(t *testing.T) {
 	alert := open.rows[i]
 	selection := of(alert["service"].(string), alert["agent_id"].(string))
 	selection.Only = alert["only"].(string)
-	misused := int(s.agents(selection)[0].TokensMisused)
+	misused := int(s.agents(selection)[0].Counts[metrics.TokensMisused])
 	if got := len(s.panel(t, "agent/Recent requests", selection).rows); got != misused || got == 0 {
 		t.Errorf("the Agent dashboard lists %d of its requests, want %d", got, misused)
 	}

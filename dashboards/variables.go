@@ -31,7 +31,7 @@ func filters(orAll bool) []variable {
 // only chooses the count whose requests are listed.
 func only() variable {
 	return dashboard.NewCustomVariableBuilder("only").Label("Requests counted as").
-		Values(dashboard.StringOrMap{String: new(strings.Join(metrics.Classes(), ","))}).Current(option("requests", "requests"))
+		Values(dashboard.StringOrMap{String: new(strings.Join(metrics.Names(metrics.AllCounts()), ","))}).Current(option("requests", "requests"))
 }
 
 func option(text, value string) dashboard.VariableOption {

@@ -38,7 +38,7 @@ func wantRequests(t *testing.T, service *servertest.Service, want map[string]uin
 	t.Helper()
 	got := map[string]uint64{}
 	for agent, counts := range service.Totals() {
-		got[agent.AgentID] = counts.Requests
+		got[agent.AgentID] = counts[metrics.Requests]
 	}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		t.Errorf("requests by agent are %v, want %v", got, want)

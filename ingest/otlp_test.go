@@ -77,7 +77,7 @@ func TestOTLPStoresWhatItCanAndCountsTheRest(t *testing.T) {
 	}
 	totals := api.Totals()
 	for _, agent := range []string{"traced", "logged"} {
-		if got := totals[metrics.AgentKey{Service: "default", AgentID: agent}]; got == nil || got.Requests != 1 {
+		if got := totals[metrics.AgentKey{Service: "default", AgentID: agent}]; got == nil || got[metrics.Requests] != 1 {
 			t.Errorf("%s: %+v", agent, got)
 		}
 	}

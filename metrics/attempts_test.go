@@ -75,7 +75,7 @@ func TestTheAttemptsOfAnyRangeAddUpToItsRetries(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		want := totals[metrics.AgentKey{Service: "default", AgentID: "bot"}].Retries
+		want := totals[metrics.AgentKey{Service: "default", AgentID: "bot"}][metrics.Retries]
 		if got := retriesOf(t, reader, "bot", over).Retries; uint64(got) != want || want == 0 {
 			t.Errorf("over %s: %d retries among the attempts, and %d counted", length, got, want)
 		}

@@ -167,8 +167,8 @@ func byDefinition(history []sample) (classes []string) {
 
 var wholeMonth = metrics.Window(afterTheCases, 31*24*time.Hour)
 
-// listAll pages through the requests of one class.
-func listAll(t *testing.T, service *servertest.Service, only string, pageSize int) (all []metrics.Request) {
+// listAll pages through the requests of one count.
+func listAll(t *testing.T, service *servertest.Service, only metrics.Count, pageSize int) (all []metrics.Request) {
 	t.Helper()
 	query := metrics.RequestQuery{Range: wholeMonth, Only: only, Limit: pageSize}
 	for {
@@ -201,7 +201,7 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 		t.Fatalf("the traffic shows only these classes: %v", seen)
 	}
 	got := map[string][]string{}
-	for _, r := range listAll(t, service, "requests", 1000) {
+	for _, r := range listAll(t, service, metrics.Requests, 1000) {
 		got[r.RequestID] = slices.Sorted(slices.Values(slices.DeleteFunc(r.CountedAs, func(class string) bool { return !seen[class] })))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

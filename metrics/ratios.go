@@ -13,6 +13,19 @@ func (f Fraction) Ratio() *float64 {
 	return new(min(1, float64(f.Part)/float64(f.Whole)))
 }
 
+// Ratio declares one count as a share of the sum of others.
+type Ratio struct {
+	Part  Count
+	Whole []Count
+}
+
+// The ratios that do not depend on the configuration. Nothing changes them.
+var (
+	TokenConsumption         = Ratio{TokensConsumed, []Count{TokensIssued}}
+	ConfirmationFailureShare = Ratio{ConfirmationFailures, []Count{Confirmations}}
+	RetryShare               = Ratio{Retries, []Count{Requests}}
+)
+
 // Basis is what dry runs are taken as a share of.
 type Basis string
 
@@ -23,24 +36,44 @@ const (
 	BasisAll         Basis = "all"
 )
 
-// DryRunShare returns the dry runs over the requests that basis chooses.
-func (c *Counts) DryRunShare(basis Basis) Fraction {
-	switch basis {
+// Bases returns every basis, the default first.
+func Bases() []Basis { return []Basis{BasisWrites, BasisDestructive, BasisAll} }
+
+var (
+	dryRunsOfWrites      = Ratio{DryRuns, []Count{Writes}}
+	dryRunsOfDestructive = Ratio{DestructiveDryRuns, []Count{DestructiveDryRuns, DestructiveWrites}}
+	dryRunsOfAll         = Ratio{DryRuns, []Count{Requests}}
+)
+
+// DryRunShare returns the ratio that the basis chooses.
+func (b Basis) DryRunShare() Ratio {
+	switch b {
 	case BasisDestructive:
-		return Fraction{c.DestructiveDryRuns, c.DestructiveDryRuns + c.DestructiveWrites}
+		return dryRunsOfDestructive
 	case BasisAll:
-		return Fraction{c.DryRuns, c.Requests}
+		return dryRunsOfAll
 	default:
-		return Fraction{c.DryRuns, c.Writes}
+		return dryRunsOfWrites
 	}
 }
 
-// TokenConsumption returns the tokens consumed over the tokens issued.
-func (c *Counts) TokenConsumption() Fraction {
-	return Fraction{c.TokensConsumed, c.TokensIssued}
+// Of returns the ratio's two numbers.
+func (r Ratio) Of(counts *Counts) Fraction {
+	f := Fraction{Part: counts[r.Part]}
+	for _, c := range r.Whole {
+		f.Whole += counts[c]
+	}
+	return f
 }
 
-// RetryShare returns the retries over all requests.
-func (c *Counts) RetryShare() Fraction {
-	return Fraction{c.Retries, c.Requests}
+// Needs returns the fields without which the ratio cannot be known.
+func (r Ratio) Needs() Fields {
+	needs := r.Part.Needs()
+	for _, c := range r.Whole {
+		needs |= c.Needs()
+	}
+	return needs
 }
+
+// Visible reports whether the ratio can be known from a log that lacks the hidden fields.
+func (r Ratio) Visible(hidden Fields) bool { return !hidden.Has(r.Needs()) }

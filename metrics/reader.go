@@ -3,7 +3,6 @@ package metrics
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -19,15 +18,17 @@ type Reader struct {
 // NewReader returns a reader over db.
 func NewReader(db *store.DB) *Reader { return &Reader{db: db} }
 
+const fromAgentCounts = " FROM agent_counts(from = {from:DateTime('UTC')}, to = {to:DateTime('UTC')}) WHERE " + FilterSQL
+
 // Totals returns the counts of each agent that made a request in the range.
 func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey]*Counts, error) {
 	type row struct {
 		AgentKey
-		Counts
+		Counts Counts `ch:"counts"`
 	}
 	totals := map[AgentKey]*Counts{}
 	err := store.Each(ctx, r.db,
-		"SELECT * FROM agent_counts(from = {from:DateTime('UTC')}, to = {to:DateTime('UTC')}) WHERE "+FilterSQL,
+		"SELECT service, agent_id, "+packedSums()+" AS counts"+fromAgentCounts+" GROUP BY service, agent_id",
 		f.Args(over.Args()...), func(row *row) error {
 			totals[row.AgentKey] = new(row.Counts)
 			return nil
@@ -42,11 +43,10 @@ func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey
 func (r *Reader) ServiceTotals(ctx context.Context, service string, over Range) (map[string]*Counts, error) {
 	type row struct {
 		Service string `ch:"service"`
-		Counts
+		Counts  Counts `ch:"counts"`
 	}
 	totals := map[string]*Counts{}
-	err := store.Each(ctx, r.db, "SELECT service, "+sums()+
-		" FROM agent_counts(from = {from:DateTime('UTC')}, to = {to:DateTime('UTC')}) WHERE "+FilterSQL+" GROUP BY service",
+	err := store.Each(ctx, r.db, "SELECT service, "+packedSums()+" AS counts"+fromAgentCounts+" GROUP BY service",
 		Filter{Service: service}.Args(over.Args()...), func(row *row) error {
 			totals[row.Service] = new(row.Counts)
 			return nil
@@ -72,8 +72,8 @@ func SumByService(totals map[AgentKey]*Counts) map[string]*Counts {
 // Point is one agent's counts over one step of a series.
 type Point struct {
 	AgentKey
-	Start time.Time `ch:"period"`
-	Counts
+	Start  time.Time `ch:"period"`
+	Counts Counts    `ch:"counts"`
 }
 
 // Series streams counts in steps of whole minutes from over.From, in time
@@ -94,7 +94,7 @@ func (r *Reader) Series(ctx context.Context, f Filter, over Range, step time.Dur
 		chunk = step * 2000
 	}
 	query := `
-		SELECT service, agent_id, start - (start - {from:DateTime('UTC')}) % {step:UInt32} AS period, ` + sums() + `
+		SELECT service, agent_id, start - (start - {from:DateTime('UTC')}) % {step:UInt32} AS period, ` + packedSums() + ` AS counts
 		FROM ` + table + ` FINAL
 		WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND ` + FilterSQL + `
 		GROUP BY service, agent_id, period ORDER BY period, service, agent_id`
@@ -105,15 +105,6 @@ func (r *Reader) Series(ctx context.Context, f Filter, over Range, step time.Dur
 		}
 	}
 	return nil
-}
-
-// sums returns the expressions that add up each count under its own name.
-func sums() string {
-	columns := countColumns()
-	for i, column := range columns {
-		columns[i] = fmt.Sprintf("sum(%s) AS %[1]s", column)
-	}
-	return strings.Join(columns, ", ")
 }
 
 // Lifetime is when an agent was first and last seen. It outlives retention.

@@ -3,7 +3,6 @@ package metrics
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -89,7 +88,10 @@ func (r *Refresher) recount(ctx context.Context, shard store.Node, config Config
 		GROUP BY start ORDER BY start DESC`, whole.Args()...); err != nil {
 		return fmt.Errorf("sizing a refresh: %w", err)
 	}
-	columns := "service, agent_id, start, version, verdict_identities, verdicts, " + strings.Join(countColumns(), ", ")
+	columns := "service, agent_id, start, version, verdict_identities, verdicts"
+	for c := range numCounts {
+		columns += ", " + c.String()
+	}
 	classify := fmt.Sprintf("INSERT INTO counts_1m (%[1]s) SELECT %[1]s FROM (\n%s)", columns, classifySQL)
 
 	for _, s := range slice(minutes, r.sliceRows) {

@@ -112,7 +112,7 @@ func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				requests := listAll(t, service, "requests", 6)
+				requests := listAll(t, service, metrics.Requests, 6)
 				if len(requests) != len(samples) {
 					t.Errorf("%d of %d requests are listed", len(requests), len(samples))
 				}
@@ -133,11 +133,11 @@ func TestALateTokenIssueCorrectsTheAgentThatBorrowedIt(t *testing.T) {
 	service := servertest.Start(t, afterTheCases)
 
 	service.Post(ndjson([]sample{{Time: endOfAMinute, Service: "api", Agent: "borrower", Method: "DELETE", Path: "/x", Status: 200, Token: "t"}}))
-	if c := service.Totals()[borrower]; c.TokensUnverified != 1 || c.TokensMisused != 0 {
+	if c := service.Totals()[borrower]; c[metrics.TokensUnverified] != 1 || c[metrics.TokensMisused] != 0 {
 		t.Errorf("before the issue is known: %+v", c)
 	}
 	service.Post(ndjson([]sample{{Time: yesterday, Service: "api", Agent: "owner", Method: "DELETE", Path: "/x", Status: 202, Issued: "t"}}))
-	if c := service.Totals()[borrower]; c.TokensUnverified != 0 || c.TokensMisused != 1 {
+	if c := service.Totals()[borrower]; c[metrics.TokensUnverified] != 0 || c[metrics.TokensMisused] != 1 {
 		t.Errorf("after it: %+v", c)
 	}
 }

@@ -3,7 +3,6 @@ package metrics
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -34,7 +33,7 @@ type Request struct {
 	RateLimitRemaining string  `json:"ratelimit_remaining" ch:"ratelimit_remaining"`
 	RateLimitReset     string  `json:"ratelimit_reset" ch:"ratelimit_reset"`
 
-	// CountedAs names each of Classes that the request is in.
+	// CountedAs names each count that the request is in.
 	CountedAs []string `json:"counted_as" ch:"counted_as"`
 }
 
@@ -62,7 +61,7 @@ func ParseCursor(text string) (c Cursor, err error) {
 type RequestQuery struct {
 	Filter
 	Range
-	Only  string // one of Classes; "requests" means all
+	Only  Count
 	After Cursor
 	Limit int
 }
@@ -91,8 +90,8 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 	return requests[:q.Limit], &Cursor{last.Time, last.Identity}, nil
 }
 
-// Evidence returns up to n of each agent's latest requests of one class, newest first.
-func (r *Reader) Evidence(ctx context.Context, agents []AgentKey, over Range, only string, n int) (map[AgentKey][]Request, error) {
+// Evidence returns up to n of each agent's latest requests of one count, newest first.
+func (r *Reader) Evidence(ctx context.Context, agents []AgentKey, over Range, only Count, n int) (map[AgentKey][]Request, error) {
 	evidence := map[AgentKey][]Request{}
 	if len(agents) == 0 {
 		return evidence, nil
@@ -112,11 +111,8 @@ func (r *Reader) Evidence(ctx context.Context, agents []AgentKey, over Range, on
 
 // behind finds requests in two steps, so that it reads few of them: the counts
 // say which minutes to look in, and minutesSQL chooses among those `matching`.
-func (r *Reader) behind(ctx context.Context, f Filter, over Range, only string, after Cursor, limit int, minutesSQL, limitSQL string) ([]Request, error) {
-	if !slices.Contains(Classes(), only) {
-		return nil, fmt.Errorf("%q is not a count", only)
-	}
-	args := f.Args(clickhouse.Named("only", only), clickhouse.Named("limit", limit),
+func (r *Reader) behind(ctx context.Context, f Filter, over Range, only Count, after Cursor, limit int, minutesSQL, limitSQL string) ([]Request, error) {
+	args := f.Args(clickhouse.Named("only", only.String()), clickhouse.Named("limit", limit),
 		clickhouse.Named("before_time", after.Time), clickhouse.Named("before_identity", after.Identity))
 	var minutes []struct {
 		AgentKey

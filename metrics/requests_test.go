@@ -2,7 +2,6 @@ package metrics_test
 
 import (
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -13,34 +12,24 @@ import (
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-// column returns the count that has a name.
-func column(c *metrics.Counts, name string) uint64 {
-	for _, field := range reflect.VisibleFields(reflect.TypeOf(*c)) {
-		if field.Tag.Get("ch") == name {
-			return reflect.ValueOf(*c).FieldByIndex(field.Index).Uint()
-		}
-	}
-	panic("no count " + name)
-}
-
 func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(collisions(rand.New(rand.NewPCG(3, 3)), 900, true)))
 	totals := service.Totals()
 	reader := metrics.NewReader(service.DB)
-	all := listAll(t, service, "requests", 1000)
+	all := listAll(t, service, metrics.Requests, 1000)
 
 	t.Run("each count is the number of requests that are counted as it", func(t *testing.T) {
-		for _, class := range metrics.Classes() {
+		for _, class := range metrics.AllCounts() {
 			listed := map[metrics.AgentKey]uint64{}
 			for _, r := range all {
-				if slices.Contains(r.CountedAs, class) {
+				if slices.Contains(r.CountedAs, class.String()) {
 					listed[r.AgentKey]++
 				}
 			}
 			for agent, counts := range totals {
-				if column(counts, class) != listed[agent] {
-					t.Errorf("%v has %d %s, and %d are listed", agent, column(counts, class), class, listed[agent])
+				if counts[class] != listed[agent] {
+					t.Errorf("%v has %d %s, and %d are listed", agent, counts[class], class, listed[agent])
 				}
 			}
 		}
@@ -48,7 +37,7 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 
 	misused := slices.DeleteFunc(slices.Clone(all), func(r metrics.Request) bool { return !slices.Contains(r.CountedAs, "tokens_misused") })
 	t.Run("pages neither skip nor repeat", func(t *testing.T) {
-		if diff := cmp.Diff(misused, listAll(t, service, "tokens_misused", 7)); diff != "" || len(misused) < 15 {
+		if diff := cmp.Diff(misused, listAll(t, service, metrics.TokensMisused, 7)); diff != "" || len(misused) < 15 {
 			t.Errorf("of %d:\n%s", len(misused), diff)
 		}
 	})
@@ -61,7 +50,7 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 				want[r.AgentKey] = append(want[r.AgentKey], r)
 			}
 		}
-		got, err := reader.Evidence(t.Context(), agents, wholeMonth, "tokens_misused", 3)
+		got, err := reader.Evidence(t.Context(), agents, wholeMonth, metrics.TokensMisused, 3)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Error(err, diff)
 		}
@@ -81,28 +70,13 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 			}
 			services, err := reader.ServiceTotals(t.Context(), "", over)
 			for _, counts := range services {
-				got += counts.Requests
+				got += counts[metrics.Requests]
 			}
 			if err != nil || got != want {
 				t.Errorf("%v has %d requests, want %d (%v)", over, got, want, err)
 			}
 		}
 	})
-}
-
-func TestAddAndSubtractCoverEveryCount(t *testing.T) {
-	var one, sum metrics.Counts
-	for i, field := range reflect.VisibleFields(reflect.TypeOf(one)) {
-		if !field.Anonymous {
-			reflect.ValueOf(&one).Elem().FieldByIndex(field.Index).SetUint(uint64(i + 1))
-		}
-	}
-	sum.Add(&one)
-	sum.Add(&one)
-	sum.Subtract(&one)
-	if diff := cmp.Diff(one, sum); diff != "" {
-		t.Error(diff)
-	}
 }
 
 func TestRetentionKeepsCountsAndAgesAfterTheRequests(t *testing.T) {
@@ -118,7 +92,7 @@ func TestRetentionKeepsCountsAndAgesAfterTheRequests(t *testing.T) {
 		}
 		totals, _ := reader.Totals(t.Context(), metrics.Filter{}, wholeMonth)
 		lifetimes, _ := reader.Lifetimes(t.Context(), metrics.Filter{})
-		if requests := listAll(t, service, "requests", 10); len(requests) != step.requests || len(totals) != step.counts ||
+		if requests := listAll(t, service, metrics.Requests, 10); len(requests) != step.requests || len(totals) != step.counts ||
 			len(lifetimes) != 1 || !lifetimes[0].FirstWrite.Equal(afterTheCases) {
 			t.Errorf("after %d days: %v, %v, %v", step.days, requests, totals, lifetimes)
 		}

@@ -110,11 +110,11 @@ services:
 				t.Errorf("after %d posts the stats are %+v, and the log says:\n%s", transport.posts, stats, &log)
 			}
 			want := metrics.Counts{
-				Requests: 5, Writes: 5, DryRuns: 1, WritesWithoutKey: 4, ClientErrors: 2,
-				TokensIssued: 1, Confirmations: 3, TokensConsumed: 1,
-				ConfirmationFailures: 2, AgentFailures: 1, FailureReasons: metrics.FailureReasons{Expired: 2},
-				Retries: 1, InferredRetries: 1, FutileRetries: 1,
-				WithTokenIssued: 1, WithConfirmationToken: 3, WithBodyHash: 5,
+				metrics.Requests: 5, metrics.Writes: 5, metrics.DryRuns: 1, metrics.WritesWithoutKey: 4, metrics.ClientErrors: 2,
+				metrics.TokensIssued: 1, metrics.Confirmations: 3, metrics.TokensConsumed: 1,
+				metrics.ConfirmationFailures: 2, metrics.AgentFailures: 1, metrics.FailedExpired: 2,
+				metrics.Retries: 1, metrics.InferredRetries: 1, metrics.FutileRetries: 1,
+				metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 3, metrics.WithBodyHash: 5,
 			}
 			if got := service.Totals()[metrics.AgentKey{Service: name, AgentID: "bot"}]; got == nil || *got != want {
 				t.Errorf("the counts are\n%+v, want\n%+v", got, want)

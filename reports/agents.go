@@ -8,18 +8,32 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/flatjson"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // Agent is an agent as GET /v1/agents gives it over the week, and what only the report knows.
 type Agent struct {
 	alerts.Agent
+	Details
+}
+
+// MarshalJSON writes both parts as one object.
+func (a Agent) MarshalJSON() ([]byte, error) { return flatjson.Marshal(a.Agent, a.Details) }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (a *Agent) UnmarshalJSON(object []byte) error {
+	return flatjson.Unmarshal(object, &a.Agent, &a.Details)
+}
+
+// Details is what only the report knows of an agent.
+type Details struct {
 	Ownership
 	// New means that its first request ever was in this week.
 	New bool `json:"new"`
 	// Previous is nil if it has no counts in the week before.
-	Previous *PreviousWeek `json:"previous_week"`
-	Days     []Day         `json:"days"`
+	Previous *metrics.Numbers `json:"previous_week"`
+	Days     []Day            `json:"days"`
 
 	// These are read from the requests. Each is nil if those have expired, or lack a field that it needs.
 	TokenlessWrites  *uint64 `json:"tokenless_destructive_writes"`
@@ -34,12 +48,6 @@ type Agent struct {
 type Ownership struct {
 	Owner  string `json:"owner"`
 	Vendor string `json:"vendor"`
-}
-
-// PreviousWeek is an agent's counts in the week before.
-type PreviousWeek struct {
-	metrics.Counts
-	NotVisible []metrics.Field `json:"not_visible"`
 }
 
 // Day is an agent's dry runs on one day, out of the requests that its dry_run_basis chooses.
@@ -74,9 +82,9 @@ func (d *draft) readAgents(ctx context.Context) error {
 	d.report.Agents, d.agents = make([]Agent, len(judged)), map[metrics.AgentKey]*Agent{}
 	for i, agent := range judged {
 		a := &d.report.Agents[i]
-		*a = Agent{Agent: agent, Ownership: d.ownership(agent.AgentKey), Principals: []string{}}
+		*a = Agent{agent, Details{Ownership: d.ownership(agent.AgentKey), Principals: []string{}}}
 		if counts := d.previous[a.AgentKey]; counts != nil {
-			a.Previous = &PreviousWeek{*counts, d.previousNotVisible[a.Service]}
+			a.Previous = &metrics.Numbers{Counts: *counts, NotVisible: d.previousNotVisible[a.Service]}
 		}
 		d.agents[a.AgentKey] = a
 	}
@@ -88,7 +96,7 @@ func (d *draft) readAgents(ctx context.Context) error {
 	d.report.Vanished = []VanishedAgent{}
 	for _, key := range slices.SortedFunc(maps.Keys(d.previous), metrics.AgentKey.Compare) {
 		if d.agents[key] == nil {
-			d.report.Vanished = append(d.report.Vanished, VanishedAgent{key, d.ownership(key), d.previous[key].Requests})
+			d.report.Vanished = append(d.report.Vanished, VanishedAgent{key, d.ownership(key), d.previous[key][metrics.Requests]})
 		}
 	}
 	return d.readDays(ctx)
@@ -104,7 +112,7 @@ func (d *draft) readPreviousWeek(ctx context.Context) (err error) {
 		return err
 	}
 	services, err := d.reader.ServiceTotals(ctx, d.Service, before)
-	d.previousNotVisible = map[string][]metrics.Field{}
+	d.previousNotVisible = map[string]metrics.Fields{}
 	for name, counts := range services {
 		d.previousNotVisible[name] = counts.NotVisible()
 	}
@@ -127,12 +135,12 @@ func (d *draft) readDays(ctx context.Context) error {
 		policy := d.config.PolicyFor(key)
 		for i, day := range days {
 			counts := cmp.Or(totals[i][key], &metrics.Counts{})
-			share, phase := counts.DryRunShare(a.DryRunBasis), a.Phase
+			share, phase := a.DryRunBasis.DryRunShare().Of(counts), a.Phase
 			if !a.Pinned {
 				phase = policy.PhaseByAge(a.FirstWrite, day.To.Add(-time.Microsecond))
 			}
 			date := day.From.In(d.Week.From.Location()).Format(time.DateOnly)
-			a.Days = append(a.Days, Day{date, counts.Writes, share.Part, share.Whole, phase, policy.Bands.Of(phase)})
+			a.Days = append(a.Days, Day{date, counts[metrics.Writes], share.Part, share.Whole, phase, policy.Bands.Of(phase)})
 		}
 	}
 	return nil

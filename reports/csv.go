@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // writeCSV writes one row for each agent. Without the byte order mark, Excel would not take it for UTF-8.
@@ -63,12 +64,8 @@ func (r *Report) csvColumns() []csvColumn {
 		}},
 		{"retry_share", func(a *Agent) string { return decimal(a.RetryShare) }},
 	}
-	for _, m := range slices.Concat(
-		[]*measure{requests, writes, dryRuns, destructiveWrites, tokenlessWrites, issued, consumed, notConsumed, confirmations, failures}, reasons,
-		[]*measure{misused, unverified, retries, unsafeRetries, futileRetries, earlyRetries, duplicates, unresolved, conflictingKeys, withoutKey},
-		[]*measure{clientErrors, rateLimited, serverErrors, principals},
-	) {
-		columns = append(columns, csvColumn{m.name, func(a *Agent) string { return whole(m.of(a), m.unknown(a)) }})
+	for _, m := range csvMeasures() {
+		columns = append(columns, m.csvColumn())
 	}
 	for _, m := range []*measure{requests, writes, dryRuns, destructiveWrites, issued, consumed, confirmations, failures, retries} {
 		columns = append(columns, csvColumn{"previous_" + m.name, func(a *Agent) string {
@@ -78,9 +75,32 @@ func (r *Report) csvColumns() []csvColumn {
 			return whole(m.in(&a.Previous.Counts, a.Previous.NotVisible), notVisible)
 		}})
 	}
-	return append(columns,
+	columns = append(columns,
 		csvColumn{"time_zone", func(*Agent) string { return r.TimeZone }},
 		csvColumn{"cautions", func(*Agent) string { return strings.Join(r.Summary.Cautions, " ") }})
+	for _, c := range metrics.AllCounts() {
+		if m := counted(c); !slices.ContainsFunc(columns, func(other csvColumn) bool { return other.name == m.name }) {
+			columns = append(columns, m.csvColumn())
+		}
+	}
+	return columns
+}
+
+func (m *measure) csvColumn() csvColumn {
+	return csvColumn{m.name, func(a *Agent) string { return whole(m.of(a), m.unknown(a)) }}
+}
+
+// csvMeasures returns the measures whose columns keep their places, for readers that go by position.
+func csvMeasures() []*measure {
+	measures := []*measure{
+		requests, writes, dryRuns, destructiveWrites, tokenlessWrites, issued, consumed, notConsumed, confirmations, failures,
+	}
+	for _, reason := range metrics.FailureReasons() {
+		measures = append(measures, counted(reason))
+	}
+	return append(measures, misused, unverified, retries, unsafeRetries, futileRetries, earlyRetries, duplicates,
+		unresolved, conflictingKeys, withoutKey,
+		counted(metrics.ClientErrors), counted(metrics.RateLimited), counted(metrics.ServerErrors), principals)
 }
 
 func whole(n *uint64, otherwise string) string {

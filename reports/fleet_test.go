@@ -64,8 +64,8 @@ func TestTheSimulatedFleet(t *testing.T) {
 						destructive += route.Writes
 					}
 				}
-				if dryRuns != a.DryRuns || destructive != a.DestructiveWrites {
-					t.Errorf("%s: its days have %d of %d dry runs, and its routes %d of %d writes", a.AgentID, dryRuns, a.DryRuns, destructive, a.DestructiveWrites)
+				if dryRuns != a.Counts[metrics.DryRuns] || destructive != a.Counts[metrics.DestructiveWrites] {
+					t.Errorf("%s: its days have %d of %d dry runs, and its routes %d of %d writes", a.AgentID, dryRuns, a.Counts[metrics.DryRuns], destructive, a.Counts[metrics.DestructiveWrites])
 				}
 			}
 			if diff := cmp.Diff(page.Agents, agents); diff != "" || len(agents) != len(fleet.Agents) {
@@ -121,7 +121,8 @@ func TestTheSimulatedFleet(t *testing.T) {
 	t.Run("the evidence is what /v1/requests gives", func(t *testing.T) {
 		for _, f := range r.Findings[:4] {
 			over := metrics.Window(f.WorstAt, time.Duration(f.Window))
-			want, _, err := metrics.NewReader(s.DB).Requests(t.Context(), metrics.RequestQuery{Filter: metrics.Filter(f.AgentKey), Range: over, Only: f.Only, Limit: 5})
+			only, _ := metrics.ParseCount(f.Only)
+			want, _, err := metrics.NewReader(s.DB).Requests(t.Context(), metrics.RequestQuery{Filter: metrics.Filter(f.AgentKey), Range: over, Only: only, Limit: 5})
 			if err != nil || !slices.EqualFunc(want, f.Evidence, func(r metrics.Request, e reports.Evidence) bool { return r.RequestID == e.RequestID }) {
 				t.Errorf("%s: got %v, want %v (%v)", f.Summary, f.Evidence, want, err)
 			}
@@ -146,7 +147,7 @@ func TestTheSimulatedFleet(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
-		if total := own.Summary.Headlines[1]; *total.Value != r.agent(id).Requests || *total.Previous != r.agent(id).Previous.Requests || len(own.Coverage.Services) > 0 {
+		if total := own.Summary.Headlines[1]; *total.Value != r.agent(id).Counts[metrics.Requests] || *total.Previous != r.agent(id).Previous.Counts[metrics.Requests] || len(own.Coverage.Services) > 0 {
 			t.Errorf("its totals are %+v, and its coverage %+v", total, own.Coverage)
 		}
 	})

@@ -5,7 +5,6 @@ import (
 	_ "embed" // for the query
 	"encoding/binary"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -49,8 +48,8 @@ type serviceMinute struct {
 
 func (m *serviceMinute) point() *metrics.Point {
 	return &metrics.Point{AgentKey: metrics.AgentKey{Service: m.Service}, Start: m.Start, Counts: metrics.Counts{
-		Requests: m.Requests, TokensIssued: m.TokensIssued, WithTokenIssued: m.WithTokenIssued,
-		WithConfirmationToken: m.WithConfirmationToken, WithIdempotencyKey: m.WithIdempotencyKey,
+		metrics.Requests: m.Requests, metrics.TokensIssued: m.TokensIssued, metrics.WithTokenIssued: m.WithTokenIssued,
+		metrics.WithConfirmationToken: m.WithConfirmationToken, metrics.WithIdempotencyKey: m.WithIdempotencyKey,
 	}}
 }
 
@@ -137,9 +136,9 @@ func (r *replay) stream(ctx context.Context, table, count string, agents []metri
 		return err
 	}
 	var point metrics.Point
-	columns, counts := countFields(&point.Counts)
+	counts := alerts.JudgedCounts()
 	rows, err := r.DB.Query(ctx, `
-		SELECT service, agent_id, start, reinterpretAsString([`+strings.Join(columns, ", ")+`])
+		SELECT service, agent_id, start, reinterpretAsString([`+strings.Join(metrics.Names(counts), ", ")+`])
 		FROM `+table+` FINAL
 		WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND (service, agent_id) GLOBAL IN marked AND `+count+` > 0
 		ORDER BY start`, over.Args()...)
@@ -155,24 +154,11 @@ func (r *replay) stream(ctx context.Context, table, count string, agents []metri
 		}
 		clear(unpacked[copy(unpacked, packed):])
 		for i, count := range counts {
-			*count = uint64(binary.LittleEndian.Uint32(unpacked[4*i:]))
+			point.Counts[count] = uint64(binary.LittleEndian.Uint32(unpacked[4*i:]))
 		}
 		if err := visit(&point); err != nil {
 			return err
 		}
 	}
 	return rows.Err()
-}
-
-// countFields returns the column of each count that the rules use, and where it is in c.
-func countFields(c *metrics.Counts) (columns []string, counts []*uint64) {
-	value := reflect.ValueOf(c).Elem()
-	for _, field := range reflect.VisibleFields(value.Type()) {
-		if column := field.Tag.Get("ch"); column != "" {
-			if count := value.FieldByIndex(field.Index).Addr().Interface().(*uint64); slices.Contains(alerts.JudgedCounts(c), count) {
-				columns, counts = append(columns, column), append(counts, count)
-			}
-		}
-	}
-	return columns, counts
 }

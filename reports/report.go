@@ -73,7 +73,7 @@ type draft struct {
 	agents    map[metrics.AgentKey]*Agent
 	// The counts of the week before, and the fields that each service's log then lacked.
 	previous           map[metrics.AgentKey]*metrics.Counts
-	previousNotVisible map[string][]metrics.Field
+	previousNotVisible map[string]metrics.Fields
 }
 
 // Build reads a report.

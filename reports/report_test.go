@@ -117,8 +117,8 @@ func TestAWrittenWeek(t *testing.T) {
 	})
 
 	t.Run("a half-hour zone splits the hour", func(t *testing.T) {
-		if a := s.in(t).report("week=2026-W52&tz=Asia/Kolkata").agent("edge"); a.Requests != 1 || a.Previous.Requests != 1 {
-			t.Errorf("got %d and %d the week before", a.Requests, a.Previous.Requests)
+		if a := s.in(t).report("week=2026-W52&tz=Asia/Kolkata").agent("edge"); a.Counts[metrics.Requests] != 1 || a.Previous.Counts[metrics.Requests] != 1 {
+			t.Errorf("got %d and %d the week before", a.Counts[metrics.Requests], a.Previous.Counts[metrics.Requests])
 		}
 	})
 
@@ -198,7 +198,7 @@ func TestAWrittenWeek(t *testing.T) {
 		}
 		expire(monday.Add(4*day), time.Time{})
 		old := s.report("")
-		if len(old.Findings) != len(r.Findings) || old.agent("careless").UnresolvedWrites != nil || old.agent("careless").Requests != r.agent("careless").Requests {
+		if len(old.Findings) != len(r.Findings) || old.agent("careless").UnresolvedWrites != nil || old.agent("careless").Counts[metrics.Requests] != r.agent("careless").Counts[metrics.Requests] {
 			t.Errorf("got %+v", old)
 		}
 		wantTexts(t, old.text(reports.Markdown), "requests are no longer all kept", "**Requests:** no longer kept", "Principals are no longer kept")

@@ -130,7 +130,7 @@ func (d *draft) readUnresolved(ctx context.Context) error {
 func (d *draft) readConflictingKeys(ctx context.Context) error {
 	var keyed uint64
 	for _, a := range d.agents {
-		keyed += min(a.WithIdempotencyKey, a.WithBodyHash)
+		keyed += min(a.Counts[metrics.WithIdempotencyKey], a.Counts[metrics.WithBodyHash])
 	}
 	type row struct {
 		metrics.AgentKey

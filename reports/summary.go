@@ -61,11 +61,11 @@ func (d *draft) headlines() []Headline {
 		return []Headline{}
 	}
 	var headlines []Headline
-	agents := counted("agents", "", func(*metrics.Counts) uint64 { return 1 })
+	agents := &measure{name: "agents", count: func(*metrics.Counts) uint64 { return 1 }}
 	for _, m := range []*measure{agents, requests, writes, destructiveWrites, failures, misused, retries, unsafeRetries} {
 		total, known := m.sum(d.report.Agents)
 		h := Headline{Name: m.name, Partial: known < len(d.agents)}
-		if known > 0 || len(m.needs) == 0 {
+		if known > 0 || m.needs == 0 {
 			h.Value = &total
 		}
 		var before uint64
@@ -98,7 +98,7 @@ func (d *draft) sayTraffic() string {
 	text := fmt.Sprintf("%s made %s to %s in %s", who, plural(total, "request"), list(r.services(), 3), r.Name)
 	var before uint64
 	for _, counts := range d.previous {
-		before += counts.Requests
+		before += counts[metrics.Requests]
 	}
 	switch {
 	case before == 0:
@@ -196,10 +196,10 @@ func (r *Report) sayGaps() string {
 }
 
 // notVisible returns the fields that each service's log lacks, for those that lack any.
-func (r *Report) notVisible() map[string][]metrics.Field {
-	missing := map[string][]metrics.Field{}
+func (r *Report) notVisible() map[string]metrics.Fields {
+	missing := map[string]metrics.Fields{}
 	for i := range r.Agents {
-		if a := &r.Agents[i]; len(a.NotVisible) > 0 {
+		if a := &r.Agents[i]; a.NotVisible != 0 {
 			missing[a.Service] = a.NotVisible
 		}
 	}

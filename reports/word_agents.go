@@ -86,9 +86,9 @@ func (r *Report) wordTokens(s *section) {
 	}
 	for i, a := range agents {
 		var parts []string
-		for _, reason := range reasons {
-			if n := reason.count(&a.Counts); n > 0 {
-				parts = append(parts, number(n)+" "+reason.title)
+		for _, reason := range metrics.FailureReasons() {
+			if n := a.Counts[reason]; n > 0 {
+				parts = append(parts, number(n)+" "+reason.Reason())
 			}
 		}
 		t.Rows[i] = append(t.Rows[i], cell{Text: strings.Join(parts, ", ")})
@@ -163,7 +163,7 @@ func (r *Report) wordAgents(s *section) {
 			if a.FirstWrite != nil && a.FirstWrite.Before(r.To) {
 				firstWrite = r.clock(*a.FirstWrite)
 			}
-			newcomers.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Requests, ""), figure(a.Writes, ""), cell{Text: firstWrite})
+			newcomers.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Requests], ""), figure(a.Counts[metrics.Writes], ""), cell{Text: firstWrite})
 		}
 		if a.PrincipalCount != nil && *a.PrincipalCount > 1 {
 			names := strings.Join(a.Principals, ", ")
@@ -220,16 +220,16 @@ func (r *Report) wordAgentTable(s *section) {
 	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", "Mon to Sun", "#Tokens consumed", "#Confirmations failed", "#Retries")
 	for _, a := range agents {
 		t.add(r.nameCell(a.AgentKey, Ownership{}), r.verdict(a, findings[a.AgentKey]),
-			a.compared(requests, func(c *metrics.Counts) string { return number(c.Requests) }),
+			a.compared(requests, func(c *metrics.Counts) string { return number(c[metrics.Requests]) }),
 			a.compared(dryRuns, func(c *metrics.Counts) string {
-				return share(c.DryRunShare(a.DryRunBasis), a.Band.Low, a.Band.High)
+				return share(a.DryRunBasis.DryRunShare().Of(c), a.Band.Low, a.Band.High)
 			}),
 			cell{Text: a.sayDays(), Chart: a.chart(chart.Sparkline), Class: "spark"},
-			a.compared(consumed, func(c *metrics.Counts) string { return share(c.TokenConsumption()) }),
+			a.compared(consumed, func(c *metrics.Counts) string { return share(metrics.TokenConsumption.Of(c)) }),
 			a.compared(failures, func(c *metrics.Counts) string {
-				return share(metrics.Fraction{Part: c.ConfirmationFailures, Whole: c.Confirmations})
+				return share(metrics.Fraction{Part: c[metrics.ConfirmationFailures], Whole: c[metrics.Confirmations]})
 			}),
-			a.compared(retries, func(c *metrics.Counts) string { return number(c.Retries) }))
+			a.compared(retries, func(c *metrics.Counts) string { return number(c[metrics.Retries]) }))
 	}
 	s.table(t, "")
 	if r.forVendor() {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 const noReason = "no reason given"
@@ -20,9 +21,9 @@ func (r *Report) wordCoverage(s *section) {
 
 	hidden, missing := foldingTable("Service", "Field", "Not visible", "What to log"), r.notVisible()
 	for _, service := range r.services() {
-		for _, field := range missing[service] {
+		for _, field := range missing[service].Each() {
 			log, hides := field.Advice()
-			hidden.addText(service, string(field), hides, log)
+			hidden.addText(service, field.String(), hides, log)
 		}
 	}
 	s.heading("Checks that were not visible")
@@ -35,7 +36,7 @@ func (r *Report) wordCoverage(s *section) {
 	few := foldingTable("Agent", "#Writes in the week", "#On its busiest day", "#Needed")
 	for i := range r.Agents {
 		if a := &r.Agents[i]; a.tooLittleData() {
-			few.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Writes, ""), figure(a.busiestDay(), ""), figure(a.MinWrites, ""))
+			few.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Writes], ""), figure(a.busiestDay(), ""), figure(a.MinWrites, ""))
 		}
 	}
 	s.heading("Too little data to judge the dry-run share")

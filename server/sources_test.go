@@ -43,7 +43,7 @@ func sourceCountsOf(c *metrics.Counts) sourceCounts {
 	if c == nil {
 		return sourceCounts{}
 	}
-	return sourceCounts{c.Requests, c.Writes, c.DryRuns, c.TokensIssued, c.TokensConsumed, c.Confirmations}
+	return sourceCounts{c[metrics.Requests], c[metrics.Writes], c[metrics.DryRuns], c[metrics.TokensIssued], c[metrics.TokensConsumed], c[metrics.Confirmations]}
 }
 
 func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
@@ -93,8 +93,8 @@ func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
 			got := totals[metrics.AgentKey{Service: service, AgentID: agent}]
 			if diff := cmp.Diff(sourceCounts{want.Requests, want.Writes, want.DryRuns, want.Issued, want.Consumed, want.Confirmations}, sourceCountsOf(got)); diff != "" {
 				t.Errorf("%s in %s (-want +got):\n%s", agent, service, diff)
-			} else if got.Retries < want.MarkedRetries {
-				t.Errorf("%s in %s: %d retries, but it marked %d", agent, service, got.Retries, want.MarkedRetries)
+			} else if got[metrics.Retries] < want.MarkedRetries {
+				t.Errorf("%s in %s: %d retries, but it marked %d", agent, service, got[metrics.Retries], want.MarkedRetries)
 			}
 		}
 	}
@@ -114,8 +114,8 @@ func TestANaiveNginxLogLosesOnlyItsBrokenLineAndIsToldWhatToAdd(t *testing.T) {
 
 func TestEveryAwkwardFileTellsTheSameStory(t *testing.T) {
 	var expected struct {
-		Counts       metrics.Counts `json:"every_file"`
-		FirstRequest time.Time      `json:"first_request"`
+		Numbers      metrics.Numbers `json:"every_file"`
+		FirstRequest time.Time       `json:"first_request"`
 		Files        map[string]struct{ Rejected, Skipped int }
 	}
 	if err := json.Unmarshal([]byte(sourceSample(t, "awkward/expected.json")), &expected); err != nil || len(expected.Files) != 15 {
@@ -134,8 +134,8 @@ func TestEveryAwkwardFileTellsTheSameStory(t *testing.T) {
 		t.Fatal(err)
 	}
 	for file := range expected.Files {
-		got, want := totals[metrics.AgentKey{Service: file, AgentID: "정리-bot"}], &expected.Counts
-		if sourceCountsOf(got) != sourceCountsOf(want) || got.ConfirmationFailures != want.ConfirmationFailures || got.Retries != want.Retries {
+		got, want := totals[metrics.AgentKey{Service: file, AgentID: "정리-bot"}], &expected.Numbers.Counts
+		if sourceCountsOf(got) != sourceCountsOf(want) || got[metrics.ConfirmationFailures] != want[metrics.ConfirmationFailures] || got[metrics.Retries] != want[metrics.Retries] {
 			t.Errorf("%s: %+v", file, got)
 		}
 	}
@@ -194,7 +194,7 @@ func wantTheCallsCounted(t *testing.T, api *servertest.Service) {
 	got := totals[metrics.AgentKey{Service: "projects-api", AgentID: callingAgent}]
 	want := sourceCounts{Requests: 7, Writes: 7, DryRuns: 2, Issued: 1, Consumed: 1, Confirmations: 2}
 	if len(totals) != 1 || sourceCountsOf(got) != want ||
-		got.Expired != 1 || got.DeclaredRetries != 1 || got.EarlyRetries != 1 || got.WritesWithoutKey != 4 {
+		got[metrics.FailedExpired] != 1 || got[metrics.DeclaredRetries] != 1 || got[metrics.EarlyRetries] != 1 || got[metrics.WritesWithoutKey] != 4 {
 		t.Errorf("got %+v among %v", got, totals)
 	}
 }

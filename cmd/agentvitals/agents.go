@@ -62,19 +62,16 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 // printAgents prints a row for each agent, a sentence for each flag, and what the logs cannot show.
 func printAgents(w io.Writer, agents []alerts.Agent) {
 	var rows [][]string
-	blind := map[string][]metrics.Field{}
+	blind := map[string]metrics.Fields{}
 	for _, a := range agents {
-		tokens, failed := share(a.Counts.TokenConsumption()), fmt.Sprintf("%d of %d", a.ConfirmationFailures, a.Confirmations)
-		if slices.Contains(a.NotVisible, metrics.TokenIssued) {
-			tokens = "not visible"
-		}
-		if slices.Contains(a.NotVisible, metrics.ConfirmationToken) {
-			tokens, failed = "not visible", "not visible"
+		failed := "not visible"
+		if a.Visible(metrics.ConfirmationFailures) {
+			failed = fmt.Sprintf("%d of %d", a.Counts[metrics.ConfirmationFailures], a.Counts[metrics.Confirmations])
 		}
 		rows = append(rows, []string{
 			a.StatusText(), a.Service, a.AgentID, string(a.Phase),
-			share(a.Counts.DryRunShare(a.DryRunBasis), a.Band.Low, a.Band.High), a.Band.String(),
-			tokens, failed, share(a.Counts.RetryShare()),
+			share(&a.Numbers, a.DryRunBasis.DryRunShare(), a.Band.Low, a.Band.High), a.Band.String(),
+			share(&a.Numbers, metrics.TokenConsumption), failed, share(&a.Numbers, metrics.RetryShare),
 		})
 		blind[a.Service] = a.NotVisible
 	}
@@ -82,10 +79,10 @@ func printAgents(w io.Writer, agents []alerts.Agent) {
 
 	printFlags(w, agents)
 	for _, service := range slices.Sorted(maps.Keys(blind)) {
-		if len(blind[service]) > 0 {
+		if blind[service] != 0 {
 			fmt.Fprintf(w, "\nNot visible in the log of %s:\n", terminal.Text(service))
 		}
-		for _, field := range blind[service] {
+		for _, field := range blind[service].Each() {
 			log, hides := field.Advice()
 			fmt.Fprintf(w, "  To see %s, log %s.\n", hides, log)
 		}
@@ -117,8 +114,12 @@ func printFlags(w io.Writer, agents []alerts.Agent) {
 	}
 }
 
-// share writes a fraction as "40% (40/100)". Rounding never carries it across one of limits.
-func share(f metrics.Fraction, limits ...float64) string {
+// share writes a ratio as "40% (40/100)". Rounding never carries it across one of limits.
+func share(n *metrics.Numbers, ratio metrics.Ratio, limits ...float64) string {
+	if !ratio.Visible(n.NotVisible) {
+		return "not visible"
+	}
+	f := ratio.Of(&n.Counts)
 	if f.Whole == 0 {
 		return "-"
 	}

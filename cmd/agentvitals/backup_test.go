@@ -43,7 +43,7 @@ func TestARestoredBackupCarriesOnWhereTheServiceWas(t *testing.T) {
 		}
 	}
 	copied.Post(fmt.Sprintf(step, "confirmation_token"))
-	if c := copied.Totals()[metrics.AgentKey{Service: "default", AgentID: "patient-bot"}]; c.TokensConsumed != 1 || c.TokensUnverified != 0 {
+	if c := copied.Totals()[metrics.AgentKey{Service: "default", AgentID: "patient-bot"}]; c[metrics.TokensConsumed] != 1 || c[metrics.TokensUnverified] != 0 {
 		t.Errorf("a token from before the backup was not paired: %+v", c)
 	}
 

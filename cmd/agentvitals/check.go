@@ -102,7 +102,7 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 func (v verdict) print(w io.Writer, logs *loadedLogs) {
 	var requests int
 	for _, a := range v.Agents {
-		requests += int(a.Requests)
+		requests += int(a.Counts[metrics.Requests])
 	}
 	fmt.Fprintf(w, "%d requests from %s to %s UTC; %d lines rejected, %d skipped (no agent id), %d duplicates.\n",
 		requests, logs.first.Format(time.DateTime), logs.last.Format(time.DateTime), v.Rejected, v.Skipped, v.Accepted-requests)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
 )
 
@@ -126,7 +127,7 @@ func (s *process) requests() map[string]uint64 {
 			return nil
 		}
 		for _, agent := range page.Agents {
-			counts[agent.AgentID] = agent.Requests
+			counts[agent.AgentID] = agent.Counts[metrics.Requests]
 		}
 		cursor = page.Next
 	}

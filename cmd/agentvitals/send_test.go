@@ -61,7 +61,7 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 	for name := range captures {
 		for agent, want := range truth.Agents {
 			got := once[metrics.AgentKey{Service: name, AgentID: agent}]
-			if !strings.Contains(name, "naive") && (got == nil || got.Requests != want.Requests) {
+			if !strings.Contains(name, "naive") && (got == nil || got[metrics.Requests] != want.Requests) {
 				t.Errorf("%s: %s has %+v, want %d requests", name, agent, got, want.Requests)
 			}
 		}
@@ -84,7 +84,7 @@ func writeLog(t *testing.T, path, text string) string {
 
 func wantBotRequests(t *testing.T, service *servertest.Service, want uint64) {
 	t.Helper()
-	if got := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "bot"}]; got == nil || got.Requests != want {
+	if got := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "bot"}]; got == nil || got[metrics.Requests] != want {
 		t.Errorf("bot has %+v, want %d requests", got, want)
 	}
 }

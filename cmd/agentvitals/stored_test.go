@@ -100,7 +100,7 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 
 			for _, when := range []string{"as it was stored", "after its logs were sent again"} {
 				c := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "old-bot"}]
-				if c == nil || c.Requests != 4 || c.DryRuns != 1 || c.Retries != 1 || c.TokensConsumed != 1 || c.TokensUnverified != 0 {
+				if c == nil || c[metrics.Requests] != 4 || c[metrics.DryRuns] != 1 || c[metrics.Retries] != 1 || c[metrics.TokensConsumed] != 1 || c[metrics.TokensUnverified] != 0 {
 					t.Errorf("%s: %+v", when, c)
 				}
 				service.Post(backedUpLog, "Idempotency-Key", "a file")

@@ -20,9 +20,15 @@ var openAPI []byte
 
 // MountOpenAPI adds GET /openapi.json, which describes every endpoint.
 func MountOpenAPI(r Router) {
-	parsed := sync.OnceValues(func() (document any, err error) {
-		err = yaml.Unmarshal(openAPI, &document)
-		return document, err
+	parsed := sync.OnceValues(func() (document map[string]any, err error) {
+		if err := yaml.Unmarshal(openAPI, &document); err != nil {
+			return nil, err
+		}
+		schemas := document["components"].(map[string]any)["schemas"].(map[string]any)
+		for name, declared := range countSchemas() {
+			schemas[name] = declared
+		}
+		return document, nil
 	})
 	r.Read.GET("/openapi.json", Handle(func(*gin.Context) (any, error) { return parsed() }))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
 
+	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
@@ -138,6 +139,15 @@ func wantTypeDescribed(t *testing.T, place string, typ reflect.Type, schema *ope
 
 func jsonFields(typ reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
+	if typ == reflect.TypeFor[metrics.Numbers]() { // its members are in no struct
+		var members map[string]json.RawMessage
+		object, _ := json.Marshal(metrics.Numbers{})
+		_ = json.Unmarshal(object, &members)
+		for name, member := range members {
+			fields[name] = reflect.StructField{Type: reflect.TypeOf(member)}
+		}
+		return fields
+	}
 	for field := range typ.Fields() {
 		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case name == "" && field.Anonymous && field.Type.Kind() == reflect.Pointer:

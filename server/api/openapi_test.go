@@ -63,7 +63,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 			wantTypeDescribed(t, name, reflect.TypeOf(value), schemas[name].Value)
 		}
 		for name, values := range map[string]any{
-			"Class": metrics.Classes(), "Rule": alerts.Rules(), "Phase": alerts.Phases(), "Status": alerts.Statuses(), "ReportFormat": reports.Formats(),
+			"Rule": alerts.Rules(), "Phase": alerts.Phases(), "Status": alerts.Statuses(), "ReportFormat": reports.Formats(),
 		} {
 			sorted := func(list any) []string { return slices.Sorted(strings.FieldsSeq(strings.Trim(fmt.Sprint(list), "[]"))) }
 			if diff := cmp.Diff(sorted(values), sorted(schemas[name].Value.Enum)); diff != "" {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,9 +35,9 @@ func MountRequests(r Router, reader *metrics.Reader) {
 
 // RequestQuery reads the parameters of GET /v1/requests.
 func RequestQuery(c *gin.Context, now time.Time) (q metrics.RequestQuery, err error) {
-	q.Filter, q.Only = Filter(c), cmp.Or(c.Query("only"), "requests")
-	if !slices.Contains(metrics.Classes(), q.Only) {
-		return q, apierror.Invalid("only", q.Only, "one of "+strings.Join(metrics.Classes(), ", "))
+	q.Filter = Filter(c)
+	if q.Only, err = metrics.ParseCount(cmp.Or(c.Query("only"), "requests")); err != nil {
+		return q, apierror.Invalid("only", c.Query("only"), "one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
 	}
 	if q.After, err = metrics.ParseCursor(c.Query("cursor")); err != nil {
 		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")

@@ -61,9 +61,9 @@ func fleet(maxAgents int, now time.Time) prometheus.Collector {
 	e := &alerts.Evaluation{
 		At: noon,
 		Agents: []alerts.Agent{
-			{AgentKey: key("z-loops"), Status: alerts.StatusCritical, Phase: alerts.Steady, DryRunShare: new(0.0), RetryShare: new(0.5)},
-			{AgentKey: key("a-stranger"), Status: alerts.StatusTooLittleData, Phase: alerts.Exploration},
-			{AgentKey: key("b-careful"), Status: alerts.StatusHealthy, Phase: alerts.Steady, TokenConsumption: new(1.0)},
+			{Judgement: alerts.Judgement{AgentKey: key("z-loops"), Status: alerts.StatusCritical, Phase: alerts.Steady, DryRunShare: new(0.0), RetryShare: new(0.5)}},
+			{Judgement: alerts.Judgement{AgentKey: key("a-stranger"), Status: alerts.StatusTooLittleData, Phase: alerts.Exploration}},
+			{Judgement: alerts.Judgement{AgentKey: key("b-careful"), Status: alerts.StatusHealthy, Phase: alerts.Steady, TokenConsumption: new(1.0)}},
 		},
 		Open: []alerts.Alert{
 			alert("y-gone-idle", alerts.UnsafeRetry, alerts.Warning), alert("", alerts.IngestSilent, alerts.Warning),

@@ -100,9 +100,13 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	for i := range a.Flagged {
 		flag := &a.Flagged[i]
 		flag.Evidence.numbers = a.Numbers
-		needed.Go(func() (err error) {
+		needed.Go(func() error {
+			only, err := metrics.ParseCount(flag.Only)
+			if err != nil {
+				return err
+			}
 			flag.Evidence.Requests, _, err = s.reader.Requests(ctx, metrics.RequestQuery{
-				Filter: filter, Range: metrics.Window(judgedAt, time.Duration(flag.Window)), Only: flag.Only, Limit: evidenceRows})
+				Filter: filter, Range: metrics.Window(judgedAt, time.Duration(flag.Window)), Only: only, Limit: evidenceRows})
 			return err
 		})
 	}

@@ -84,7 +84,7 @@ func (s *site) alerts(c *gin.Context) (err error) {
 // alert is where a notification's link leads: to the agent's page if the alert has one, and else to the list.
 func (s *site) alert(c *gin.Context) error {
 	now, to := s.router.Now(), "alerts"
-	ever := metrics.Range{From: time.Unix(0, 0), To: metrics.Window(now, 0).To}
+	ever := metrics.Range{From: now.AddDate(-20, 0, 0), To: metrics.Window(now, 0).To}
 	found, err := s.Monitor.Alerts(c.Request.Context(), alerts.AlertQuery{ID: c.Query("id"), Range: ever, Limit: 1}, now)
 	if err != nil {
 		return err

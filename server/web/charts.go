@@ -85,8 +85,18 @@ type part struct {
 	count func(*metrics.Counts) uint64
 }
 
-func partOf(name string) part {
-	return part{classNamed(name).Label, func(c *metrics.Counts) uint64 { return countOf(c, name) }}
+// partOf returns the part that is one count.
+func partOf(count metrics.Count) part { return remainder(count.Title(), count) }
+
+// remainder returns the part that is one count without others, each of which lies within it.
+func remainder(label string, whole metrics.Count, without ...metrics.Count) part {
+	return part{label, func(c *metrics.Counts) uint64 {
+		n := c[whole]
+		for _, count := range without {
+			n -= min(n, c[count])
+		}
+		return n
+	}}
 }
 
 type barChart struct {
@@ -95,8 +105,8 @@ type barChart struct {
 	SVG   template.HTML
 }
 
-// bars draws parts stacked. Each step links to its requests of the class only.
-func (t *timeline) bars(only string, parts ...part) (c barChart, err error) {
+// bars draws parts stacked. Each step links to its requests of the count only.
+func (t *timeline) bars(only metrics.Count, parts ...part) (c barChart, err error) {
 	steps := t.steps()
 	for i := range steps {
 		tip := []string{minute(t.start(i)) + " to " + minute(t.start(i+1))}
@@ -104,9 +114,9 @@ func (t *timeline) bars(only string, parts ...part) (c barChart, err error) {
 			count := p.count(&t.counts[t.lead+i])
 			steps[i].Parts, tip = append(steps[i].Parts, count), append(tip, p.Label+": "+number(count))
 		}
-		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"), requestsLink(t.filter, only, metrics.Range{From: t.start(i), To: t.start(i + 1)})
+		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"), requestsLink(t.filter, only.String(), metrics.Range{From: t.start(i), To: t.start(i + 1)})
 	}
-	c = barChart{Title: classNamed(only).Label + " per " + span(t.step), Parts: parts}
+	c = barChart{Title: only.Title() + " per " + span(t.step), Parts: parts}
 	c.SVG, err = chart.Bars(c.Title, steps)
 	return c, err
 }
@@ -124,13 +134,13 @@ func (t *timeline) share(a *alerts.Agent, policy *alerts.Policy) (template.HTML,
 		if !a.Pinned && i < len(steps)-1 { // the last step may end after the range does
 			phase = policy.PhaseByAge(a.FirstWrite, over.To.Add(-time.Microsecond))
 		}
-		band, share, step := policy.Bands.Of(phase), window.DryRunShare(a.DryRunBasis), &steps[i]
+		band, share, step := policy.Bands.Of(phase), a.DryRunBasis.DryRunShare().Of(&window), &steps[i]
 		step.Share, step.Low, step.High = share.Ratio(), band.Low, band.High
 		if step.Share != nil {
-			step.Thin = min(window.Writes, share.Whole) < policy.MinWrites
+			step.Thin = min(window[metrics.Writes], share.Whole) < policy.MinWrites
 			step.Tip = fmt.Sprintf("%s to %s\n%s: %s of %s\nBand while %s: %s", minute(over.From), minute(over.To),
 				alerts.Percent(*step.Share, band.Low, band.High), number(share.Part), number(share.Whole), phase, band)
-			step.Link = requestsLink(t.filter, dryRunClass(a.DryRunBasis), over)
+			step.Link = requestsLink(t.filter, a.DryRunBasis.DryRunShare().Part.String(), over)
 		}
 		window.Subtract(&t.counts[i])
 	}
@@ -149,23 +159,24 @@ func (s *site) agentCharts(ctx context.Context, a *alerts.Agent, over metrics.Ra
 	if err != nil {
 		return charts, err
 	}
-	bars := func(only string, parts ...part) barChart {
+	bars := func(only metrics.Count, parts ...part) barChart {
 		drawn, failure := t.bars(only, parts...)
 		err = errors.Join(err, failure)
 		return drawn
 	}
 	charts.ShareWindow = time.Duration(t.lead+1) * t.step
 	charts.Share, err = t.share(a, &policy)
-	charts.Writes = bars("writes",
-		part{"Other real writes", func(c *metrics.Counts) uint64 { return c.Writes - c.DryRuns - c.DestructiveWrites }},
-		partOf("dry_runs"), partOf("destructive_writes"))
-	charts.Tokens = bars("confirmations",
-		part{"Succeeded", func(c *metrics.Counts) uint64 { return c.Confirmations - c.ConfirmationFailures - c.TokensMisused }},
-		part{"Succeeded with a misused token", func(c *metrics.Counts) uint64 { return c.TokensMisused }},
-		part{"Failed", func(c *metrics.Counts) uint64 { return c.ConfirmationFailures }})
-	charts.Retries = bars("retries", partOf("protected_retries"), partOf("declared_retries"), partOf("inferred_retries"))
-	charts.Errors = bars("requests",
-		part{"Others", func(c *metrics.Counts) uint64 { return c.Requests - c.ClientErrors - c.ServerErrors }},
-		partOf("client_errors"), partOf("server_errors"))
+	charts.Writes = bars(metrics.Writes,
+		remainder("Other real writes", metrics.Writes, metrics.DryRuns, metrics.DestructiveWrites),
+		partOf(metrics.DryRuns), partOf(metrics.DestructiveWrites))
+	charts.Tokens = bars(metrics.Confirmations,
+		remainder("Succeeded", metrics.Confirmations, metrics.ConfirmationFailures, metrics.TokensMisused),
+		remainder("Succeeded with a misused token", metrics.TokensMisused),
+		remainder("Failed", metrics.ConfirmationFailures))
+	charts.Retries = bars(metrics.Retries,
+		partOf(metrics.ProtectedRetries), partOf(metrics.DeclaredRetries), partOf(metrics.InferredRetries))
+	charts.Errors = bars(metrics.Requests,
+		remainder("Others", metrics.Requests, metrics.ClientErrors, metrics.ServerErrors),
+		partOf(metrics.ClientErrors), partOf(metrics.ServerErrors))
 	return charts, err
 }

@@ -50,7 +50,6 @@ type serviceRow struct {
 	metrics.AgentKey // with no agent id
 	Agents           int
 	Numbers          numbers
-	NotVisible       []metrics.Field
 }
 
 func (s *site) fleet(c *gin.Context) error {
@@ -125,15 +124,15 @@ func servicesOf(agents []alerts.Agent, over metrics.Range) (rows []serviceRow) {
 		a := &agents[i]
 		if _, ok := places[a.Service]; !ok {
 			places[a.Service] = len(rows)
-			rows = append(rows, serviceRow{AgentKey: metrics.AgentKey{Service: a.Service}, NotVisible: a.NotVisible,
-				Numbers: numbers{metrics.Filter{Service: a.Service}, over, &metrics.Counts{}, a.NotVisible}})
+			rows = append(rows, serviceRow{AgentKey: metrics.AgentKey{Service: a.Service},
+				Numbers: numbers{metrics.Numbers{NotVisible: a.NotVisible}, metrics.Filter{Service: a.Service}, over}})
 		}
 		row := &rows[places[a.Service]]
 		row.Agents++
-		row.Numbers.counts.Add(&a.Counts)
+		row.Numbers.Counts.Add(&a.Counts)
 	}
 	slices.SortFunc(rows, func(a, b serviceRow) int {
-		return cmp.Or(cmp.Compare(b.Numbers.counts.Requests, a.Numbers.counts.Requests), a.Compare(b.AgentKey))
+		return cmp.Or(cmp.Compare(b.Numbers.Counts[metrics.Requests], a.Numbers.Counts[metrics.Requests]), a.Compare(b.AgentKey))
 	})
 	return rows[:min(len(rows), busiestServices)]
 }

@@ -138,7 +138,7 @@ func TestPages(t *testing.T) {
 		for _, option := range open(t, s, "requests").first("select").all("option") {
 			got = append(got, option.attr("value"))
 		}
-		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(metrics.Classes()))) {
+		if slices.Sort(got); !slices.Equal(got, slices.Sorted(slices.Values(metrics.Names(metrics.AllCounts())))) {
 			t.Errorf("the pages know %q", got)
 		}
 	})

@@ -28,9 +28,10 @@ type requestTable struct {
 	numbers   numbers
 }
 
-// CountedAs returns a request's classes, but for the one that all are in and those that its log cannot show.
-func (t requestTable) CountedAs(r metrics.Request) []figure {
-	return slices.DeleteFunc(t.numbers.Each(r.CountedAs...), func(f figure) bool { return f.Name == "requests" || f.ToLog != "" })
+// CountedAs returns a request's counts, but for the one that all are in and those that its log cannot show.
+func (t requestTable) CountedAs(r metrics.Request) ([]figure, error) {
+	figures, err := t.numbers.Each(r.CountedAs...)
+	return slices.DeleteFunc(figures, func(f figure) bool { return f.Name == "requests" || f.ToLog != "" }), err
 }
 
 func (s *site) requests(c *gin.Context) error {
@@ -65,7 +66,7 @@ func (s *site) requests(c *gin.Context) error {
 		return err
 	}
 
-	page.Total = page.Table.numbers.Of(q.Only)
+	page.Total = page.Table.numbers.figure(q.Only)
 	from, to := stamp(q.From), stamp(q.To)
 	page.JSON = "v1/" + page.With("from", from, "to", to, "cursor", c.Query("cursor"))
 	if c.Query("cursor") != "" {
@@ -79,21 +80,21 @@ func (s *site) requests(c *gin.Context) error {
 
 // sum adds up the counts of the agents that filter matches.
 func (s *site) sum(ctx context.Context, filter metrics.Filter, over metrics.Range) (numbers, error) {
-	sum := numbers{filter: filter, over: over, counts: &metrics.Counts{}}
+	sum := numbers{filter: filter, over: over}
 	services, err := s.reader.ServiceTotals(ctx, filter.Service, over)
 	for _, counts := range services {
-		sum.counts.Add(counts)
+		sum.Counts.Add(counts)
 	}
-	if sum.counts.Requests > 0 { // with no request at all, zero is true
-		sum.notVisible = sum.counts.NotVisible()
+	if sum.Counts[metrics.Requests] > 0 { // with no request at all, zero is true
+		sum.NotVisible = sum.Counts.NotVisible()
 	}
 	if err != nil || filter.AgentID == "" {
 		return sum, err
 	}
-	sum.counts = &metrics.Counts{}
+	sum.Counts = metrics.Counts{}
 	agents, err := s.reader.Totals(ctx, filter, over)
 	for _, counts := range agents {
-		sum.counts.Add(counts)
+		sum.Counts.Add(counts)
 	}
 	return sum, err
 }

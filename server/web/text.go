@@ -21,11 +21,11 @@ var functions = template.FuncMap{
 	"version": version.String,
 	"list":    func(items ...string) []string { return items },
 
-	"rules":   alerts.Rules,
-	"phases":  alerts.Phases,
-	"classes": func() []class { return classes },
-	"advice":  advice,
-	"around":  aroundLink,
+	"rules":  alerts.Rules,
+	"phases": alerts.Phases,
+	"counts": metrics.AllCounts,
+	"advice": advice,
+	"around": aroundLink,
 
 	"number":  number,
 	"width":   width,
@@ -86,7 +86,7 @@ func finding(agent metrics.AgentKey, summary string) string {
 	return summary
 }
 
-func advice(field metrics.Field) string {
+func advice(field metrics.Fields) string {
 	log, hides := field.Advice()
 	return fmt.Sprintf("%s: log %s.", capital(hides), log)
 }

@@ -19,19 +19,12 @@ type vitals struct {
 
 func vitalsOf(a *alerts.Agent, n numbers, policy *alerts.Policy) vitals {
 	v := vitals{
-		DryRuns: n.Ratio(dryRunClass(a.DryRunBasis), "writes"), Consumed: n.Ratio("tokens_consumed", "tokens_issued"),
-		Failed: n.Ratio("confirmation_failures", "confirmations"), Retried: n.Ratio("retries", "requests"),
-		Band: a.Band, Policy: policy,
+		DryRuns:  n.ratio(a.DryRunBasis.DryRunShare(), a.Band.Low, a.Band.High),
+		Consumed: n.ratio(metrics.TokenConsumption, policy.Rules.LowTokenConsumption.MinShare),
+		Failed:   n.ratio(metrics.ConfirmationFailureShare, policy.Rules.ConfirmationFailures.MaxShare),
+		Retried:  n.ratio(metrics.RetryShare),
+		Band:     a.Band, Policy: policy,
 	}
-	switch a.DryRunBasis {
-	case metrics.BasisAll:
-		v.DryRuns.Whole = n.Of("requests")
-	case metrics.BasisDestructive: // its whole is the sum of two classes, so it has no link
-		v.DryRuns.Whole = figure{class: class{Label: "Destructive writes and their dry runs"}, Count: a.Counts.DryRunShare(a.DryRunBasis).Whole}
-	}
-	v.DryRuns.limits = []float64{a.Band.Low, a.Band.High}
-	v.Consumed.limits = []float64{policy.Rules.LowTokenConsumption.MinShare}
-	v.Failed.limits = []float64{policy.Rules.ConfirmationFailures.MaxShare}
 
 	flagged := func(rule alerts.Rule) bool {
 		return a.DryRunShare != nil && slices.ContainsFunc(a.Flags, func(f alerts.Flag) bool { return f.Rule == rule })
@@ -43,14 +36,6 @@ func vitalsOf(a *alerts.Agent, n numbers, policy *alerts.Policy) vitals {
 		v.OffBand = "below"
 	}
 	return v
-}
-
-// dryRunClass returns the class whose share a basis takes.
-func dryRunClass(basis metrics.Basis) string {
-	if basis == metrics.BasisDestructive {
-		return "destructive_dry_runs"
-	}
-	return "dry_runs"
 }
 
 // BandWidth is the length of the band on a gauge.

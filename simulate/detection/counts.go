@@ -16,14 +16,14 @@ func minutes(seed uint64, agent simulate.Agent, over metrics.Range) iter.Seq[*me
 		p := metrics.Point{AgentKey: keyOf(agent)}
 		for r := range (simulate.Fleet{Seed: seed, Agents: []simulate.Agent{agent}}).Requests(over.From, over.To) {
 			if start := r.Time.Truncate(time.Minute); !start.Equal(p.Start) {
-				if p.Requests > 0 && !yield(&p) {
+				if p.Counts[metrics.Requests] > 0 && !yield(&p) {
 					return
 				}
 				p.Start, p.Counts = start, metrics.Counts{}
 			}
 			count(&p.Counts, r)
 		}
-		if p.Requests > 0 {
+		if p.Counts[metrics.Requests] > 0 {
 			yield(&p)
 		}
 	}
@@ -40,16 +40,16 @@ func count(c *metrics.Counts, r *simulate.Request) {
 		}
 	}
 	confirms, succeeded := r.ConfirmationToken != "", r.Status < 400
-	c.Requests++
-	add(&c.Writes, r.Write)
-	add(&c.DryRuns, r.DryRun)
-	add(&c.DestructiveWrites, r.Destructive && !r.DryRun)
-	add(&c.TokensIssued, r.TokenIssued != "")
-	add(&c.Confirmations, confirms)
-	add(&c.ConfirmationFailures, confirms && !succeeded)
-	add(&c.AgentFailures, confirms && r.Status == http.StatusGone)
-	add(&c.TokensConsumed, confirms && succeeded && !r.Spent)
-	add(&c.TokensMisused, confirms && succeeded && r.Spent && !r.Retry)
-	add(&c.Retries, r.Retry)
-	add(&c.UnsafeRetries, r.Unsafe)
+	c[metrics.Requests]++
+	add(&c[metrics.Writes], r.Write)
+	add(&c[metrics.DryRuns], r.DryRun)
+	add(&c[metrics.DestructiveWrites], r.Destructive && !r.DryRun)
+	add(&c[metrics.TokensIssued], r.TokenIssued != "")
+	add(&c[metrics.Confirmations], confirms)
+	add(&c[metrics.ConfirmationFailures], confirms && !succeeded)
+	add(&c[metrics.AgentFailures], confirms && r.Status == http.StatusGone)
+	add(&c[metrics.TokensConsumed], confirms && succeeded && !r.Spent)
+	add(&c[metrics.TokensMisused], confirms && succeeded && r.Spent && !r.Retry)
+	add(&c[metrics.Retries], r.Retry)
+	add(&c[metrics.UnsafeRetries], r.Unsafe)
 }

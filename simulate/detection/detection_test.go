@@ -19,8 +19,8 @@ func TestMain(m *testing.M) { storetest.Main(m) }
 // decisive returns the counts that the rules decide by.
 func decisive(c *metrics.Counts) [13]uint64 {
 	return [...]uint64{
-		c.Requests, c.Writes, c.DryRuns, c.DestructiveWrites, c.TokensIssued, c.Confirmations, c.ConfirmationFailures,
-		c.AgentFailures, c.TokensConsumed, c.TokensMisused, c.TokensUnverified, c.Retries, c.UnsafeRetries,
+		c[metrics.Requests], c[metrics.Writes], c[metrics.DryRuns], c[metrics.DestructiveWrites], c[metrics.TokensIssued], c[metrics.Confirmations], c[metrics.ConfirmationFailures],
+		c[metrics.AgentFailures], c[metrics.TokensConsumed], c[metrics.TokensMisused], c[metrics.TokensUnverified], c[metrics.Retries], c[metrics.UnsafeRetries],
 	}
 }
 

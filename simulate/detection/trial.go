@@ -51,7 +51,7 @@ func (t *trial) run(seed uint64) error {
 	others := metrics.Point{
 		AgentKey: metrics.AgentKey{Service: t.agent.Service.Name, AgentID: "others"},
 		Start:    t.over.From,
-		Counts:   metrics.Counts{Requests: 1, WithTokenIssued: 1, WithConfirmationToken: 1, WithIdempotencyKey: 1},
+		Counts:   metrics.Counts{metrics.Requests: 1, metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 1, metrics.WithIdempotencyKey: 1},
 	}
 	backtest := alerts.NewBacktest(alerts.DefaultConfig(),
 		metrics.Lifetime{AgentKey: others.AgentKey, FirstRequest: t.agent.Since.Add(-week)},
