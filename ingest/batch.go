@@ -17,27 +17,37 @@ import (
 // The spool keeps batches in gob, by field name: add fields, but never rename one.
 type batch struct {
 	Rows     []row
-	Text     []byte // the rows' text columns, one after another
+	Text     []byte   // the rows' text columns, one after another
+	Ends     []uint32 // of each text column of each row
 	Agents   []agentSpan
 	Unstored []unstored
+
+	// Columns is how many of requestColumns the rows have. One that an earlier release spooled has fewer.
+	Columns int
 }
 
 // A row holds no pointers, so that the garbage collector need not look at it.
 type row struct {
-	Time     int64 // Unix microseconds
-	Identity uint64
-	Duration uint64 // microseconds
+	Time      int64 // Unix microseconds
+	Identity  uint64
+	Duration  uint64 // microseconds
+	BodyBytes uint64
 
 	// Keyed hashes. Zero means absent.
 	Query, BodyHash, TokenIssued, ConfirmationToken, IdempotencyKey uint64
 
-	Offsets                              [textColumns + 1]uint32 // column i is Text[Offsets[i]:Offsets[i+1]]
-	RetryCount, RetryAfterMS             uint32
-	Status                               uint16
-	Write, Destructive, DryRun, Replayed bool
+	RetryCount, RetryAfterMS uint32
+	AheadSeconds             uint32 // of its arrival
+	Logged                   request.Logged
+	Status                   uint16
+	Effect                   request.Effect
+	Outcome                  request.Outcome
+
+	Write, Destructive, DryRun, Replayed, HasBodyBytes, Guarded            bool
+	RequestsOnly, SafeToRepeat, ChecksTarget, KnownUnchanged, Confirmation bool
 }
 
-// The text columns. The route is last, since it follows from the configuration and is no part of an identity.
+// The text columns. The spool keeps them in this order, so a new one goes at the end.
 const (
 	textService = iota
 	textAgentID
@@ -52,6 +62,9 @@ const (
 	textRateLimitRemaining
 	textRateLimitReset
 	textRoute
+	textOperation
+	textTarget
+	textSentAgentID
 	textColumns
 )
 
@@ -61,29 +74,40 @@ type agentSpan struct {
 	First, Last uint32
 }
 
-// unstored counts the lines of one service and hour that gave no row.
+// unstored counts the lines of one service and hour that gave no row. Destructive ones are counted by the minute.
 type unstored struct {
-	Hour                             time.Time
-	Service                          string
-	Post                             uint64
-	Skipped, SkippedWrites, Rejected uint64
+	Hour                                                 time.Time
+	Service                                              string
+	Post                                                 uint64
+	Skipped, SkippedWrites, SkippedDestructive, Rejected uint64
 }
 
+// textWidth returns how many text columns each row has.
+func (b *batch) textWidth() int { return len(b.Ends) / len(b.Rows) }
+
 // text returns a column of a row. It points into the batch.
-func (b *batch) text(r *row, column int) string {
-	text := b.Text[r.Offsets[column]:r.Offsets[column+1]]
+func (b *batch) text(row, column int) string { return b.textAt(row*b.textWidth() + column) }
+
+func (b *batch) textAt(i int) string {
+	var start uint32
+	if i > 0 {
+		start = b.Ends[i-1]
+	}
+	text := b.Text[start:b.Ends[i]]
 	return unsafe.String(unsafe.SliceData(text), len(text))
 }
+
+func newBatch() *batch { return &batch{Columns: len(requestColumns)} }
 
 func (b *batch) empty() bool { return len(b.Rows) == 0 && len(b.Unstored) == 0 }
 
 // size returns about how many bytes the batch's contents take.
 func (b *batch) size() int64 {
-	return int64(len(b.Rows))*int64(unsafe.Sizeof(row{})) + int64(len(b.Text))
+	return int64(len(b.Rows))*int64(unsafe.Sizeof(row{})) + int64(len(b.Text)+4*len(b.Ends))
 }
 
 func (b *batch) reset() {
-	*b = batch{Rows: b.Rows[:0], Text: b.Text[:0], Agents: b.Agents[:0]}
+	*b = batch{Rows: b.Rows[:0], Text: b.Text[:0], Ends: b.Ends[:0], Agents: b.Agents[:0], Columns: b.Columns}
 }
 
 // An origin tells apart records that have equal contents. It is zero for a
@@ -110,28 +134,33 @@ func (b *batch) add(key hashKey, r *request.Record, at time.Time, from origin) u
 		Destructive:       r.Destructive,
 		DryRun:            r.DryRun,
 		Replayed:          r.Replayed,
+		Effect:            r.Effect, Outcome: r.Outcome, Logged: r.Logged, BodyBytes: r.BodyBytes, HasBodyBytes: r.HasBodyBytes,
+		Guarded: r.Guarded, RequestsOnly: r.RequestsOnly, SafeToRepeat: r.SafeToRepeat, ChecksTarget: r.ChecksTarget,
+		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation,
 	})
 	added := &b.Rows[len(b.Rows)-1]
 
-	text := b.Text
-	for column, value := range [textColumns]string{
+	start := len(b.Text)
+	texts := [textColumns]string{
 		textService: r.Service, textAgentID: r.AgentID, textMethod: r.Method, textPath: r.Path,
 		textRequestID: r.RequestID, textTraceID: r.TraceID, textUserAgent: r.UserAgent, textPrincipal: r.Principal,
 		textErrorCode: r.ErrorCode, textErrorCategory: r.ErrorCategory,
 		textRateLimitRemaining: r.RateLimitRemaining, textRateLimitReset: r.RateLimitReset,
-	} {
-		added.Offsets[column] = uint32(len(text))
-		text = append(text, value...)
+		textRoute: r.Route, textOperation: r.Operation, textTarget: r.Target,
 	}
-	added.Identity = key.sum(added.appendIdentifying(text, r.SpanID, at, from)[added.Offsets[0]:])
-	b.Text = append(text, r.Route...)
-	added.Offsets[textColumns] = uint32(len(b.Text))
+	for column, value := range &texts {
+		if column == textRoute {
+			added.Identity = key.sum(added.appendIdentifying(b.Text, texts[:textRoute], r.SpanID, at, from)[start:])
+		}
+		b.Text = append(b.Text, value...)
+		b.Ends = append(b.Ends, uint32(len(b.Text)))
+	}
 	return added.Identity
 }
 
 // appendIdentifying appends all that makes up an identity besides the row's
 // text. Changing it makes a log that is sent again across an upgrade count twice.
-func (r *row) appendIdentifying(to []byte, spanID string, at time.Time, from origin) []byte {
+func (r *row) appendIdentifying(to []byte, texts []string, spanID string, at time.Time, from origin) []byte {
 	for _, n := range [...]uint64{
 		uint64(at.UnixNano()), uint64(r.Status), r.Duration, uint64(r.RetryCount), uint64(r.RetryAfterMS),
 		r.Query, r.BodyHash, r.TokenIssued, r.ConfirmationToken, r.IdempotencyKey,
@@ -139,8 +168,8 @@ func (r *row) appendIdentifying(to []byte, spanID string, at time.Time, from ori
 	} {
 		to = binary.AppendUvarint(to, n)
 	}
-	for column := range textRoute {
-		to = binary.AppendUvarint(to, uint64(r.Offsets[column+1]-r.Offsets[column]))
+	for _, text := range texts {
+		to = binary.AppendUvarint(to, uint64(len(text)))
 	}
 	return append(to, spanID...)
 }

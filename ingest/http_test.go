@@ -102,7 +102,7 @@ func TestLinesThatAreNotStoredAreCountedOnceInTheirHour(t *testing.T) {
 	}
 	var got string
 	if err := service.DB.QueryRow(t.Context(), `
-		SELECT toString(arraySort(groupArray((service, toHour(hour), skipped, skipped_writes, rejected)))) FROM unstored_lines FINAL`).Scan(&got); err != nil {
+		SELECT toString(arraySort(groupArray((service, toHour(hour), skipped, skipped_writes, rejected)))) FROM unstored_counts`).Scan(&got); err != nil {
 		t.Fatal(err)
 	}
 	if want := "[('api',9,2,1,1),('api',10,1,0,0)]"; got != want {

@@ -3,7 +3,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"time"
 
@@ -48,10 +47,8 @@ func newMark(batches []*batch) *mark {
 	m := &mark{id: uuid.Must(uuid.NewV7())}
 	for _, b := range batches {
 		for _, span := range b.Agents {
-			r := &b.Rows[span.Row]
-			name := string(b.Text[r.Offsets[textService]:r.Offsets[textAgentID+1]]) // one copy for both
-			split := len(b.text(r, textService))
-			m.services, m.agentIDs = append(m.services, name[:split]), append(m.agentIDs, name[split:])
+			m.services = append(m.services, strings.Clone(b.text(span.Row, textService)))
+			m.agentIDs = append(m.agentIDs, strings.Clone(b.text(span.Row, textAgentID)))
 			m.firsts, m.lasts = append(m.firsts, span.First), append(m.lasts, span.Last)
 		}
 	}
@@ -72,68 +69,37 @@ func insertMarks(ctx context.Context, db *store.DB, state string, marks ...*mark
 	})
 }
 
-// A column of `requests`, and how to get its values for some rows of a batch.
-type column struct {
-	name   string
-	values func(*batch, []row) any
-}
-
-// columnOf returns a column that reuses its slice of values from call to call.
-func columnOf[T any](name string, value func(*batch, *row) T) column {
-	var values []T
-	return column{name, func(b *batch, rows []row) any {
-		values = slices.Grow(values[:0], len(rows))
-		for i := range rows {
-			values = append(values, value(b, &rows[i]))
-		}
-		return values
-	}}
-}
-
-func requestColumns() []column {
-	columns := []column{
-		columnOf("time", func(_ *batch, r *row) time.Time { return time.UnixMicro(r.Time) }),
-		columnOf("identity", func(_ *batch, r *row) uint64 { return r.Identity }),
-		columnOf("status", func(_ *batch, r *row) uint16 { return r.Status }),
-		columnOf("duration_us", func(_ *batch, r *row) uint64 { return r.Duration }),
-		columnOf("is_write", func(_ *batch, r *row) bool { return r.Write }),
-		columnOf("is_destructive", func(_ *batch, r *row) bool { return r.Destructive }),
-		columnOf("is_dry_run", func(_ *batch, r *row) bool { return r.DryRun }),
-		columnOf("replayed", func(_ *batch, r *row) bool { return r.Replayed }),
-		columnOf("retry_count", func(_ *batch, r *row) uint32 { return r.RetryCount }),
-		columnOf("retry_after_ms", func(_ *batch, r *row) uint32 { return r.RetryAfterMS }),
-		columnOf("query", func(_ *batch, r *row) uint64 { return r.Query }),
-		columnOf("body_hash", func(_ *batch, r *row) uint64 { return r.BodyHash }),
-		columnOf("token_issued", func(_ *batch, r *row) uint64 { return r.TokenIssued }),
-		columnOf("confirmation_token", func(_ *batch, r *row) uint64 { return r.ConfirmationToken }),
-		columnOf("idempotency_key", func(_ *batch, r *row) uint64 { return r.IdempotencyKey }),
-	}
-	for i, name := range [textColumns]string{
-		textService: "service", textAgentID: "agent_id", textMethod: "method", textPath: "path", textRoute: "route",
-		textRequestID: "request_id", textTraceID: "trace_id", textUserAgent: "user_agent", textPrincipal: "principal",
-		textErrorCode: "error_code", textErrorCategory: "error_category",
-		textRateLimitRemaining: "ratelimit_remaining", textRateLimitReset: "ratelimit_reset",
-	} {
-		columns = append(columns, columnOf(name, func(b *batch, r *row) string { return b.text(r, i) }))
-	}
-	return columns
-}
-
+// insertRows makes one insert, unless the spool held batches of several releases.
 func insertRows(ctx context.Context, db *store.DB, batches []*batch) error {
-	columns := requestColumns()
-	var names []string
-	for _, c := range columns {
-		names = append(names, c.name)
+	byColumns := map[int][]*batch{}
+	for _, b := range batches {
+		if len(b.Rows) > 0 {
+			byColumns[b.Columns] = append(byColumns[b.Columns], b)
+		}
+	}
+	for columns, batches := range byColumns {
+		if err := insertColumns(ctx, db, requestColumns[:columns], batches); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func insertColumns(ctx context.Context, db *store.DB, columns []column, batches []*batch) error {
+	names, readers := make([]string, len(columns)), make([]columnReader, len(columns))
+	for i, c := range columns {
+		names[i], readers[i] = c.name, c.newReader()
 	}
 	return db.Insert(ctx, "requests ("+strings.Join(names, ", ")+")", func(into store.Batch) error {
 		for _, b := range batches {
-			for rows := range slices.Chunk(b.Rows, blockRows) {
+			for from := 0; from < len(b.Rows); from += blockRows {
+				to := min(from+blockRows, len(b.Rows))
 				var err error
-				if into.Rows()+len(rows) > blockRows {
+				if into.Rows()+to-from > blockRows {
 					err = into.Flush()
 				}
-				for i, c := range columns {
-					err = errors.Join(err, into.Column(i).Append(c.values(b, rows)))
+				for i, read := range readers {
+					err = errors.Join(err, into.Column(i).Append(read(b, from, to)))
 				}
 				if err != nil {
 					return err
@@ -152,9 +118,11 @@ func insertUnstored(ctx context.Context, db *store.DB, batches []*batch) error {
 	if len(all) == 0 {
 		return nil
 	}
-	return db.Insert(ctx, "unstored_lines (hour, service, post, skipped, skipped_writes, rejected)", func(into store.Batch) error {
+	const table = "unstored_lines (hour, service, post, skipped, skipped_writes, skipped_destructive, rejected)"
+	return db.Insert(ctx, table, func(into store.Batch) error {
 		for _, u := range all {
-			if err := into.Append(u.Hour, u.Service, u.Post, u.Skipped, u.SkippedWrites, u.Rejected); err != nil {
+			err := into.Append(u.Hour, u.Service, u.Post, u.Skipped, u.SkippedWrites, u.SkippedDestructive, u.Rejected)
+			if err != nil {
 				return err
 			}
 		}

@@ -57,7 +57,7 @@ func New(o Options) *Intake {
 		now:     o.Now,
 		roster:  newRoster(),
 		remarks: remarks{log: o.Log},
-		batches: sync.Pool{New: func() any { return &batch{} }},
+		batches: sync.Pool{New: func() any { return newBatch() }},
 	}
 	in.writer = &writer{
 		db: o.DB, spool: o.Spool, log: o.Log, stats: in.stats,

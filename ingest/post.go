@@ -54,14 +54,15 @@ type post struct {
 	identities       uint64         // the sum of the batch's
 
 	// Lines that gave no row. One with no time counts in the hour of the line before it, or after it.
-	lines    map[serviceHour]*unstored
+	lines    map[period]*unstored
 	undated  unstored
-	previous serviceHour
+	previous period
 }
 
-type serviceHour struct {
+// A period is an hour or a minute of one service.
+type period struct {
 	service string
-	hour    int64 // since 1970
+	start   int64 // Unix seconds
 }
 
 func (in *Intake) newPost(source Source, limits Limits, grown func(*post) error) *post {
@@ -75,7 +76,7 @@ func (in *Intake) newPost(source Source, limits Limits, grown func(*post) error)
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		latest:   source.Arrived.Add(time.Duration(limits.MaxAhead)),
 		spans:    map[uint64]int{},
-		lines:    map[serviceHour]*unstored{},
+		lines:    map[period]*unstored{},
 	}
 	if limits.MaxAge > 0 {
 		p.earliest = source.Arrived.Add(-time.Duration(limits.MaxAge))
@@ -108,6 +109,9 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	span.First, span.Last = min(span.First, second), max(span.Last, second)
 
 	p.identities += p.batch.add(p.key, r, when, p.origin(at, r))
+	if ahead := when.Unix() - p.source.Arrived.Unix(); ahead > 0 {
+		p.batch.Rows[len(p.batch.Rows)-1].AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
+	}
 	p.date(r.Service, when)
 	if p.Accepted++; len(p.batch.Rows)%256 == 0 {
 		return p.grown(p)
@@ -151,6 +155,9 @@ func (p *post) Skip(_ format.Position, r *request.Record) {
 	lines := p.unstored()
 	lines.Skipped++
 	lines.SkippedWrites += bit(r.Write)
+	if when := cmp.Or(r.Time, p.source.Arrived); r.Destructive && p.inRange(when) {
+		p.unstoredIn(period{r.Service, when.Unix() - when.Unix()%60}).SkippedDestructive++
+	}
 }
 
 // Reject counts a line that cannot be used, and keeps the first few causes.
@@ -173,28 +180,34 @@ func (p *post) service() string { return cmp.Or(p.source.Service, "default") }
 
 // date sets the service and hour in which the next unstored lines count.
 func (p *post) date(service string, t time.Time) {
-	if now := (serviceHour{service, t.Unix() / 3600}); now != p.previous {
+	if now := (period{service, t.Unix() - t.Unix()%3600}); now != p.previous {
 		now.service = strings.Clone(service)
 		p.previous = now
 		if p.undated != (unstored{}) {
-			*p.unstored(), p.undated = p.undated, unstored{}
+			lines := p.unstored()
+			lines.Skipped, lines.SkippedWrites, lines.Rejected = p.undated.Skipped, p.undated.SkippedWrites, p.undated.Rejected
+			p.undated = unstored{}
 		}
 	}
 }
 
 func (p *post) unstored() *unstored {
-	if p.previous == (serviceHour{}) {
+	if p.previous == (period{}) {
 		return &p.undated
 	}
-	if p.lines[p.previous] == nil {
-		p.lines[p.previous] = &unstored{}
+	return p.unstoredIn(p.previous)
+}
+
+func (p *post) unstoredIn(at period) *unstored {
+	if p.lines[at] == nil {
+		p.lines[at] = &unstored{}
 	}
-	return p.lines[p.previous]
+	return p.lines[at]
 }
 
 // seal completes the batch and starts on next.
 func (p *post) seal(next *batch) *batch {
-	if p.previous == (serviceHour{}) {
+	if p.previous == (period{}) {
 		p.date(p.service(), p.source.Arrived)
 	}
 	// The unstored lines of a body count once where its records do.
@@ -204,7 +217,7 @@ func (p *post) seal(next *batch) *batch {
 	}
 	sealed := p.batch
 	for at, lines := range p.lines {
-		lines.Service, lines.Hour, lines.Post = at.service, time.Unix(at.hour*3600, 0), id
+		lines.Service, lines.Hour, lines.Post = at.service, time.Unix(at.start, 0), id
 		sealed.Unstored = append(sealed.Unstored, *lines)
 	}
 	p.batch, p.identities = next, 0

@@ -1,11 +1,8 @@
 package ingest
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -14,15 +11,13 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
-	"github.com/klauspost/compress/gzip"
 )
 
-// A spool file is gzip around gob, named ID.KEY.v1. Ids sort by age, and KEY
-// is a fingerprint of the key that its secrets were hashed with.
+// A spool file is named ID.KEY.FORMAT. Ids sort by age, and KEY is a
+// fingerprint of the key that its secrets were hashed with.
 const (
-	spoolFormat = ".v1"
-	unfinished  = ".tmp"
-	damaged     = ".damaged"
+	unfinished = ".tmp"
+	damaged    = ".damaged"
 
 	// replayBytes is how much of a spool, decoded, goes into one insert.
 	replayBytes = 16 << 20
@@ -33,19 +28,19 @@ var errSpoolFull = errors.New("the spool is full")
 // Spool keeps acknowledged batches on disk while ClickHouse is away, because
 // several shippers retry once or never.
 type Spool struct {
-	dir    string
-	suffix string
-	limit  int64
-	lock   *flock.Flock
-	log    *slog.Logger
-	size   atomic.Int64
+	dir   string
+	key   string // as file names have it
+	limit int64
+	lock  *flock.Flock
+	log   *slog.Logger
+	size  atomic.Int64
 }
 
 // OpenSpool takes dir for this process, to hold up to limit bytes hashed with key.
 func OpenSpool(dir string, limit int64, key [16]byte, log *slog.Logger) (*Spool, error) {
 	s := &Spool{
 		dir: dir, limit: limit, log: log, lock: flock.New(filepath.Join(dir, "lock")),
-		suffix: fmt.Sprintf(".%016x%s", newHashKey(key).sum(nil), spoolFormat),
+		key: fmt.Sprintf(".%016x", newHashKey(key).sum(nil)),
 	}
 	if err := s.open(); err != nil {
 		s.Close()
@@ -73,7 +68,7 @@ func (s *Spool) open() error {
 		switch name := entry.Name(); {
 		case strings.HasSuffix(name, unfinished): // never acknowledged
 			err = os.Remove(filepath.Join(s.dir, name))
-		case strings.HasSuffix(name, s.suffix):
+		case s.holds(name):
 			var info os.FileInfo
 			if info, err = entry.Info(); err == nil {
 				s.size.Add(info.Size())
@@ -89,6 +84,11 @@ func (s *Spool) open() error {
 	return nil
 }
 
+// holds reports whether a file is one that this release can replay into this database.
+func (s *Spool) holds(name string) bool {
+	return strings.HasSuffix(name, s.key+spoolFormat) || strings.HasSuffix(name, s.key+spoolFormatV1)
+}
+
 // Close lets another process take the directory.
 func (s *Spool) Close() error { return s.lock.Close() }
 
@@ -97,15 +97,14 @@ func (s *Spool) Size() int64 { return s.size.Load() }
 
 // add returns once the batches would survive a power cut.
 func (s *Spool) add(batches []*batch) error {
-	var data bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&data, gzip.BestSpeed) // fails only on a bad level
-	if err := errors.Join(gob.NewEncoder(zip).Encode(batches), zip.Close()); err != nil {
+	data, err := encodeSpooled(batches)
+	if err != nil {
 		return err
 	}
-	size := int64(data.Len())
-	err := errSpoolFull
+	size := int64(len(data))
+	err = errSpoolFull
 	if s.size.Add(size) <= s.limit {
-		err = writeDurably(filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.suffix), data.Bytes())
+		err = writeDurably(filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.key+spoolFormat), data)
 	}
 	if err != nil {
 		s.size.Add(-size)
@@ -151,14 +150,14 @@ func (s *Spool) drain(store func([]*batch) error) error {
 		)
 		for ; len(entries) > 0 && held < replayBytes; entries = entries[1:] {
 			path := filepath.Join(s.dir, entries[0].Name())
-			if !strings.HasSuffix(path, s.suffix) {
+			if !s.holds(path) {
 				continue
 			}
 			data, err := os.ReadFile(path)
 			if err != nil {
 				return err
 			}
-			more, err := decodeSpooled(data)
+			more, err := decodeSpooled(filepath.Ext(path), data)
 			if err != nil {
 				s.log.Error("a spool file is damaged and its requests are lost; setting it aside", "file", path+damaged, "error", err)
 				if err := os.Rename(path, path+damaged); err != nil {
@@ -186,16 +185,4 @@ func (s *Spool) drain(store func([]*batch) error) error {
 		}
 	}
 	return nil
-}
-
-func decodeSpooled(data []byte) (batches []*batch, err error) {
-	zip, err := gzip.NewReader(bytes.NewReader(data))
-	if err != nil {
-		return nil, err
-	}
-	if err := gob.NewDecoder(zip).Decode(&batches); err != nil {
-		return nil, err
-	}
-	_, err = io.Copy(io.Discard, zip) // the checksum comes last
-	return batches, err
 }

@@ -23,7 +23,7 @@ func spoolIn(dir string, bytes int64) servertest.Option {
 
 func spooled(t *testing.T, dir string) []string {
 	t.Helper()
-	files, err := filepath.Glob(filepath.Join(dir, "*.v1"))
+	files, err := filepath.Glob(filepath.Join(dir, "*.v2"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -102,7 +102,7 @@ type link struct {
 	AgentKey
 	Attempt
 	Step      uint64 `ch:"step"`
-	Operation uint64 `ch:"operation"`
+	Call      uint64 `ch:"call"`
 	Key       uint64 `ch:"idempotency_key"`
 	Succeeded bool   `ch:"succeeded"`
 	IsRetry   bool   `ch:"is_retry"`
@@ -116,11 +116,11 @@ type tally struct {
 	limit            int
 
 	// The step being read: its operations, and its latest requests.
-	step        uint64
-	chains      []*Operation
-	byOperation map[uint64]*link
-	byKey       map[uint64]*link
-	byCount     map[uint32]*link // those that failed and have not been retried
+	step    uint64
+	chains  []*Operation
+	byCall  map[uint64]*link
+	byKey   map[uint64]*link
+	byCount map[uint32]*link // those that failed and have not been retried
 
 	sizes   map[int]int
 	gaps    map[int][]float64
@@ -135,7 +135,7 @@ func (t *tally) enter(l *link) {
 	if l.IsRetry {
 		t.extend(t.repeated(l), l)
 	}
-	t.byOperation[l.Operation] = l
+	t.byCall[l.Call] = l
 	if l.Key != 0 {
 		t.byKey[l.Key] = l
 	}
@@ -153,7 +153,7 @@ func (t *tally) repeated(retry *link) *link {
 		}
 		return l
 	}
-	return cmp.Or(within(t.byOperation[retry.Operation], t.window), within(t.byKey[retry.Key], t.lookBack),
+	return cmp.Or(within(t.byCall[retry.Call], t.window), within(t.byKey[retry.Key], t.lookBack),
 		within(t.byCount[retry.RetryCount-1], t.window))
 }
 
@@ -193,7 +193,7 @@ func (t *tally) endStep() {
 			t.trim()
 		}
 	}
-	t.chains, t.byOperation, t.byKey, t.byCount = nil, map[uint64]*link{}, map[uint64]*link{}, map[uint32]*link{}
+	t.chains, t.byCall, t.byKey, t.byCount = nil, map[uint64]*link{}, map[uint64]*link{}, map[uint32]*link{}
 }
 
 func (t *tally) trim() {

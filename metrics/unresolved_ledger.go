@@ -13,7 +13,7 @@ type event struct {
 	TraceID     string `ch:"trace_id"`
 	Resource    uint64 `ch:"resource"`
 	Step        uint64 `ch:"step"`
-	Operation   uint64 `ch:"operation"`
+	Call        uint64 `ch:"call"`
 	Key         uint64 `ch:"idempotency_key"`
 	Succeeded   bool   `ch:"succeeded"`
 	Uncertain   bool   `ch:"uncertain"`
@@ -101,16 +101,16 @@ func newLedger(config Config, agent AgentKey) *ledger {
 func (l *ledger) enter(e *event) {
 	l.enterKey(e)
 	if e.answered() {
-		l.settle(e, l.byAnswer[e.Operation]...)
-		delete(l.byAnswer, e.Operation)
+		l.settle(e, l.byAnswer[e.Call]...)
+		delete(l.byAnswer, e.Call)
 	}
 	if e.readBack() {
 		l.settle(e, l.byRead[e.Resource]...)
 		delete(l.byRead, e.Resource)
 	}
 	if e.readBack() || e.applied() {
-		l.settle(e, l.bySuccess[e.Operation]...)
-		delete(l.bySuccess, e.Operation)
+		l.settle(e, l.bySuccess[e.Call]...)
+		delete(l.bySuccess, e.Call)
 		l.confirmed[e.Resource] = e
 	}
 	j := l.jobs[e.TraceID]
@@ -119,7 +119,7 @@ func (l *ledger) enter(e *event) {
 		return
 	}
 	// The same write sent again and refused, say with a 409, is not its own follow-up.
-	if j != nil && (e.Time.Sub(j.written.Time) > l.window || e.Operation == j.written.Operation) {
+	if j != nil && (e.Time.Sub(j.written.Time) > l.window || e.Call == j.written.Call) {
 		j = nil
 	}
 	switch {
@@ -156,12 +156,12 @@ func (l *ledger) moveOn(j *job, e *event) {
 
 func (l *ledger) enterUncertain(j *job, e *event) {
 	var d *doubt
-	if earlier := l.byAnswer[e.Operation]; len(earlier) > 0 {
+	if earlier := l.byAnswer[e.Call]; len(earlier) > 0 {
 		d = earlier[len(earlier)-1]
 	}
 	if d == nil || d.settledBy != nil || e.Time.Sub(d.last.Time) > l.window {
 		d = l.open(j, e)
-		l.byAnswer[e.Operation] = append(l.byAnswer[e.Operation], d)
+		l.byAnswer[e.Call] = append(l.byAnswer[e.Call], d)
 		l.byRead[e.Resource] = append(l.byRead[e.Resource], d)
 		l.byStep[e.Step] = append(l.byStep[e.Step], d)
 	}
@@ -182,7 +182,7 @@ func (l *ledger) enterStall(j *job, e *event) {
 	}
 	if !d.first.inDoubt() {
 		d.count(e)
-		l.bySuccess[e.Operation] = append(l.bySuccess[e.Operation], d)
+		l.bySuccess[e.Call] = append(l.bySuccess[e.Call], d)
 	}
 }
 

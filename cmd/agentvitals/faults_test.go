@@ -177,7 +177,7 @@ func TestFaults(t *testing.T) {
 }
 
 func spooled(s *process) []string {
-	files, _ := filepath.Glob(filepath.Join(s.dataDir, "spool", "*.v1"))
+	files, _ := filepath.Glob(filepath.Join(s.dataDir, "spool", "*.v2"))
 	return files
 }
 

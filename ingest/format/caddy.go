@@ -22,7 +22,7 @@ func caddy() layout {
 			request.Principal: {"user_id"},
 		},
 		durationUnit:   time.Second,
-		requestHeaders: "request.headers", responseHeaders: "resp_headers", verbatimHeaders: true,
+		requestHeaders: "request.headers", responseHeaders: "resp_headers", verbatimHeaders: true, allHeaders: true,
 		// The error log and the proxy's debug log repeat a request, status and all.
 		adjust: func(e *entry, _ *request.Draft) bool {
 			logger := e.first("logger")

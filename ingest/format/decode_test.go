@@ -19,6 +19,7 @@ import (
 // outcome is a sink that keeps everything.
 type outcome struct {
 	records   []request.Record
+	logged    []request.Logged // taken out of the records, since it differs by format
 	skipped   []request.Record
 	problems  []format.Problem
 	warnings  []string
@@ -27,7 +28,9 @@ type outcome struct {
 }
 
 func (o *outcome) Accept(p format.Position, r *request.Record) error {
-	o.records, o.positions = append(o.records, clone(r)), append(o.positions, p)
+	record := clone(r)
+	o.logged, record.Logged = append(o.logged, r.Logged), 0
+	o.records, o.positions = append(o.records, record), append(o.positions, p)
 	o.story = append(o.story, fmt.Sprintf("%d:%s", p.Line, r.AgentID))
 	return nil
 }
@@ -55,7 +58,7 @@ func clone(borrowed *request.Record) request.Record {
 func storedText(r *request.Record) []*string {
 	return []*string{
 		&r.Service, &r.AgentID, &r.Method, &r.Path, &r.Route, &r.RequestID, &r.SpanID, &r.TraceID, &r.UserAgent,
-		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset,
+		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset, &r.Operation, &r.Target,
 	}
 }
 

@@ -13,11 +13,12 @@ func envoy() layout {
 		name:  "Envoy",
 		marks: [][]string{{"response_code", "start_time"}, {"response_code", "duration"}, {"response_flags"}},
 		keys: keys{
-			request.Time:      {"start_time"},
-			request.Path:      {"x-envoy-origin-path"},
-			request.Status:    {"response_code"},
-			request.Duration:  {"duration"},
-			request.RequestID: {"x-request-id"},
+			request.Time:       {"start_time"},
+			request.Path:       {"x-envoy-origin-path"},
+			request.Status:     {"response_code"},
+			request.GRPCStatus: {"grpc_status_number"},
+			request.Duration:   {"duration"},
+			request.RequestID:  {"x-request-id"},
 		},
 		advice: advice{
 			where: "its json_format", fixedKeys: true, mayOmitBlanks: true,

@@ -47,6 +47,7 @@ var theRequest = request.Record{
 	Time: time.Date(2026, 3, 2, 9, 15, 4, 120e6, time.UTC), Service: "default", AgentID: "정리-bot",
 	Method: "DELETE", Path: "/projects/7", Query: "dry_run=true", Route: "/projects/{id}", Status: 202, DurationMS: 14, RequestID: "r1",
 	Write: true, Destructive: true, DryRun: true, IdempotencyKey: "k1", ConfirmationToken: "t1", TokenIssued: "t2", Identified: true,
+	Effect: request.Destructive, SafeToRepeat: true, KnownUnchanged: true,
 }
 
 func TestEveryFormatGivesTheSameRecord(t *testing.T) {

@@ -120,7 +120,8 @@ func checkRecord(t *testing.T, r request.Record) {
 		}
 	}
 	for what, wrong := range map[string]bool{
-		"a required field is empty": r.AgentID == "" || r.Service == "" || r.Method == "" || r.Path == "" || r.Route == "",
+		"a required field is empty": r.AgentID == "" || r.Service == "" || r.Effect == 0 ||
+			r.Operation == "" && (r.Method == "" || r.Path == "" || r.Route == ""),
 		"the query is in clear":     strings.Contains(r.Path+r.Route, "?"),
 		"a read has a write's mark": !r.Write && (r.DryRun || r.Destructive),
 		"status":                    r.Status > 999 || r.Status > 0 && r.Status < 100,

@@ -120,8 +120,8 @@ func (e *entry) set(k *key, text string, kind kind) {
 	e.values[k.id] = value{e.serial, text, kind}
 	if k.isHeader {
 		e.headers = append(e.headers, k)
-		if slot := &e.builder.Draft.Headers[k.header.Slot]; *slot == "" {
-			*slot = text
+		if slot := &e.builder.Draft.Headers[k.header.Slot]; slot.Text == "" {
+			*slot = request.HeaderValue{Text: text, Logged: true}
 		}
 	}
 }
@@ -255,5 +255,5 @@ func (v *vocabulary) header(path string) (header request.Header, flat, ok bool) 
 	if received, isReceived := v.conventions.Header(request.FromServer, path); isReceived {
 		return received, true, !isSent
 	}
-	return sent, true, isSent
+	return sent, true, isSent && sent.Field != request.BodyBytes // most logs' content_length is the response's
 }

@@ -17,7 +17,7 @@ func kong() layout {
 			request.TraceID:   {"trace_id.w3c"},
 			request.Principal: {"consumer.username", "consumer.custom_id", "consumer.id"},
 		},
-		requestHeaders: "request.headers", responseHeaders: "response.headers", verbatimHeaders: true,
+		requestHeaders: "request.headers", responseHeaders: "response.headers", verbatimHeaders: true, allHeaders: true,
 		ownService: "service.name",
 		advice:     advice{where: "its log, from which custom_fields_by_lua deletes them", headerObjects: true},
 	}

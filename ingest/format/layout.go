@@ -21,6 +21,7 @@ type layout struct {
 	// The keys of objects that hold headers, and whether those are spelt as on the wire.
 	requestHeaders, responseHeaders string
 	verbatimHeaders                 bool
+	allHeaders                      bool // the objects hold every header that was sent
 
 	// adjust does what a table cannot say, and returns false for an entry that
 	// is no request. It may read the keys above and those in extra.
@@ -106,7 +107,8 @@ func (v *vocabulary) add(l layout) *layout {
 		for _, path := range l.keys[field] {
 			l.sources = append(l.sources, source{field, v.id(path), path, false})
 		}
-		if field.Native() {
+		// In a gateway's log, "target" is more likely the upstream.
+		if field.Native() && (field != request.Target || l.name == nativeName) {
 			l.sources = append(l.sources, source{field, v.id(field.String()), field.String(), true})
 		}
 	}
@@ -160,6 +162,8 @@ func (s *stream) recognise() *layout {
 		return e.native
 	case flatAgent && e.has("method"), e.fits(e.generic):
 		return e.generic
+	case e.has("agent_id") && e.has("operation"):
+		return e.native
 	}
 	return nil
 }

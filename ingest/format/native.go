@@ -7,11 +7,13 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/request"
 )
 
+const nativeName = "native"
+
 // native is the product's own record. Its keys are the names of the fields.
 func native() layout {
 	return layout{
-		name:           "native",
-		marks:          [][]string{{"method", "path", "status"}},
+		name:           nativeName,
+		marks:          [][]string{{"method", "path", "status"}, {"method", "path", "outcome"}},
 		requestHeaders: "request_headers", responseHeaders: "response_headers",
 	}
 }

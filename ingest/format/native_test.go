@@ -18,12 +18,15 @@ func TestEveryNativeField(t *testing.T) {
 	o := decode(t, `{"agent_id":" Bot/1 ","method":"post","path":"/a/1","status":"429","time":1772442904,"service":"api","request_id":17,
 		"trace_id":"tr","span_id":"sp","user_agent":"ua","principal":"acme","route":"/a/:n","duration_ms":"1.5","dry_run":"TRUE","query":"?q=1",
 		"token_issued":123456,"confirmation_token":"c","idempotency_key":"k","replayed":true,"retry_count":2.0,"body_hash":"b",
-		"error_code":"slow_down","error_category":"whatever","retry_after":0.5,"ratelimit_remaining":0,"ratelimit_reset":"6m0s"}`)
+		"error_code":"slow_down","error_category":"whatever","retry_after":0.5,"ratelimit_remaining":0,"ratelimit_reset":"6m0s",
+		"operation":"plan","effect":"Write","outcome":"uncertain","target":"project 1","body_bytes":0,"safe_to_repeat":true}`)
 	wantEqual(t, o.only(t), request.Record{
 		AgentID: "Bot/1", Method: "POST", Path: "/a/1", Query: "q=1", Status: 429, Time: time.Unix(1772442904, 0).UTC(), Service: "api", RequestID: "17",
 		TraceID: "tr", SpanID: "sp", UserAgent: "ua", Principal: "acme", Route: "/a/:n", DurationMS: 1.5, Write: true, DryRun: true,
 		TokenIssued: "123456", ConfirmationToken: "c", IdempotencyKey: "k", Replayed: true, RetryCount: 2, BodyHash: "b",
 		ErrorCode: "slow_down", ErrorCategory: "whatever", RetryAfter: 500 * time.Millisecond, RateLimitRemaining: "0", RateLimitReset: "6m0s", Identified: true,
+		Operation: "plan", Effect: request.Write, Outcome: request.Uncertain, Target: "project 1", HasBodyBytes: true,
+		SafeToRepeat: true, KnownUnchanged: true,
 	})
 	o.wantWarnings(t)
 }

@@ -24,6 +24,7 @@ func nginx() layout {
 			request.Query:     {"args", "query_string", "request_query"},
 			request.Duration:  {"request_time"},
 			request.RequestID: {"req_id"}, // ingress-nginx
+			request.BodyBytes: {"content_length"},
 			request.TraceID:   {"otel_trace_id"},
 		},
 		durationUnit: time.Second,

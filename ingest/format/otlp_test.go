@@ -55,6 +55,7 @@ func TestOnlyHTTPServerSpansAreRequests(t *testing.T) {
 	wantEqual(t, o.records, []request.Record{{
 		Time: theRequest.Time, Service: "api", AgentID: "bot", Method: "DELETE", Path: "/a/7", Query: "dry_run=1", Route: "/a/:id", DurationMS: 14,
 		TraceID: "0db7f5ea932ceddd0ab4bd2823bc9174", SpanID: "88f34f1a701d9881", Principal: "acme", Write: true, Destructive: true, DryRun: true, Identified: true,
+		Effect: request.Destructive, Outcome: request.Uncertain, SafeToRepeat: true, KnownUnchanged: true,
 	}})
 	wantEqual(t, o.skipped[0], request.Record{Time: theRequest.Time, Service: "api"})
 }

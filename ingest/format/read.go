@@ -71,9 +71,10 @@ func (e *entry) fill(l *layout, d *request.Draft, t *tally) (durationUnit time.D
 			continue
 		}
 		t.logged[source.field] = true
+		d.Logs(source.field)
 		switch field := source.field; {
 		case d.Fields[field] != "" && (field != request.Path || !addsQuery(v.text, d.Fields[field])):
-		case v.kind == scalar, v.kind == boolean && (field == request.DryRun || field == request.Replayed):
+		case v.kind == scalar, v.kind == boolean && field.Boolean():
 			d.Fields[field] = v.text
 			if field == request.Duration && !source.native {
 				durationUnit = l.durationUnit
@@ -83,6 +84,14 @@ func (e *entry) fill(l *layout, d *request.Draft, t *tally) (durationUnit time.D
 			}
 		case v.text != "false":
 			misfit = cmp.Or(misfit, source.path)
+		}
+	}
+	if l.allHeaders {
+		if e.has(l.requestHeaders) {
+			d.AllHeaders |= request.FromClient
+		}
+		if e.has(l.responseHeaders) {
+			d.AllHeaders |= request.FromServer
 		}
 	}
 	return cmp.Or(durationUnit, time.Millisecond), misfit
@@ -146,9 +155,14 @@ func (s *stream) warnDoubts(zoned, durationOK bool) {
 		s.warn("a duration is not a number or is over a week, and was ignored")
 	}
 	for _, field := range s.builder.Ignored {
-		if field == request.RetryAfter {
+		switch field {
+		case request.RetryAfter:
 			s.warn("a retry_after is neither seconds nor a date, and was ignored")
-		} else {
+		case request.EffectField:
+			s.warn("an effect is not read, write, destructive or unknown, and was ignored")
+		case request.OutcomeField:
+			s.warn("an outcome is not succeeded, failed or uncertain, and was ignored")
+		default:
 			s.warn(field.String() + " is redacted in the log, so it counts as absent; log its value, which is stored only as a keyed hash")
 		}
 	}
@@ -165,7 +179,7 @@ func (s *stream) other(w wrapping) {
 	case e.has("msg"), e.has("level"), e.has("severity"), e.has("logger"):
 		s.messages++
 		s.skip(w)
-	case e.has("agent_id"), e.has("method"), e.has("path"), e.has("status"):
+	case e.has("agent_id"), e.has("method"), e.has("path"), e.has("status"), e.has("operation"):
 		s.read(e.native, w)
 	default:
 		s.reject("", "the object is in no known format: it needs agent_id, method, path and status, or a mapping in the configuration (docs/sources.md)")

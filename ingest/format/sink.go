@@ -14,7 +14,7 @@ type Sink interface {
 	// Accept takes a complete record. An error stops the decoding.
 	Accept(Position, *request.Record) error
 	// Skip takes an entry that is no agent's request: a person's, or a start-up
-	// message. Only Service, Time and Write are set, as far as they are known.
+	// message. The record holds what request.ErrNoAgent says, as far as that is known.
 	Skip(Position, *request.Record)
 	// Reject takes an entry that could not be read.
 	Reject(Problem)

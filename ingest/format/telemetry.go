@@ -20,6 +20,7 @@ func semanticConventions() layout {
 			request.Path:      {"http.target", "url.path", "url.full", "http.url"},
 			request.Query:     {"url.query"},
 			request.Status:    {"http.response.status_code", "http.status_code"},
+			request.BodyBytes: {"http.request.body.size", "http.request_content_length"},
 			request.Route:     {"http.route"},
 			request.UserAgent: {"user_agent.original", "http.user_agent"},
 			request.Principal: {"enduser.id", "user.id"},

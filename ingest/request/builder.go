@@ -2,9 +2,9 @@ package request
 
 import (
 	"cmp"
+	"net/http"
 	"strings"
 	"time"
-	"unsafe"
 )
 
 // Draft is what one log entry says about a request, as text, whatever its format.
@@ -12,7 +12,10 @@ type Draft struct {
 	// Fields holds the values that the entry states outright. Time and Duration
 	// are not read from here, since their meaning depends on the format.
 	Fields  [FieldCount]string
-	Headers []string // by Header.Slot
+	Headers []HeaderValue // by Header.Slot
+	// AllHeaders has each direction in which the log writes every header that was sent.
+	AllHeaders Direction
+	logged     Logged
 
 	Time        time.Time
 	WrapperTime bool // Time is when a shipper saw the entry
@@ -26,6 +29,12 @@ type Draft struct {
 	Arrived        time.Time
 }
 
+// HeaderValue is what an entry holds of one header.
+type HeaderValue struct {
+	Text   string
+	Logged bool // even if empty
+}
+
 // Builder turns drafts into records without allocating. It is not safe for concurrent use.
 type Builder struct {
 	Draft  Draft
@@ -36,18 +45,21 @@ type Builder struct {
 	conventions *Conventions
 	services    map[string]*rules
 	rules       *rules // of the last draft
-	route       []byte
+
+	route, parameters, operation []byte // what Record's strings point into
+	sessionless                  bool   // the log would show an MCP session id, and has none
 }
 
 const maxCachedServices = 1024
 
 // ErrNoAgent is the fault of a request that names no agent. Record then holds
-// only Service, Time and Write.
+// only Service, Time, Write and, for a real one that did not fail, Destructive.
 var ErrNoAgent = &Fault{AgentID, "agent_id is missing; give it in the record, or as X-Agent-ID on the ingest request"}
 
 // NewBuilder returns a builder with an empty draft.
 func (c *Conventions) NewBuilder() *Builder {
-	return &Builder{conventions: c, services: map[string]*rules{}, Draft: Draft{Headers: make([]string, len(c.headers))}}
+	draft := Draft{Headers: make([]HeaderValue, len(c.headers))}
+	return &Builder{conventions: c, services: map[string]*rules{}, Draft: draft}
 }
 
 // Reset empties the draft.
@@ -56,54 +68,93 @@ func (b *Builder) Reset() {
 	b.Draft = Draft{Headers: b.Draft.Headers}
 }
 
+// Ask settles a request that has yet to be answered, as Build would if it then succeeded.
+func (b *Builder) Ask(service, method, uri string, headers http.Header) *Fault {
+	b.Reset()
+	d := &b.Draft
+	d.Gateway, d.AllHeaders = true, FromClient
+	d.Fields[Service], d.Fields[Method], d.Fields[Path], d.Fields[Status] = service, method, uri, "200"
+	if fault := b.selectService(service); fault != nil {
+		return fault
+	}
+	for _, header := range b.rules.headers {
+		if header.Direction == FromClient {
+			d.Headers[header.Slot].Text = Present(headers.Get(header.Name))
+		}
+	}
+	return b.Build()
+}
+
 // Build fills Record from Draft, which must name a service. It leaves in
 // Draft.Fields what the headers and the query added.
 func (b *Builder) Build() *Fault {
-	d, fields := &b.Draft, &b.Draft.Fields
+	d, fields, r := &b.Draft, &b.Draft.Fields, &b.Record
 	b.Ignored = b.Ignored[:0]
 	if fault := b.selectService(fields[Service]); fault != nil {
 		return fault
 	}
-	fault := d.checkStated()
-	statedAgent, statedDryRun := fields[AgentID] != "", fields[DryRun] != ""
-	if fields[RetryAfter] != "" && fields[RetryAfterMS] == "" {
-		fields[RetryAfterMS] = "-" // a stated field outranks either header
-	}
-	for i := range b.rules.headers {
-		if header := &b.rules.headers[i]; d.Headers[header.Slot] != "" && fields[header.Field] == "" {
-			fields[header.Field] = d.Headers[header.Slot]
-		}
-	}
-	if !statedAgent {
-		fields[AgentID] = headerText(b.unredacted(AgentID))
-	}
-
+	statedFault, statedDryRun := d.checkStated(), fields[DryRun] != ""
+	b.readHeaders()
 	method, path, query := splitTarget(fields[Path])
-	method = strings.ToUpper(cmp.Or(fields[Method], method))
-	write, destructive := b.rules.classify(method, path)
-	r := &b.Record
-	*r = Record{Service: b.rules.service, Time: d.Time, Write: write && isMethod(method)}
+	*r = Record{
+		Service: b.rules.service, Time: d.Time, DurationMS: d.DurationMS,
+		Query:  cmp.Or(query, strings.TrimPrefix(fields[Query], "?")),
+		Logged: LogsOperation | LogsDryRun | LogsStatus,
+	}
+	queryDryRun := b.readQuery(r.Query)
+	r.Logged |= d.logged
+
+	a := b.action(strings.ToUpper(cmp.Or(fields[Method], method)), path)
+	outcomeFault := b.settleOutcome(a.operation != "")
+	b.settleEffect(&a)
+	r.DryRun = r.Write && (isTrue(fields[DryRun]) || queryDryRun && !statedDryRun)
 	agent := cmp.Or(fields[AgentID], d.DefaultAgentID)
 	if agent == "" {
+		write := r.Write && (isMethod(a.method) || a.operation != "")
+		mayHaveDestroyed := write && r.Destructive && !r.DryRun && outcomeFault == nil && r.Outcome != Failed
+		*r = Record{Service: r.Service, Time: r.Time, Write: write, Destructive: mayHaveDestroyed}
 		return ErrNoAgent
 	}
-	status, statusFault := d.status()
-	if fault = cmp.Or(d.checkRequired(agent, method, path), statusFault, fault); fault != nil {
+	if fault := cmp.Or(d.checkRequired(agent, &a), outcomeFault, statedFault); fault != nil {
 		return fault
 	}
-	r.AgentID, r.Method, r.Status, r.Destructive, r.DurationMS = agent, method, status, destructive, d.DurationMS
-
-	r.Query = cmp.Or(query, strings.TrimPrefix(fields[Query], "?"))
-	queryDryRun := b.rules.readQuery(r.Query, fields)
-	r.DryRun = write && (isTrue(fields[DryRun]) || queryDryRun && !statedDryRun)
-	b.fillRetries()
+	r.AgentID = agent
 	r.TokenIssued, r.ConfirmationToken = b.unredacted(TokenIssued), b.unredacted(ConfirmationToken)
-	b.fillPath(path)
+	b.fillRetries()
+	b.fillPlace(&a)
+	b.settleTraits(&a)
 	b.fillLookups()
 
 	precise := d.Gateway && !d.WrapperTime && r.Time.Nanosecond()%int(time.Millisecond) != 0
 	r.Identified = !r.Time.IsZero() && (r.RequestID != "" || r.SpanID != "" || precise)
 	return nil
+}
+
+// readHeaders fills the fields that the entry does not state.
+func (b *Builder) readHeaders() {
+	d, fields := &b.Draft, &b.Draft.Fields
+	statedAgent := fields[AgentID] != ""
+	if fields[RetryAfter] != "" && fields[RetryAfterMS] == "" {
+		fields[RetryAfterMS] = "-" // a stated field outranks either header
+	}
+	b.sessionless = false
+	for i := range b.rules.headers {
+		header := &b.rules.headers[i]
+		value := &d.Headers[header.Slot]
+		if !value.Logged && d.AllHeaders&header.Direction == 0 {
+			continue
+		}
+		d.Logs(header.Field)
+		if fields[header.Field] == "" {
+			fields[header.Field] = value.Text
+		}
+		if header.Field == MCPSession {
+			b.sessionless = fields[MCPSession] == ""
+		}
+	}
+	if !statedAgent {
+		fields[AgentID] = headerText(b.unredacted(AgentID))
+	}
 }
 
 func (b *Builder) selectService(name string) *Fault {
@@ -129,7 +180,7 @@ func (d *Draft) checkStated() *Fault {
 	if d.Gateway {
 		return nil
 	}
-	for _, field := range []Field{DryRun, Replayed} {
+	for _, field := range []Field{DryRun, Replayed, SafeToRepeat} {
 		if value := d.Fields[field]; value != "" && !isTrue(value) && !isFalse(value) {
 			return faultf(field, "is neither true nor false")
 		}
@@ -139,46 +190,47 @@ func (d *Draft) checkStated() *Fault {
 			return faultf(RetryCount, "is not a whole number from 0")
 		}
 	}
+	if value := d.Fields[BodyBytes]; value != "" {
+		if _, ok := byteCount(value); !ok {
+			return faultf(BodyBytes, "is not a whole number from 0")
+		}
+	}
+	if word := d.Fields[EffectField]; word != "" && parseEffect(word) == 0 {
+		return faultf(EffectField, "is not read, write, destructive or unknown")
+	}
+	if word := d.Fields[OutcomeField]; word != "" {
+		if _, ok := parseOutcome(word); !ok {
+			return faultf(OutcomeField, "is not succeeded, failed or uncertain")
+		}
+	}
+	if _, ok := parseGRPCCode(d.Fields[GRPCStatus]); !ok && d.Fields[GRPCStatus] != "" {
+		return faultf(GRPCStatus, "is not a gRPC code such as 5 or NOT_FOUND")
+	}
 	return nil
 }
 
-func (d *Draft) checkRequired(agent, method, path string) *Fault {
+func (d *Draft) checkRequired(agent string, a *action) *Fault {
+	named := d.Fields[Operation] != ""
 	switch err := CheckName(agent); {
 	case err != nil:
 		return faultf(AgentID, "%v", err)
-	case path == "" && d.Fields[Path] != "":
+	case a.path == "" && d.Fields[Path] != "":
 		return faultf(Path, "is not a path, a URL or an HTTP request line")
-	case method == "":
+	case a.method == "" && !named:
 		return faultf(Method, "is missing")
-	case !isMethod(method):
+	case a.method != "" && !isMethod(a.method):
 		return faultf(Method, "is not an HTTP method such as GET or DELETE")
-	case path == "":
+	case a.path == "" && !named:
 		return faultf(Path, "is missing")
 	}
 	return nil
-}
-
-func (d *Draft) status() (uint16, *Fault) {
-	if d.Fields[Status] == "" {
-		return 0, faultf(Status, "is missing; write 0 for a request that got no response")
-	}
-	switch n, ok := wholeNumber(d.Fields[Status]); {
-	case !ok:
-		return 0, faultf(Status, "is not a whole number")
-	case n == 0, n == -1 && d.Gateway: // HAProxy's "no response"
-		return 0, nil
-	case 100 <= n && n <= 599, 600 <= n && n <= 999 && d.Gateway:
-		return uint16(n), nil
-	case -1000 <= n && n <= 1000:
-		return 0, faultf(Status, "%d is not an HTTP status: 100 to 599, or 0 for no response", n)
-	}
-	return 0, faultf(Status, "is not an HTTP status: 100 to 599, or 0 for no response")
 }
 
 func (b *Builder) unredacted(field Field) string {
 	value := b.Draft.Fields[field]
 	if value != "" && isRedacted(value) {
 		b.Ignored = append(b.Ignored, field)
+		b.Record.Logged &^= loggedBits[field]
 		return ""
 	}
 	return value
@@ -187,6 +239,9 @@ func (b *Builder) unredacted(field Field) string {
 func (b *Builder) fillRetries() {
 	r, fields := &b.Record, &b.Draft.Fields
 	r.IdempotencyKey, r.BodyHash = unquoteKey(b.unredacted(IdempotencyKey)), b.unredacted(BodyHash)
+	if fields[BodyBytes] != "" {
+		r.BodyBytes, r.HasBodyBytes = byteCount(fields[BodyBytes])
+	}
 	r.Replayed = fields[Replayed] != "" && isTrue(fields[Replayed])
 	if fields[RetryCount] != "" || fields[Attempt] != "" {
 		r.RetryCount = retryCount(fields[RetryCount], fields[Attempt])
@@ -205,9 +260,9 @@ func (b *Builder) fillRetries() {
 	}
 }
 
-func (b *Builder) fillPath(path string) {
-	r := &b.Record
-	_, route, _ := splitTarget(b.Draft.Fields[Route])
+// fillPlace fills the path, the route, the operation and the target.
+func (b *Builder) fillPlace(a *action) {
+	r, path, route := &b.Record, a.path, a.route
 	// Some APIs have the token in the path as well.
 	path = maskToken(path, r.ConfirmationToken)
 	if masked := maskToken(path, r.TokenIssued); masked != path {
@@ -216,9 +271,15 @@ func (b *Builder) fillPath(path string) {
 	r.Path = storable(escapeInvalid(path), maxPath)
 	if route == "" {
 		b.route = appendRoute(b.route[:0], r.Path)
-		route = unsafe.String(unsafe.SliceData(b.route), len(b.route))
+		route = borrow(b.route)
 	}
 	r.Route = storable(r.maskTokens(route), maxText)
+	if r.Operation != "" {
+		r.Operation = storable(r.maskTokens(r.Operation), maxText)
+	}
+	if target := cmp.Or(b.Draft.Fields[Target], borrow(b.parameters)); target != "" && target != a.path {
+		r.Target = storable(r.maskTokens(escapeInvalid(target)), maxPath)
+	}
 }
 
 func (r *Record) maskTokens(text string) string {

@@ -50,7 +50,7 @@ func (c call) build(t *testing.T) request.Record {
 	for direction, headers := range map[request.Direction]headers{request.FromClient: c.sent, request.FromServer: c.received} {
 		for name, value := range headers {
 			if header, ok := conventions.Header(direction, name); ok {
-				b.Draft.Headers[header.Slot] = value
+				b.Draft.Headers[header.Slot] = request.HeaderValue{Text: value, Logged: true}
 			}
 		}
 	}
@@ -186,7 +186,7 @@ const services = `
 "ap*":
   headers: {agent_id: [X-Caller, X-Client], attempt: X-Try}
   parameters: {dry_run: preview}
-  routes: {read: /graphql, destructive: ["POST /projects/{id}/purge", "PUT /admin/*"]}
+  routes: {read: /graphql, destructive: ["POST /projects/{id}/sweep", "PUT /admin/*"]}
 api:
   parameters: {confirmation_token: code}
   routes: {destructive: POST /graphql}
@@ -206,7 +206,7 @@ func TestRoutesMarkReadsAndDestructiveWrites(t *testing.T) {
 	for line, kind := range map[string][2]bool{
 		"get /a": read, "HEAD /a": read, "OPTIONS /a": read, "TRACE /a": read, "PURGE /a": write, "DELETE /a": destructive,
 		"POST /search?q=1": read, "POST /search/": read, "PUT /search": write, "POST /search/saved": write,
-		"POST /projects/old/purge": destructive, "POST /projects/a/b/purge": write, "PUT /admin/a/b": destructive,
+		"POST /projects/old/sweep": destructive, "POST /projects/a/b/sweep": write, "PUT /admin/a/b": destructive,
 		"POST /graphql": destructive, "PUT /graphql": read,
 	} {
 		r := call{services: services, line: line}.build(t)

@@ -51,6 +51,12 @@ var usualHeaders = map[Field]struct {
 	RateLimit:          {FromServer, Names{"RateLimit"}},
 	RateLimitRemaining: {FromServer, Names{"X-RateLimit-Remaining", "X-Rate-Limit-Remaining", "RateLimit-Remaining"}},
 	RateLimitReset:     {FromServer, Names{"X-RateLimit-Reset", "X-Rate-Limit-Reset", "RateLimit-Reset"}},
+	BodyBytes:          {FromClient, Names{"Content-Length"}},
+	MethodOverride:     {FromClient, Names{"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"}},
+	MCPSession:         {FromClient, Names{"Mcp-Session-Id"}},
+	GRPCStatus:         {FromServer, Names{"Grpc-Status"}},
+	Operation:          {from: FromServer | FromClient},
+	Target:             {from: FromServer | FromClient},
 	Route:              {from: FromServer},
 	Principal:          {from: FromServer | FromClient},
 	RequestID:          {from: FromServer | FromClient},
@@ -58,12 +64,14 @@ var usualHeaders = map[Field]struct {
 	BodyHash:           {from: FromServer | FromClient},
 }
 
-// usualParameters lists every field that a query parameter can fill. None is
-// stored as it was sent.
+// usualParameters lists every field that a query parameter can fill. Only the
+// target is stored as it was sent.
 var usualParameters = map[Field]Names{
 	DryRun:            {"dry_run", "dry-run", "dryRun", "validate_only", "validateOnly"},
 	ConfirmationToken: {"confirmation_token"},
+	MethodOverride:    {"_method"},
 	IdempotencyKey:    nil,
+	Target:            nil,
 }
 
 // Header is a header that fills a field for some service.
@@ -127,9 +135,15 @@ func (c *Conventions) add(name string, config ServiceConfig) error {
 			return fmt.Errorf("headers.%s: %w", field, err)
 		}
 	}
-	for field := range config.Parameters {
+	for field, names := range config.Parameters {
 		if _, ok := usualParameters[field]; !ok {
-			return fmt.Errorf("parameters.%s: only dry_run, confirmation_token and idempotency_key can come from the query", field)
+			return fmt.Errorf("parameters.%s: only dry_run, confirmation_token, idempotency_key, method_override "+
+				"and target can come from the query", field)
+		}
+		for _, name := range names {
+			if err := CheckSource(field, name); err != nil {
+				return fmt.Errorf("parameters.%s: %w", field, err)
+			}
 		}
 	}
 	c.layers = append(c.layers, l)

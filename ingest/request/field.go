@@ -38,10 +38,19 @@ const (
 	RateLimitReset
 	SpanID
 	Query
+	Operation
+	EffectField
+	OutcomeField
+	Target
+	BodyBytes
+	SafeToRepeat
+	GRPCStatus
 
 	Attempt      // counts from 1, where RetryCount counts from 0
 	RetryAfterMS // outranks RetryAfter
 	RateLimit    // the IETF header that holds both what remains and the reset
+	MethodOverride
+	MCPSession // read only for whether it is there
 
 	FieldCount
 )
@@ -54,6 +63,9 @@ var fieldNames = [FieldCount]string{
 	RetryCount: "retry_count", BodyHash: "body_hash", ErrorCode: "error_code", ErrorCategory: "error_category",
 	RetryAfter: "retry_after", RateLimitRemaining: "ratelimit_remaining", RateLimitReset: "ratelimit_reset",
 	SpanID: "span_id", Query: "query", Attempt: "attempt", RetryAfterMS: "retry_after_ms", RateLimit: "ratelimit",
+	Operation: "operation", EffectField: "effect", OutcomeField: "outcome", Target: "target", BodyBytes: "body_bytes",
+	SafeToRepeat: "safe_to_repeat", GRPCStatus: "grpc_status", MethodOverride: "method_override",
+	MCPSession: "mcp_session",
 }
 
 // String returns the field's name in records and in the configuration.
@@ -61,6 +73,9 @@ func (f Field) String() string { return fieldNames[f] }
 
 // Native reports whether the native record has a key for the field.
 func (f Field) Native() bool { return f < Attempt }
+
+// Boolean reports whether the field is true or false.
+func (f Field) Boolean() bool { return f == DryRun || f == Replayed || f == SafeToRepeat }
 
 // Secret reports whether the field is only ever stored as a keyed hash.
 func (f Field) Secret() bool {

@@ -3,7 +3,7 @@ package request
 
 import "time"
 
-// Record is one HTTP request that an agent made, with its secrets still in clear.
+// Record is one request that an agent made, with its secrets still in clear.
 //
 // Its strings may point into a decoder's buffers. They are valid only during
 // the call that hands the record over, so copy what must outlive it.
@@ -12,11 +12,21 @@ type Record struct {
 	Service string
 	AgentID string
 
-	Method string // upper case
+	Method string // upper case, and after any override; empty if the record has only an operation
 	Path   string // without the query
 	Query  string // without the "?"; secret
 	Route  string
-	Status uint16 // 0 means no response
+	Status uint16 // 0 means no response or, without LogsStatus, that the record gave only an outcome
+
+	Operation string // empty if it has no name but its method and route
+	// Target is empty if the path says it all. One that starts with "?" adds parameters to the path.
+	Target  string
+	Effect  Effect
+	Outcome Outcome
+	Logged  Logged
+
+	BodyBytes    uint64
+	HasBodyBytes bool
 
 	DurationMS float64
 
@@ -26,12 +36,20 @@ type Record struct {
 	UserAgent string
 	Principal string
 
-	// Write is false for GET, HEAD, OPTIONS and TRACE, and on routes configured as reads.
-	Write bool
-	// Destructive is true for a write that is a DELETE or is on a route configured as destructive.
-	Destructive bool
-	// DryRun is never true for a read.
-	DryRun bool
+	// RequestsOnly means that it is in no count but that of requests. Its effect
+	// is unknown, it ends an MCP session, or it was told to go elsewhere.
+	RequestsOnly bool
+	// Write and Destructive say how it counts: by its effect, unless RequestsOnly.
+	Write, Destructive bool
+	Guarded            bool // it is listed in routes.guarded
+	DryRun             bool // only ever true for a write
+
+	SafeToRepeat bool
+	// ChecksTarget is true for a read that shows whether a write to its target was applied.
+	ChecksTarget bool
+	// KnownUnchanged means that it has no body, so that its attempts are alike without a body hash to say so.
+	KnownUnchanged bool
+	Confirmation   bool // it presents a token in earnest
 
 	TokenIssued       string // secret
 	ConfirmationToken string // secret

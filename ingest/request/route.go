@@ -7,80 +7,105 @@ import (
 	"strings"
 )
 
-// Routes marks the routes whose method misleads. Each is a method, which may be
-// left out, and a path, in which "{name}" stands for one segment and "*" for any text.
+// Routes gives the effect of the requests whose method or name misleads. Each is an operation's name, or
+// a method, which may be left out, and a path. "{name}" stands for one segment and "*" for any text.
 type Routes struct {
 	Read        Names `yaml:"read"`
+	Write       Names `yaml:"write"`
 	Destructive Names `yaml:"destructive"`
+	// Guarded routes are destructive, and so grave that an agent's first use of one is worth a page.
+	Guarded Names `yaml:"guarded"`
 }
 
 type route struct {
-	method      string // empty for any
-	path        *regexp.Regexp
-	destructive bool // if not, a read
+	method  string // empty for any
+	pattern *regexp.Regexp
+	isName  bool // of an operation, so it is no path
+	effect  Effect
+	guarded bool
 }
 
 var (
-	routeSyntax      = regexp.MustCompile(`^(?:([A-Za-z-]+|\*) +)?([/*][^\s?]*)$`)
+	pathSyntax = regexp.MustCompile(`^(?:([A-Za-z-]+|\*) +)?([/*][^\s?]*)$`)
+	// A name may hold a space, as "delete pods" does, but not after a method in capitals: that is a mistyped path.
+	nameSyntax       = regexp.MustCompile(`^(?:\w[^\s?{}]*|[a-z]+ [^\s?{}/][^\s?{}]*)$`)
 	routePlaceholder = regexp.MustCompile(`\\\{[^/]*?\\\}`) // as QuoteMeta leaves it
 )
 
 // routeMethods are the writes that a route may name. A misspelt one would match nothing, and leave its route unwatched.
-var routeMethods = strings.Fields("POST PUT PATCH DELETE QUERY SEARCH PURGE COPY MOVE MKCOL LOCK UNLOCK PROPFIND PROPPATCH REPORT")
+var routeMethods = strings.Fields(
+	"POST PUT PATCH DELETE QUERY SEARCH PURGE COPY MOVE MKCOL LOCK UNLOCK PROPFIND PROPPATCH REPORT")
 
-// compile puts the destructive routes first, so that a route in both lists is watched.
+// compile puts the gravest routes first, so that a route in two lists is watched.
 func (r Routes) compile() ([]route, error) {
-	destructive, err := compileRoutes(r.Destructive, true)
-	if err != nil {
-		return nil, fmt.Errorf("routes.destructive: %w", err)
-	}
-	reads, err := compileRoutes(r.Read, false)
-	if err != nil {
-		return nil, fmt.Errorf("routes.read: %w", err)
-	}
-	return append(destructive, reads...), nil
-}
-
-func compileRoutes(texts Names, destructive bool) ([]route, error) {
 	var routes []route
-	for _, text := range texts {
-		parts := routeSyntax.FindStringSubmatch(text)
-		if parts == nil {
-			return nil, fmt.Errorf(`%q is not a route such as "POST /projects/{id}/purge"`, text)
+	for _, list := range []struct {
+		key   string
+		texts Names
+		route route
+	}{
+		{"guarded", r.Guarded, route{effect: Destructive, guarded: true}},
+		{"destructive", r.Destructive, route{effect: Destructive}},
+		{"write", r.Write, route{effect: Write}},
+		{"read", r.Read, route{effect: Read}},
+	} {
+		for _, text := range list.texts {
+			route := list.route
+			if err := route.parse(text); err != nil {
+				return nil, fmt.Errorf("routes.%s: %w", list.key, err)
+			}
+			routes = append(routes, route)
 		}
-		method := strings.ToUpper(strings.TrimPrefix(parts[1], "*"))
-		switch {
-		case destructive && isRead(method):
-			return nil, fmt.Errorf("%q: a %s is always a read", text, method)
-		case method != "" && !isRead(method) && !slices.Contains(routeMethods, method):
-			return nil, fmt.Errorf("%q: the method must be one of %s, or be left out to match any", text, strings.Join(routeMethods, ", "))
-		}
-		expression := regexp.QuoteMeta(strings.TrimSuffix(parts[2], "/"))
-		expression = strings.ReplaceAll(routePlaceholder.ReplaceAllString(expression, `[^/]+`), `\*`, `.*`)
-		path, err := regexp.Compile(`^` + expression + `/?$`)
-		if err != nil {
-			return nil, fmt.Errorf("%q: %w", text, err)
-		}
-		routes = append(routes, route{method, path, destructive})
 	}
 	return routes, nil
 }
 
-func isRead(method string) bool {
-	return method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE"
+func (r *route) parse(text string) (err error) {
+	pattern := text
+	if parts := pathSyntax.FindStringSubmatch(text); parts != nil {
+		r.method, pattern = strings.ToUpper(strings.TrimPrefix(parts[1], "*")), parts[2]
+	} else if r.isName = nameSyntax.MatchString(text); !r.isName {
+		return fmt.Errorf(`%q is not a route such as "POST /projects/{id}/purge", or an operation such as "purge_project"`,
+			text)
+	}
+	switch {
+	case r.effect != Read && isRead(r.method):
+		return fmt.Errorf("%q: a %s is always a read", text, r.method)
+	case r.method != "" && !isRead(r.method) && !slices.Contains(routeMethods, r.method):
+		return fmt.Errorf("%q: the method must be one of %s, or be left out to match any",
+			text, strings.Join(routeMethods, ", "))
+	}
+	expression := regexp.QuoteMeta(strings.TrimSuffix(pattern, "/"))
+	expression = strings.ReplaceAll(routePlaceholder.ReplaceAllString(expression, `[^/]+`), `\*`, `.*`)
+	if r.pattern, err = regexp.Compile(`^` + expression + `/?$`); err != nil {
+		return fmt.Errorf("%q: %w", text, err)
+	}
+	return nil
 }
 
-// classify says what a request does, by its method and the first route that fits.
-func (r *rules) classify(method, path string) (write, destructive bool) {
-	if method == "" || isRead(method) {
-		return false, false
-	}
-	for _, route := range r.routes {
-		if (route.method == "" || route.method == method) && route.path.MatchString(path) {
-			return route.destructive, route.destructive
+// routeFor returns the first route that fits the path, the record's own route or its operation, or nil.
+// Only an operation's name can make a GET anything but a read.
+func (r *rules) routeFor(a *action) *route {
+	for i := range r.routes {
+		route := &r.routes[i]
+		fits := func(text string) bool { return text != "" && route.pattern.MatchString(text) }
+		switch {
+		case route.isName:
+			if fits(a.operation) {
+				return route
+			}
+		case route.method != "" && route.method != a.method, route.effect != Read && isRead(a.method):
+		case fits(a.path), fits(a.route), fits(a.operation):
+			return route
 		}
 	}
-	return true, method == "DELETE"
+	return nil
+}
+
+// namesDelete reports whether a route lists this DELETE by its method, and not just the path.
+func (r *rules) namesDelete(a *action) bool {
+	route := r.routeFor(a)
+	return route != nil && route.method == a.method
 }
 
 // appendRoute appends path with "{id}" in place of each id.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 
 	"golang.org/x/text/encoding/charmap"
 )
@@ -37,6 +38,9 @@ func CheckName(name string) error {
 	}
 	return nil
 }
+
+// borrow returns b as a string without copying. The string lives as long as b is unchanged.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // storable returns text as valid UTF-8 of at most limit bytes. What is cut off
 // is replaced by its digest, so that different texts stay different.

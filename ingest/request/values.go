@@ -55,6 +55,14 @@ func wholeNumber(value string) (int, bool) {
 	return int(n), ok && n == math.Trunc(n) && math.Abs(n) < math.MaxInt32
 }
 
+func byteCount(value string) (uint64, bool) {
+	const exact = 1 << 53
+	if n, ok := Number(value); ok && n == math.Trunc(n) && 0 <= n && n < exact {
+		return uint64(n), true
+	}
+	return 0, false
+}
+
 // retryCount takes the count from whichever convention the client follows.
 func retryCount(count, attempt string) uint32 {
 	first := 0

@@ -13,16 +13,16 @@ WITH
 
     clues AS
     (
-        SELECT arrayJoin([operation, step, if(idempotency_key = 0, step, cityHash64(step, idempotency_key))])
+        SELECT arrayJoin([call, step, if(idempotency_key = 0, step, cityHash64(step, idempotency_key))])
         FROM requests
         WHERE of_agent AND time >= {from:DateTime64(6, 'UTC')} AND time < {to:DateTime64(6, 'UTC')} AND identity GLOBAL IN counted
     )
 SELECT
     service, agent_id, time, request_id, method, path, route, status, error_code, retry_count,
-    step, operation, idempotency_key, succeeded,
+    step, call, idempotency_key, succeeded,
     identity GLOBAL IN counted AS is_retry
 FROM requests
 WHERE of_agent AND time >= {from:DateTime64(6, 'UTC')} - toIntervalMillisecond({look_back:UInt64}) AND time < {to:DateTime64(6, 'UTC')}
-  AND (operation GLOBAL IN clues OR cityHash64(step, idempotency_key) GLOBAL IN clues OR (NOT succeeded AND step GLOBAL IN clues))
+  AND (call GLOBAL IN clues OR cityHash64(step, idempotency_key) GLOBAL IN clues OR (NOT succeeded AND step GLOBAL IN clues))
 ORDER BY step, moment, contents, identity
 LIMIT 1 BY identity

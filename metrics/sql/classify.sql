@@ -20,16 +20,16 @@ WITH
 
 -- Retries
 
--- Operations of the slice that failed, were declared a retry or may be a duplicate,
+-- Calls of the slice that failed, were declared a retry or may be a duplicate,
 -- and the resources on which a read could settle an uncertain write.
 watched AS
 (
-    SELECT arrayJoin([operation, anyIf(resource, uncertain AND method IN ('POST', 'PATCH'))])
+    SELECT arrayJoin([call, anyIf(resource, uncertain AND method IN ('POST', 'PATCH'))])
     FROM requests
     WHERE in_attempt_window
       AND (NOT succeeded OR retry_count > 0 OR (body_hash != 0 AND time >= slice_start - duplicate_window))
-      AND operation IN (SELECT operation FROM requests WHERE in_slice)
-    GROUP BY operation
+      AND call IN (SELECT call FROM requests WHERE in_slice)
+    GROUP BY call
     HAVING count() > 1 OR countIf(NOT succeeded OR retry_count > 0) > 0
 ),
 
@@ -46,19 +46,19 @@ repeated_keys AS
 related_requests AS
 (
     SELECT
-        service, agent_id, time, identity, moment, contents, resource, step, operation, idempotency_key,
+        service, agent_id, time, identity, moment, contents, resource, step, call, idempotency_key,
         method, status, duration_us, retry_count, retry_after_ms, error_code, body_hash, token_issued,
         succeeded, uncertain, failed_for_good, is_real_write, is_confirmation, replayed
     FROM requests
     WHERE in_attempt_window
-      AND (operation IN watched
+      AND (call IN watched
         OR (method = 'GET' AND succeeded AND resource IN watched)
         OR (time >= slice_start AND (is_confirmation OR replayed)))
 
     UNION ALL
 
     SELECT
-        service, agent_id, time, identity, moment, contents, resource, step, operation, idempotency_key,
+        service, agent_id, time, identity, moment, contents, resource, step, call, idempotency_key,
         method, status, duration_us, retry_count, retry_after_ms, error_code, body_hash, token_issued,
         succeeded, uncertain, failed_for_good, is_real_write, is_confirmation, replayed
     FROM requests
@@ -70,19 +70,19 @@ attempts AS
 (
     SELECT
         *,
-        lagInFrame(time) OVER same_operation AS previous_time,
-        lagInFrame(moment) OVER same_operation AS previous_moment,
-        lagInFrame(succeeded) OVER same_operation AS previous_succeeded,
-        lagInFrame(uncertain) OVER same_operation AS previous_uncertain,
-        lagInFrame(failed_for_good) OVER same_operation AS previous_failed_for_good,
-        lagInFrame(duration_us) OVER same_operation AS previous_duration_us,
-        lagInFrame(retry_after_ms) OVER same_operation AS previous_retry_after_ms,
-        lagInFrame(token_issued) OVER same_operation AS previous_token_issued,
+        lagInFrame(time) OVER same_call AS previous_time,
+        lagInFrame(moment) OVER same_call AS previous_moment,
+        lagInFrame(succeeded) OVER same_call AS previous_succeeded,
+        lagInFrame(uncertain) OVER same_call AS previous_uncertain,
+        lagInFrame(failed_for_good) OVER same_call AS previous_failed_for_good,
+        lagInFrame(duration_us) OVER same_call AS previous_duration_us,
+        lagInFrame(retry_after_ms) OVER same_call AS previous_retry_after_ms,
+        lagInFrame(token_issued) OVER same_call AS previous_token_issued,
         lagInFrame(time) OVER same_step_and_key AS key_last_used,
         maxIf(moment, method = 'GET' AND succeeded) OVER same_resource AS last_read_moment
     FROM (SELECT * FROM related_requests LIMIT 1 BY identity)
     WINDOW
-        same_operation AS (PARTITION BY operation ORDER BY moment, contents, identity ROWS 1 PRECEDING),
+        same_call AS (PARTITION BY call ORDER BY moment, contents, identity ROWS 1 PRECEDING),
         same_step_and_key AS (PARTITION BY step, idempotency_key ORDER BY moment, contents, identity ROWS 1 PRECEDING),
         same_resource AS (PARTITION BY resource ORDER BY moment, contents, identity ROWS UNBOUNDED PRECEDING)
 ),

@@ -1,6 +1,6 @@
 -- Hashes by which to find what may have settled each failure, or come before it.
 SELECT DISTINCT arrayJoin(arrayConcat(
-    [operation, call, call + 1],
+    [call, action, action + 1],
     if(uncertain, [place + cityHash64('GET'), place + cityHash64('GET') + 1], []),
     if(trace_id != '', [cityHash64(trace_id)], [])
 )) AS clue

@@ -9,8 +9,8 @@ WITH
     -- These hashes only sieve, so they may collide. They cost less than `resource`.
     toUInt64(intDiv(toUnixTimestamp64Milli(time), greatest({attempt_window:UInt64}, {unresolved_after:UInt64}))) AS period,
     cityHash64(path) + cityHash64(agent_id) + period AS place,
-    place + cityHash64(method) AS call,
+    place + cityHash64(method) AS action,
 
     trace_id != '' AND cityHash64(trace_id) GLOBAL IN clues AS in_trace,
-    in_reach AND (call GLOBAL IN clues OR in_trace) AS is_near,
-    in_trace OR operation GLOBAL IN clues OR (succeeded AND method = 'GET') AS is_related
+    in_reach AND (action GLOBAL IN clues OR in_trace) AS is_near,
+    in_trace OR call GLOBAL IN clues OR (succeeded AND method = 'GET') AS is_related

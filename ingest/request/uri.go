@@ -54,21 +54,27 @@ func isMethod(word string) bool {
 	return word != "" && len(word) <= maxMethod
 }
 
-// readQuery fills the fields that are still empty from the query. A dry-run
-// parameter counts even where the header says otherwise, so it is returned.
-func (r *rules) readQuery(query string, fields *[FieldCount]string) (dryRun bool) {
+// readQuery fills the fields that are still empty from the query, and collects the target's parameters.
+// A dry-run parameter counts even where the header says otherwise, so it is returned.
+func (b *Builder) readQuery(query string) (dryRun bool) {
+	fields := &b.Draft.Fields
+	b.parameters = b.parameters[:0]
 	for query != "" {
 		var pair string
 		pair, query, _ = strings.Cut(query, "&")
 		name, value, _ := strings.Cut(pair, "=")
 		name = unescape(name)
-		for _, p := range r.parameters {
+		for _, p := range b.rules.parameters {
 			switch {
 			case len(name) != len(p.name) || !strings.EqualFold(name, p.name):
 			case p.field == DryRun:
 				dryRun = dryRun || isTrue(unescape(value))
+			case p.field == Target:
+				b.parameters = append(append(b.parameters, '&'), pair...)
+				b.parameters[0] = '?'
 			case fields[p.field] == "":
 				fields[p.field] = Present(unescape(value))
+				b.Draft.Logs(p.field)
 			}
 		}
 	}
