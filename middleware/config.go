@@ -44,10 +44,11 @@ var (
 	requestHeaders = []string{
 		"User-Agent", "X-Dry-Run", "X-Confirmation-Token", "Idempotency-Key",
 		"X-Stainless-Retry-Count", "Amz-Sdk-Request", "X-Goog-Api-Client", "Grpc-Previous-Rpc-Attempts",
+		"Content-Length", "X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "Mcp-Session-Id",
 	}
 	responseHeaders = []string{
 		"X-Confirmation-Token", "Idempotent-Replayed", "X-Error-Code", "X-Error-Category",
-		"Retry-After", "Retry-After-Ms", "Ratelimit",
+		"Retry-After", "Retry-After-Ms", "Ratelimit", "Grpc-Status",
 		"X-Ratelimit-Remaining", "X-Rate-Limit-Remaining", "Ratelimit-Remaining",
 		"X-Ratelimit-Reset", "X-Rate-Limit-Reset", "Ratelimit-Reset",
 	}

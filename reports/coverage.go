@@ -141,7 +141,7 @@ func (d *draft) readServices(ctx context.Context, traffic []serviceMinute) error
 	}
 	if err := store.Each(ctx, d.DB, `
 		SELECT service, hour, sum(rejected) AS rejected, sum(skipped) AS skipped, sum(skipped_writes) AS skipped_writes
-		FROM unstored_lines FINAL
+		FROM unstored_counts
 		WHERE hour >= {from:DateTime('UTC')} AND hour < {to:DateTime('UTC')} AND ({service:String} = '' OR service = {service:String})
 		GROUP BY service, hour`, d.over.Args(d.Args()...), func(r *row) error {
 		log(r.Service, r.Hour.Add(time.Hour-time.Minute)) // in a half-hour zone a UTC hour touches two of the week's

@@ -114,7 +114,7 @@ func TestWhatIsNoAgentsRequestIsSkipped(t *testing.T) {
 
 func TestASkippedRequestKeepsItsServiceTimeAndWrite(t *testing.T) {
 	o := decodeWith(t, "", format.Defaults{Service: "api"}, `{"msec":"1772442904.120","request":"DELETE /a?b HTTP/1.1","status":"200"}`)
-	wantEqual(t, o.skipped, []request.Record{{Service: "api", Time: theRequest.Time, Write: true}})
+	wantEqual(t, o.skipped, []request.Record{{Service: "api", Time: theRequest.Time, Write: true, Destructive: true}})
 }
 
 func TestTheSenderOutranksAGatewayOnTheServiceButNotARecord(t *testing.T) {
