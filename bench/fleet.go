@@ -179,7 +179,7 @@ func (cmd *fleetCommand) query(ctx context.Context, r *rig, s *server, db *store
 		Scan(&busiest.Service, &busiest.AgentID); err != nil {
 		return err
 	}
-	target := store.Embedded(r.engine, database)
+	target := r.engine.Target(database)
 	target.Options.Auth.Username, target.Options.Auth.Password = dashboards.User, readerPassword
 	grafana, err := clickhouse.Open(&target.Options)
 	if err != nil {

@@ -62,7 +62,7 @@ const (
 
 // withDatabase gives do an empty database with the product's schema, and drops it afterwards.
 func (r *rig) withDatabase(ctx context.Context, do func(*store.DB) error) error {
-	db, err := store.Open(ctx, store.Embedded(r.engine, database))
+	db, err := store.Open(ctx, r.engine.Target(database))
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func database(t *testing.T) (*store.DB, grafana) {
 	var target store.Target
 	if os.Getenv("AGENTVITALS_TEST_SHARDED") == "" {
 		engines = append(engines, storetest.Engine(t, engine.Options{Reader: &reader}))
-		target = store.Embedded(engines[0], store.DefaultDatabase)
+		target = engines[0].Target(store.DefaultDatabase)
 	} else {
 		reader.Grants = append(reader.Grants, dashboards.Grants(store.DefaultDatabase+"_shard")...)
 		engines, target = storetest.Cluster(t, &reader)

@@ -106,7 +106,7 @@ func (d *draft) readCoverage(ctx context.Context, traffic []serviceMinute) error
 		return err
 	}
 	for q := (notify.DeliveryQuery{From: d.over.From, To: d.over.To, Status: notify.Failed, Service: d.Service}); ; {
-		page, next, err := d.Outbox.Deliveries(ctx, q)
+		page, next, err := notify.Deliveries(ctx, d.DB, q)
 		if c.FailedDeliveries, q.Cursor = append(c.FailedDeliveries, page...), next; err != nil || next == 0 {
 			return err
 		}

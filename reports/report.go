@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/version"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -45,9 +44,9 @@ type Report struct {
 type Reporter struct {
 	DB      *store.DB
 	Monitor *alerts.Monitor
-	// Outbox knows agents' owners, and which deliveries failed.
-	Outbox  *notify.Outbox
-	Numbers metrics.Config
+	// Ownership says who answers for an agent.
+	Ownership func(service, agentID string) (owner, vendor string)
+	Numbers   metrics.Config
 	// Simulated labels the reports as showing simulated traffic.
 	Simulated bool
 }
@@ -108,7 +107,7 @@ func (r *Report) forVendor() bool { return r.AgentID != "" }
 // ownership returns an agent's labels, which are the operator's own notes and so not for a vendor.
 func (d *draft) ownership(agent metrics.AgentKey) (o Ownership) {
 	if !d.report.forVendor() {
-		o.Owner, o.Vendor = d.Outbox.Ownership(agent.Service, agent.AgentID)
+		o.Owner, o.Vendor = d.Ownership(agent.Service, agent.AgentID)
 	}
 	return o
 }

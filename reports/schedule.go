@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -27,9 +26,10 @@ type schedule struct {
 // Produce stores and announces each report that has come due since the schedule was enabled,
 // and has not been yet. It keeps no state but in the database, so it can be cut off anywhere.
 // started is since when logs have been able to arrive. The configuration must be valid.
+// announce must ignore a report that it has had before.
 //
 // Weeks that were due before are left alone, or a new service would seal its first backfill half done.
-func (r Reporter) Produce(ctx context.Context, config Config, started, now time.Time) error {
+func (r Reporter) Produce(ctx context.Context, config Config, started, now time.Time, announce func(Stored) error) error {
 	s, err := r.readSchedule(ctx)
 	switch {
 	case err != nil:
@@ -46,14 +46,14 @@ func (r Reporter) Produce(ctx context.Context, config Config, started, now time.
 		if s.done[week.Name] || config.due(week).Before(s.since) {
 			continue
 		}
-		if err := r.produce(ctx, week, now); err != nil {
+		if err := r.produce(ctx, week, now, announce); err != nil {
 			return fmt.Errorf("%s: %w", week.Name, err)
 		}
 	}
 	return nil
 }
 
-func (r Reporter) produce(ctx context.Context, week Week, now time.Time) error {
+func (r Reporter) produce(ctx context.Context, week Week, now time.Time, announce func(Stored) error) error {
 	stored, err := r.stored(ctx, week)
 	if err == nil && stored == nil {
 		if err = r.store(ctx, week, now); err == nil {
@@ -63,11 +63,7 @@ func (r Reporter) produce(ctx context.Context, week Week, now time.Time) error {
 	if err != nil || stored == nil {
 		return err
 	}
-	// The outbox ignores an announcement that it has had before.
-	file := stored.File(HTML)
-	if err := r.Outbox.Announce(ctx, notify.Announcement{
-		ID: "weekly/" + week.Name, Title: "Weekly agent report, " + week.Name, Text: stored.Summary + " SHA-256: " + file.SHA256, Link: file.URL,
-	}); err != nil {
+	if err := announce(*stored); err != nil {
 		return err
 	}
 	return r.record(ctx, now, announced, week.Name)

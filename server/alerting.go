@@ -3,53 +3,19 @@ package server
 import (
 	"context"
 	"errors"
-	"log/slog"
+	"fmt"
 	"time"
-
-	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/server/api"
-	"github.com/agentvitals/agentvitals/server/config"
 )
 
-// alerting is the way from the counts to the receivers. With NoEvaluate the
-// evaluator and the outbox never run, and the endpoints answer from the database.
-type alerting struct {
-	monitor   *alerts.Monitor
-	evaluator *alerts.Evaluator
-	outbox    *notify.Outbox
-	log       *slog.Logger
-}
+var errSpooled = errors.New("requests wait in the spool")
 
-func (s *Server) newAlerting() (*alerting, error) {
-	o := s.options
-	monitor := alerts.NewMonitor(o.DB, o.Config.Alerts)
-	outbox := notify.NewOutbox(o.DB, o.Config.Notify, o.PublicURL.String(), o.Now, o.Log)
-	return &alerting{monitor, alerts.NewEvaluator(monitor, outbox), outbox, o.Log}, s.registry.Register(outbox)
-}
-
-func (a *alerting) mount(r api.Router) {
-	api.MountAgents(r, a.monitor)
-	api.MountAlerts(r, a.monitor)
-	api.MountSilences(r, a.monitor)
-	api.MountPhases(r, a.monitor)
-	api.MountChanges(r, a.monitor)
-	api.MountDeliveries(r, a.outbox)
-}
-
-func (a *alerting) deliver(ctx context.Context) {
-	if err := a.outbox.Run(ctx); err != nil {
-		a.log.Error("delivering notifications has stopped", "error", err)
+// Evaluate applies the rules as of now. While requests wait in the spool it
+// refuses, since their absence would look like silence or like recovery.
+func (s *Server) Evaluate(ctx context.Context) error {
+	if waiting := s.spool.Size(); waiting > 0 {
+		return fmt.Errorf("%d bytes of %w", waiting, errSpooled)
 	}
-}
-
-func (a *alerting) evaluate(ctx context.Context, now time.Time) error {
-	return a.evaluator.Evaluate(ctx, now)
-}
-
-func (a *alerting) reconfigure(file config.File) {
-	a.monitor.Reconfigure(file.Alerts)
-	a.outbox.Reconfigure(file.Notify)
+	return s.evaluator.Evaluate(ctx, s.options.Now())
 }
 
 // keepEvaluating evaluates until ctx ends, at whatever interval the configuration then gives.

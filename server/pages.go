@@ -12,7 +12,7 @@ import (
 func (s *Server) mountPages(r api.Router) {
 	api.MountOpenAPI(r)
 	web.Mount(r, web.Options{
-		DB: s.options.DB, Monitor: s.alerting.monitor, Outbox: s.alerting.outbox,
+		DB: s.options.DB, Monitor: s.monitor,
 		Numbers:      func() metrics.Config { return s.config.Load().Numbers },
 		HasReceivers: func() bool { return len(s.config.Load().Notify.Receivers) > 0 },
 		HasTokens:    func() bool { return len(s.config.Load().Tokens) > 0 },

@@ -3,19 +3,22 @@ package server
 import (
 	"context"
 
+	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/reports"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/config"
 )
 
-func (s *Server) mountReports(r api.Router) {
-	api.MountReports(r, reports.Archive{DB: s.options.DB}, s.reporter)
+func newReporter(db *store.DB, monitor *alerts.Monitor, file *config.File) reports.Reporter {
+	return reports.Reporter{DB: db, Monitor: monitor, Ownership: file.Notify.Ownership, Numbers: file.Numbers}
 }
 
 func (s *Server) reporter() (reports.Reporter, reports.Config) {
 	file := s.config.Load()
-	return reports.Reporter{
-		DB: s.options.DB, Monitor: s.alerting.monitor, Outbox: s.alerting.outbox, Numbers: file.Numbers, Simulated: s.options.Simulated,
-	}, file.Reports
+	reporter := newReporter(s.options.DB, s.monitor, file)
+	reporter.Simulated = s.options.Simulated
+	return reporter, file.Reports
 }
 
 // ProduceReports stores and announces each weekly report that is due. It
@@ -25,5 +28,11 @@ func (s *Server) ProduceReports(ctx context.Context) error {
 		return nil
 	}
 	reporter, config := s.reporter()
-	return reporter.Produce(ctx, config, s.started, s.options.Now())
+	return reporter.Produce(ctx, config, s.started, s.options.Now(), func(stored reports.Stored) error {
+		file := stored.File(reports.HTML)
+		return s.outbox.Announce(ctx, notify.Announcement{
+			ID: "weekly/" + stored.Name, Title: "Weekly agent report, " + stored.Name,
+			Text: stored.Summary + " SHA-256: " + file.SHA256, Link: file.URL,
+		})
+	})
 }

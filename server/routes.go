@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/api"
 )
@@ -39,12 +40,18 @@ func (s *Server) routes() http.Handler {
 	}
 	r.Read.GET("/metrics", gin.WrapH(promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 	r.Admin.GET("/v1/backup", s.getBackup)
-	api.MountRequests(r, s.reader)
+	reader := metrics.NewReader(s.options.DB)
+	api.MountRequests(r, reader)
 	numbers := func() metrics.Config { return s.config.Load().Numbers }
-	api.MountUnresolved(r, s.reader, numbers)
-	api.MountRetries(r, s.reader, numbers)
-	s.alerting.mount(r)
-	s.mountReports(r)
+	api.MountUnresolved(r, reader, numbers)
+	api.MountRetries(r, reader, numbers)
+	api.MountAgents(r, s.monitor)
+	api.MountAlerts(r, s.monitor)
+	api.MountSilences(r, s.monitor)
+	api.MountPhases(r, s.monitor)
+	api.MountChanges(r, s.monitor)
+	api.MountDeliveries(r, s.options.DB, s.outbox)
+	api.MountReports(r, reports.Archive{DB: s.options.DB}, s.reporter)
 	s.mountPages(r)
 	return router
 }

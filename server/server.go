@@ -18,14 +18,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/ingest"
+	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/engine"
-	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/config"
+	"github.com/agentvitals/agentvitals/server/monitoring"
 )
 
 // Options are what cannot change while the service runs, and its first configuration.
@@ -52,64 +52,51 @@ type Options struct {
 
 // Server is the service.
 type Server struct {
+	*pipeline
 	options  Options
 	started  time.Time
 	config   atomic.Pointer[config.File]
 	registry *prometheus.Registry
-	health   health.Board
 
 	reloadFailed atomic.Bool
 	backingUp    sync.Mutex
 
-	guard     *access.Guard
-	spool     *ingest.Spool
-	intake    *ingest.Intake
-	refresher *metrics.Refresher
-	reader    *metrics.Reader
-	alerting  *alerting
-	rivals    *rivals
-	handler   http.Handler
+	guard   *access.Guard
+	handler http.Handler
+	// With NoEvaluate these never run.
+	evaluator       *alerts.Evaluator
+	outbox          *notify.Outbox
+	otherEvaluators *otherEvaluators
 }
 
 // New prepares the database and builds the service. It starts nothing: call Run next.
-func New(ctx context.Context, o Options) (*Server, error) {
-	s := &Server{
-		options:   o,
-		started:   o.Now(),
-		registry:  prometheus.NewRegistry(),
-		refresher: metrics.NewRefresher(o.DB, o.Config.Numbers),
-		reader:    metrics.NewReader(o.DB),
-		rivals:    newRivals(o.DB, o.Log),
-	}
+func New(ctx context.Context, o Options) (s *Server, err error) {
+	s = &Server{options: o, started: o.Now(), registry: prometheus.NewRegistry()}
 	s.config.Store(&o.Config)
-	var err error
 	if s.guard, err = access.NewGuard(o.Listener.Addr(), o.PublicURL, o.Config.Tokens); err != nil {
-		return nil, err
-	}
-	decoder, err := format.New(o.Config.Formats)
-	if err != nil {
 		return nil, err
 	}
 	if err := s.prepareSchema(ctx); err != nil {
 		return nil, err
 	}
-	key, err := o.DB.HashKey(ctx)
-	if err != nil {
+	if s.pipeline, err = newPipeline(ctx, o); err != nil {
 		return nil, err
 	}
-	if s.alerting, err = s.newAlerting(); err != nil {
-		return nil, err
-	}
-	if s.spool, err = ingest.OpenSpool(o.SpoolDir, o.SpoolBytes, key, o.Log); err != nil {
-		return nil, err
-	}
-	s.intake = ingest.New(ingest.Options{
-		DB: o.DB, HashKey: key, Spool: s.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
-	})
-	s.registry.MustRegister(s.intake, s.rivals.gauge)
-	s.registerMonitoring()
+	s.outbox = notify.NewOutbox(o.DB, o.Config.Notify, o.PublicURL.String(), o.Now, o.Log)
+	s.evaluator = alerts.NewEvaluator(s.monitor, s.outbox)
+	s.otherEvaluators = newOtherEvaluators(o.DB, o.Log)
+	s.registerMetrics()
 	s.handler = s.routes()
 	return s, nil
+}
+
+func (s *Server) registerMetrics() {
+	s.registry.MustRegister(s.intake, s.outbox, s.otherEvaluators.gauge, monitoring.NewDatabase(s.options.DB))
+	s.registry.MustRegister(monitoring.Process(s.options.Engine, s.reloadFailed.Load)...)
+	if !s.options.NoEvaluate {
+		config := func() monitoring.Config { return s.config.Load().Prometheus }
+		s.registry.MustRegister(monitoring.Evaluations(s.evaluator, config, s.options.Now)...)
+	}
 }
 
 // prepareSchema migrates, or waits for the instance that does.
@@ -144,12 +131,12 @@ func (s *Server) Run(ctx context.Context) error {
 
 	work.Go(func() { s.intake.Run(writing) })
 	if !s.options.NoEvaluate {
-		work.Go(func() { s.alerting.deliver(ctx) })
+		work.Go(func() { _ = s.outbox.Run(ctx) })
 	}
 	if !s.options.NoEvaluate && !s.options.Manual {
 		work.Go(func() { s.refresher.Run(ctx, s.options.Now, s.yieldToIngest, s.options.Log) })
 		work.Go(func() { s.keepEvaluating(ctx) })
-		work.Go(func() { s.every(ctx, heartbeatInterval, "looking for other evaluators", s.rivals.check) })
+		work.Go(func() { s.every(ctx, heartbeatInterval, "looking for other evaluators", s.otherEvaluators.check) })
 		work.Go(func() { s.every(ctx, time.Hour, "applying retention", s.Expire) })
 		work.Go(func() { s.every(ctx, time.Minute, "producing the weekly report", s.ProduceReports) })
 	}
@@ -197,26 +184,6 @@ func (s *Server) every(ctx context.Context, interval time.Duration, doing string
 	}
 }
 
-// Health returns the ways in which this instance is failing to watch.
-func (s *Server) Health() *health.Board { return &s.health }
-
-// Refresh returns once the counts cover every request that this instance has put in ClickHouse.
-func (s *Server) Refresh(ctx context.Context) error {
-	s.intake.Settle(ctx)
-	return s.refresher.Refresh(ctx)
-}
-
-var errSpooled = errors.New("requests wait in the spool")
-
-// Evaluate applies the rules as of now. While requests wait in the spool it
-// refuses, since their absence would look like silence or like recovery.
-func (s *Server) Evaluate(ctx context.Context) error {
-	if waiting := s.spool.Size(); waiting > 0 {
-		return fmt.Errorf("%d bytes of %w", waiting, errSpooled)
-	}
-	return s.alerting.evaluate(ctx, s.options.Now())
-}
-
 // Expire drops what is past retention.
 func (s *Server) Expire(ctx context.Context) error {
 	now, keep := s.options.Now(), s.config.Load().Retention
@@ -241,6 +208,7 @@ func (s *Server) Reload(load func() (config.File, error)) (err error) {
 	s.config.Store(&file)
 	s.intake.Reconfigure(decoder, file.Limits)
 	s.refresher.Reconfigure(file.Numbers)
-	s.alerting.reconfigure(file)
+	s.monitor.Reconfigure(file.Alerts)
+	s.outbox.Reconfigure(file.Notify)
 	return nil
 }

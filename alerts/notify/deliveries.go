@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/agentvitals/agentvitals/internal/store"
 )
 
 // Delivery is how one message to one receiver has fared.
@@ -41,13 +43,13 @@ type DeliveryQuery struct {
 var deliveriesSQL string
 
 // Deliveries returns a page of deliveries, newest first, and the next page's cursor, which is 0 after the last.
-func (o *Outbox) Deliveries(ctx context.Context, q DeliveryQuery) (page []Delivery, next uint64, err error) {
+func Deliveries(ctx context.Context, db *store.DB, q DeliveryQuery) (page []Delivery, next uint64, err error) {
 	statuses, limit := []string{Pending, Delivered, Failed}, cmp.Or(q.Limit, 1000)
 	if q.Status != "" {
 		statuses = []string{q.Status}
 	}
 	var rows []message
-	if err := o.table.db.Select(ctx, &rows, deliveriesSQL,
+	if err := db.Select(ctx, &rows, deliveriesSQL,
 		clickhouse.Named("from", q.From.UnixMicro()), clickhouse.Named("to", q.To.UnixMicro()),
 		clickhouse.Named("statuses", statuses), clickhouse.Named("receiver", q.Receiver),
 		clickhouse.Named("service", q.Service), clickhouse.Named("alert", q.AlertID),

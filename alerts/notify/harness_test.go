@@ -109,7 +109,7 @@ func (s *service) enqueue(notifications ...Notification) {
 func (s *service) deliveries(q DeliveryQuery) []Delivery {
 	s.t.Helper()
 	q.From, q.To = noon, noon.AddDate(1, 0, 0)
-	page, _, err := s.Deliveries(s.t.Context(), q)
+	page, _, err := Deliveries(s.t.Context(), s.db, q)
 	if err != nil {
 		s.t.Fatal(err)
 	}

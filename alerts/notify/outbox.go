@@ -66,14 +66,6 @@ func (o *Outbox) Reconfigure(config Config) {
 	o.wake()
 }
 
-// Ownership returns an agent's owner and vendor under the present configuration.
-func (o *Outbox) Ownership(service, agentID string) (owner, vendor string) {
-	o.mu.Lock()
-	config := o.config
-	o.mu.Unlock()
-	return config.Ownership(service, agentID)
-}
-
 // Enqueue queues notifications that arose together, and returns once they are on disk.
 // It ignores a notification if that one, or a later one of its alert, was ever queued.
 func (o *Outbox) Enqueue(ctx context.Context, notifications []Notification) error {

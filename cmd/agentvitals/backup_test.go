@@ -19,7 +19,7 @@ import (
 func embeddedIn(dir string) servertest.Option {
 	return func(t testing.TB, o *server.Options) {
 		o.Engine = storetest.Engine(t, engine.Options{Dir: dir})
-		o.DB = storetest.Open(t, store.Embedded(o.Engine, store.DefaultDatabase))
+		o.DB = storetest.Open(t, o.Engine.Target(store.DefaultDatabase))
 	}
 }
 

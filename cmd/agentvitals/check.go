@@ -65,7 +65,7 @@ func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	defer logs.Close()
-	v, err := cmd.judge(ctx, alerts.NewMonitor(logs.DB, file.Alerts), logs)
+	v, err := cmd.judge(ctx, logs.Monitor(), logs)
 	if err != nil {
 		return err
 	}

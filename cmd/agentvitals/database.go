@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/server"
 )
 
 // engineFlags are embedded in each command that may run the embedded engine on lasting data.
@@ -29,54 +30,28 @@ type databaseFlags struct {
 	ClickhouseReplicated bool   `help:"Create the cluster's tables with replicated engines."`
 }
 
-// A database is a connection, and the embedded engine behind it if there is one.
-type database struct {
-	*store.DB
-	engine *engine.Engine
-}
-
-func (f databaseFlags) open(ctx context.Context, log *slog.Logger) (*database, error) {
+func (f databaseFlags) open(ctx context.Context, log *slog.Logger) (none server.Database, err error) {
 	if f.ClickhouseReplicated && f.ClickhouseCluster == "" {
-		return nil, errors.New("--clickhouse-replicated needs --clickhouse-cluster")
+		return none, errors.New("--clickhouse-replicated needs --clickhouse-cluster")
 	}
 	if f.ClickhouseURL == "" {
 		if f.ClickhouseCluster != "" {
-			return nil, errors.New("--clickhouse-cluster needs --clickhouse-url")
+			return none, errors.New("--clickhouse-cluster needs --clickhouse-url")
 		}
 		options := f.Engine.options(log)
 		if err := f.Grafana.apply(&options); err != nil {
-			return nil, err
+			return none, err
 		}
-		return openEmbedded(ctx, options)
+		return server.OpenEmbedded(ctx, options)
 	}
 	if f.Grafana != (grafanaAccessFlags{}) {
-		return nil, errors.New("the flags that let Grafana in apply to the embedded engine only; docs/grafana.md has the SQL for a server")
+		return none, errors.New("the flags that let Grafana in apply to the embedded engine only; docs/grafana.md has the SQL for a server")
 	}
 	target, err := store.External(f.ClickhouseURL)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	target.Cluster, target.Replicated = f.ClickhouseCluster, f.ClickhouseReplicated
 	db, err := store.Open(ctx, target)
-	return &database{DB: db}, err
-}
-
-func openEmbedded(ctx context.Context, options engine.Options) (*database, error) {
-	e, err := engine.Start(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	db, err := store.Open(ctx, store.Embedded(e, store.DefaultDatabase))
-	if err != nil {
-		e.Stop()
-		return nil, err
-	}
-	return &database{db, e}, nil
-}
-
-func (d *database) close() {
-	d.Close()
-	if d.engine != nil {
-		d.engine.Stop()
-	}
+	return server.Database{DB: db}, err
 }

@@ -11,11 +11,8 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/ingest"
-	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/engine"
-	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/simulate"
 )
@@ -85,34 +82,20 @@ Ctrl-C stops it and removes its data.
 
 // loadHistory stores and counts the fleet's requests before end, and the alerts that they would have raised.
 func loadHistory(ctx context.Context, o *server.Options, fleet simulate.Fleet, end time.Time) error {
-	if err := o.DB.Migrate(ctx); err != nil {
-		return err
-	}
-	key, err := o.DB.HashKey(ctx)
+	loader, err := server.NewLoader(ctx, *o)
 	if err != nil {
 		return err
 	}
-	decoder, err := format.New(o.Config.Formats)
-	if err != nil {
-		return err
-	}
-	intake := ingest.New(ingest.Options{DB: o.DB, HashKey: key, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log})
-	var writer sync.WaitGroup
-	defer writer.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	writer.Go(func() { intake.Run(ctx) })
-
+	defer loader.Close()
 	for body := range fleet.Bodies(end.Add(-simulate.DemoHistory), end, 30_000) {
-		if _, err := intake.Load(bytes.NewReader(body), format.Defaults{}); err != nil {
+		if _, err := loader.Load(bytes.NewReader(body), ""); err != nil {
 			return err
 		}
 	}
-	intake.Settle(ctx)
-	if err := metrics.NewRefresher(o.DB, o.Config.Numbers).Refresh(ctx); err != nil {
+	if err := loader.Refresh(ctx); err != nil {
 		return err
 	}
-	monitor := alerts.NewMonitor(o.DB, o.Config.Alerts)
+	monitor := loader.Monitor()
 	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Until: end.Add(-time.Minute)})
 	if err != nil {
 		return err

@@ -56,7 +56,7 @@ func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.close()
+	defer db.Close()
 	if err := db.Migrate(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -13,13 +13,13 @@ import (
 
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/config"
-	"github.com/agentvitals/agentvitals/server/offline"
 )
 
 // loadedLogs are files that have been counted in a scratch database. Close it when done.
 type loadedLogs struct {
-	*offline.Pipeline
+	*server.Loader
 	accepted, rejected, skipped int
 	first, last                 time.Time // of the requests
 
@@ -38,11 +38,11 @@ func loadLogs(ctx context.Context, c *console, file config.File, service string,
 			return nil, fmt.Errorf("%s is a directory; name the logs in it, as in %[1]s/*.log", name)
 		}
 	}
-	pipeline, err := offline.Open(ctx, file, c.now, c.log())
+	loader, err := server.NewScratchLoader(ctx, file, c.now, c.log())
 	if err != nil {
 		return nil, err
 	}
-	logs := &loadedLogs{Pipeline: pipeline}
+	logs := &loadedLogs{Loader: loader}
 	for _, name := range names {
 		result, err := logs.load(ctx, c, name, service)
 		printProblems(c.stderr, name, result)
@@ -57,11 +57,11 @@ func loadLogs(ctx context.Context, c *console, file config.File, service string,
 	if logs.accepted > 1_000_000 {
 		fmt.Fprintf(c.stderr, "counting %d requests\n", logs.accepted)
 	}
-	if logs.first, logs.last, err = pipeline.Count(ctx); err != nil {
-		pipeline.Close()
-		if errors.Is(err, offline.ErrNoRequests) && logs.skipped == 0 {
+	if logs.first, logs.last, err = loader.Count(ctx); err != nil {
+		loader.Close()
+		if errors.Is(err, server.ErrNoRequests) && logs.skipped == 0 {
 			err = cmp.Or(logs.incomplete, errors.New("the input is empty"))
-		} else if errors.Is(err, offline.ErrNoRequests) {
+		} else if errors.Is(err, server.ErrNoRequests) {
 			err = cmp.Or(logs.incomplete, fmt.Errorf("%w (%d lines have none); docs/sources.md says how to log X-Agent-ID", err, logs.skipped))
 		}
 		return nil, err

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -135,10 +134,7 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 	if cmd.Week == "" {
 		q.Week = reports.WeekOf(logs.last, zone)
 	}
-	report, err := reports.Reporter{
-		DB: logs.DB, Monitor: alerts.NewMonitor(logs.DB, file.Alerts), Numbers: file.Numbers,
-		Outbox: notify.NewOutbox(logs.DB, file.Notify, "", c.now, c.log()),
-	}.Build(ctx, q)
+	report, err := logs.Reporter().Build(ctx, q)
 	if err != nil {
 		return err
 	}

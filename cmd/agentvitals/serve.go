@@ -79,8 +79,8 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 	if err != nil {
 		return err
 	}
-	defer db.close()
-	options.DB, options.Engine = db.DB, db.engine
+	defer db.Close()
+	options.DB, options.Engine = db.DB, db.Engine
 
 	if err := adjust(&options); err != nil {
 		return err

@@ -81,7 +81,7 @@ func everyRow(t *testing.T, dataDir string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.close()
+	defer db.Close()
 	var tables []string
 	err = db.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine != 'View'").Scan(&tables)
 	var all strings.Builder

@@ -118,7 +118,7 @@ func restoreInto(ctx context.Context, archive io.Reader, options engine.Options)
 	if err := unpack(archive, e.BackupDir()); err != nil {
 		return fmt.Errorf("reading the backup: %w", err)
 	}
-	target := store.Embedded(e, "system")
+	target := e.Target("system")
 	server, err := clickhouse.Open(&target.Options)
 	if err != nil {
 		return err

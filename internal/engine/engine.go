@@ -16,8 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/cenkalti/backoff/v5"
 	"github.com/gofrs/flock"
+
+	"github.com/agentvitals/agentvitals/internal/store"
 )
 
 // User is the database user that has every right.
@@ -152,6 +155,15 @@ func (e *Engine) Stop() {
 	e.cancel()
 	<-e.stopped
 	e.lock.Close()
+}
+
+// Target returns the way to one of the engine's databases.
+func (e *Engine) Target(database string) store.Target {
+	return store.Target{Options: clickhouse.Options{
+		Addr:        []string{"the embedded engine"},
+		Auth:        clickhouse.Auth{Database: database, Username: User, Password: e.Password()},
+		DialContext: func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) },
+	}}
 }
 
 // Dial connects to the engine's native protocol. Its port can change with a

@@ -15,13 +15,12 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/needs"
-	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 )
 
 func exec(t *testing.T, e *engine.Engine, auth clickhouse.Auth, sql string) error {
 	t.Helper()
-	options := store.Embedded(e, "").Options
+	options := e.Target("").Options
 	options.Auth = auth
 	conn, err := clickhouse.Open(&options)
 	if err != nil {

@@ -14,18 +14,28 @@ type Cause string
 
 // The causes.
 const (
-	CountingStalled Cause = "counting_stalled"
-	DataDamaged     Cause = "data_damaged"
-	DiskLow         Cause = "disk_low"
-	CapReached      Cause = "cap_reached"
+	CountingStalled    Cause = "counting_stalled"
+	DataDamaged        Cause = "data_damaged"
+	DiskLow            Cause = "disk_low"
+	CapReached         Cause = "cap_reached"
+	StorageUnavailable Cause = "storage_unavailable"
+	SpoolBacklog       Cause = "spool_backlog"
+	EvaluationFailing  Cause = "evaluation_failing"
+	JobFailing         Cause = "job_failing"
 )
 
-// Causes returns every cause.
-func Causes() []Cause { return []Cause{CountingStalled, DataDamaged, DiskLow, CapReached} }
+// Causes returns every cause, each before those that it can lead to.
+func Causes() []Cause {
+	return []Cause{
+		StorageUnavailable, DiskLow, SpoolBacklog, CountingStalled, EvaluationFailing, DataDamaged, CapReached, JobFailing,
+	}
+}
 
 // Problem is one thing that is wrong now.
 type Problem struct {
 	Cause Cause `json:"cause"`
+	// Critical means that no agent is being watched, or that none soon will be. It wakes someone.
+	Critical bool `json:"critical"`
 	// Service and AgentID say whose numbers are affected. Each is empty if it is not just one.
 	Service string `json:"service"`
 	AgentID string `json:"agent_id"`
@@ -50,13 +60,16 @@ func (b *Board) Report(reporter string, problems ...Problem) {
 	b.byReporter[reporter] = slices.Clone(problems)
 }
 
-// Problems returns what all reporters last said, in a stable order.
+// Problems returns what all reporters last said, the critical first and then the likelier causes of the rest.
 func (b *Board) Problems() []Problem {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	all := slices.Concat(slices.Collect(maps.Values(b.byReporter))...)
 	slices.SortFunc(all, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Service, b.Service),
+		if a.Critical != b.Critical {
+			return map[bool]int{true: -1, false: 1}[a.Critical]
+		}
+		return cmp.Or(slices.Index(Causes(), a.Cause)-slices.Index(Causes(), b.Cause), cmp.Compare(a.Service, b.Service),
 			cmp.Compare(a.AgentID, b.AgentID), cmp.Compare(a.Summary, b.Summary))
 	})
 	return all

@@ -16,14 +16,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"regexp"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/proto"
-
-	"github.com/agentvitals/agentvitals/internal/engine"
 )
 
 // DefaultDatabase is used where a URL names none.
@@ -39,15 +36,6 @@ type Target struct {
 	Cluster string
 	// Replicated makes each shard's tables replicated. It needs Cluster.
 	Replicated bool
-}
-
-// Embedded returns the target for a database in an embedded engine.
-func Embedded(e *engine.Engine, database string) Target {
-	return Target{Options: clickhouse.Options{
-		Addr:        []string{"the embedded engine"},
-		Auth:        clickhouse.Auth{Database: database, Username: engine.User, Password: e.Password()},
-		DialContext: func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) },
-	}}
 }
 
 // External returns the target for a URL such as clickhouse://user:password@host:9000/database.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/store"
 )
 
 // DeliveriesPage is the reply of GET /v1/deliveries.
@@ -27,14 +28,14 @@ type TestResults struct {
 }
 
 // MountDeliveries adds GET /v1/deliveries and POST /v1/alerts/test.
-func MountDeliveries(r Router, outbox *notify.Outbox) {
+func MountDeliveries(r Router, db *store.DB, outbox *notify.Outbox) {
 	r.Read.GET("/v1/deliveries", Handle(func(c *gin.Context) (page DeliveriesPage, err error) {
 		query, err := deliveryQuery(c, r.Now())
 		if err != nil {
 			return page, err
 		}
 		var next uint64
-		if page.Deliveries, next, err = outbox.Deliveries(c.Request.Context(), query); next != 0 {
+		if page.Deliveries, next, err = notify.Deliveries(c.Request.Context(), db, query); next != 0 {
 			page.Next = new(strconv.FormatUint(next, 10))
 		}
 		return page, err

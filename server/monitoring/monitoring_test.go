@@ -107,7 +107,7 @@ func TestAnOldEvaluationKeepsItsAlertsButNotItsNumbers(t *testing.T) {
 
 func TestAScrapeOutlivesClickHouse(t *testing.T) {
 	e := storetest.Engine(t, engine.Options{})
-	db := storetest.Open(t, store.Embedded(e, store.DefaultDatabase))
+	db := storetest.Open(t, e.Target(store.DefaultDatabase))
 	collectors := append(monitoring.Process(e, func() bool { return false }), monitoring.NewDatabase(db))
 	shows := func(sample string) func() bool {
 		return func() bool { return len(scrape(t, sample, collectors...)) > 0 }

@@ -59,7 +59,7 @@ func (s *site) alerts(c *gin.Context) (err error) {
 		return err
 	}, func() error {
 		for _, status := range []string{notify.Pending, notify.Failed} {
-			deliveries, _, err := s.Outbox.Deliveries(ctx, notify.DeliveryQuery{
+			deliveries, _, err := notify.Deliveries(ctx, s.DB, notify.DeliveryQuery{
 				From: time.Unix(0, 0), To: metrics.Window(page.Now, 0).To, Status: status, Limit: pageSize})
 			if err != nil {
 				return err

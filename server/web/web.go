@@ -19,7 +19,6 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -30,7 +29,6 @@ import (
 type Options struct {
 	DB      *store.DB
 	Monitor *alerts.Monitor
-	Outbox  *notify.Outbox
 	Numbers func() metrics.Config
 	// HasReceivers reports whether alerts are sent anywhere.
 	HasReceivers func() bool

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/agentvitals/agentvitals/internal/engine"
@@ -31,7 +32,7 @@ var shared struct {
 // Main runs a package's tests and then removes its engine. Call it from TestMain.
 func Main(m *testing.M) {
 	var err error
-	if shared.dir, err = os.MkdirTemp("", "agentvitals-test-"); err != nil {
+	if shared.dir, err = os.MkdirTemp(inMemory(), "agentvitals-test-"); err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(shared.dir)
@@ -39,6 +40,16 @@ func Main(m *testing.M) {
 	for _, e := range shared.engines {
 		e.Stop()
 	}
+}
+
+// inMemory returns a roomy directory on which a sync costs nothing, or "" for the usual one.
+func inMemory() string {
+	const dir, room = "/dev/shm", 4 << 30
+	var disk syscall.Statfs_t
+	if syscall.Statfs(dir, &disk) != nil || disk.Bavail*uint64(disk.Bsize) < room {
+		return ""
+	}
+	return dir
 }
 
 // New returns a migrated, empty database.
@@ -87,7 +98,7 @@ func Target(t testing.TB) store.Target {
 			return
 		}
 		e := start(t, engine.Options{Dir: shared.dir})
-		shared.engines, shared.target = []*engine.Engine{e}, store.Embedded(e, "")
+		shared.engines, shared.target = []*engine.Engine{e}, e.Target("")
 	})
 	if shared.engines == nil {
 		t.Fatal("the engine did not start")
@@ -102,7 +113,7 @@ func Target(t testing.TB) store.Target {
 func drop(t testing.TB, name string) {
 	ctx := context.WithoutCancel(t.Context())
 	for _, e := range shared.engines {
-		server, err := store.Open(ctx, store.Embedded(e, "system"))
+		server, err := store.Open(ctx, e.Target("system"))
 		if err != nil {
 			t.Fatal(err)
 		}

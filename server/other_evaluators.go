@@ -16,9 +16,9 @@ import (
 
 const heartbeatInterval = 10 * time.Second
 
-// rivals notices other instances that evaluate on the same database. Each would
+// otherEvaluators notices other instances that evaluate on the same database. Each would
 // send every alert, and ClickHouse has no lock that could keep them out.
-type rivals struct {
+type otherEvaluators struct {
 	db       *store.DB
 	log      *slog.Logger
 	instance string
@@ -27,9 +27,9 @@ type rivals struct {
 	since time.Time
 }
 
-func newRivals(db *store.DB, log *slog.Logger) *rivals {
+func newOtherEvaluators(db *store.DB, log *slog.Logger) *otherEvaluators {
 	host, _ := os.Hostname() // only a hint for the reader of the log
-	return &rivals{
+	return &otherEvaluators{
 		db: db, log: log, instance: fmt.Sprintf("%s/%d/%.4s", host, os.Getpid(), rand.Text()),
 		gauge: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "agentvitals_other_evaluators",
@@ -39,29 +39,29 @@ func newRivals(db *store.DB, log *slog.Logger) *rivals {
 }
 
 // check writes our heartbeat and reports those of others.
-func (r *rivals) check(ctx context.Context) error {
-	now, err := r.db.Now(ctx)
+func (e *otherEvaluators) check(ctx context.Context) error {
+	now, err := e.db.Now(ctx)
 	if err != nil {
 		return err
 	}
-	if r.since.IsZero() {
-		r.since = now
+	if e.since.IsZero() {
+		e.since = now
 	}
-	if err := r.db.Insert(ctx, "evaluators", func(b store.Batch) error { return b.Append(r.instance, now) }); err != nil {
+	if err := e.db.Insert(ctx, "evaluators", func(b store.Batch) error { return b.Append(e.instance, now) }); err != nil {
 		return err
 	}
 	var others []string
-	if err := r.db.QueryRow(ctx, `
+	if err := e.db.QueryRow(ctx, `
 		SELECT groupUniqArray(instance) FROM evaluators
 		WHERE instance != {instance:String} AND seen_at > greatest({since:DateTime64(6, 'UTC')}, {recently:DateTime64(6, 'UTC')})`,
-		clickhouse.Named("instance", r.instance), clickhouse.Named("since", r.since),
+		clickhouse.Named("instance", e.instance), clickhouse.Named("since", e.since),
 		clickhouse.Named("recently", now.Add(-3*heartbeatInterval))).Scan(&others); err != nil {
 		return err
 	}
-	r.gauge.Set(float64(len(others)))
+	e.gauge.Set(float64(len(others)))
 	if len(others) > 0 {
-		r.log.Error("another instance evaluates on this database, so alerts are doubled; run all but one with --no-evaluate",
-			"this", r.instance, "others", others)
+		e.log.Error("another instance evaluates on this database, so alerts are doubled; run all but one with --no-evaluate",
+			"this", e.instance, "others", others)
 	}
 	return nil
 }
