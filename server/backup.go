@@ -8,23 +8,23 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/backup"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // getBackup streams an archive that holds everything acknowledged before the call.
 func (s *Server) getBackup(c *gin.Context) {
 	if s.options.Engine == nil {
-		api.Fail(c, apierror.New(http.StatusConflict, "external_database", "this service's ClickHouse is not embedded",
+		endpoint.Fail(c, apierror.New(http.StatusConflict, "external_database", "this service's ClickHouse is not embedded",
 			"back it up with ClickHouse's own BACKUP statement"))
 		return
 	}
 	if !s.backingUp.TryLock() {
-		api.Fail(c, apierror.New(http.StatusConflict, "backup_in_progress", "another backup is being taken", "wait for it to end"))
+		endpoint.Fail(c, apierror.New(http.StatusConflict, "backup_in_progress", "another backup is being taken", "wait for it to end"))
 		return
 	}
 	defer s.backingUp.Unlock()
 	if s.spool.Size() > 0 {
-		api.Fail(c, apierror.Unavailable()) // the backup would lack what waits there
+		endpoint.Fail(c, apierror.Unavailable()) // the backup would lack what waits there
 		return
 	}
 	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(24 * time.Hour)) // every net/http server supports it
@@ -33,7 +33,7 @@ func (s *Server) getBackup(c *gin.Context) {
 	snapshot, err := backup.Take(c.Request.Context(), s.options.DB, s.options.Engine)
 	release()
 	if err != nil {
-		api.Fail(c, err)
+		endpoint.Fail(c, err)
 		return
 	}
 	defer snapshot.Remove()

@@ -6,10 +6,11 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 	"github.com/agentvitals/agentvitals/server/web"
 )
 
-func (s *Server) mountPages(r api.Router) {
+func (s *Server) mountPages(r endpoint.Router) {
 	api.MountOpenAPI(r)
 	web.Mount(r, web.Options{
 		DB: s.options.DB, Monitor: s.monitor,

@@ -15,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 func (s *Server) routes() http.Handler {
@@ -33,7 +34,7 @@ func (s *Server) routes() http.Handler {
 	s.intake.Mount(router.Group("", s.require(access.Ingest)))
 
 	strict := api.RefuseUnknownParameters()
-	r := api.Router{
+	r := endpoint.Router{
 		Read:  router.Group("", s.require(access.Read), strict),
 		Admin: router.Group("", s.require(access.Admin), strict),
 		Now:   s.options.Now,
@@ -63,13 +64,13 @@ func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		caller, refusal := s.guard.Check(c.Request, scope)
 		if refusal == nil {
-			api.SetCaller(c, caller)
+			endpoint.SetCaller(c, caller)
 			return
 		}
 		if refusal.Status == http.StatusUnauthorized {
 			c.Header("WWW-Authenticate", challenge)
 		}
-		api.Fail(c, refusal)
+		endpoint.Fail(c, refusal)
 	}
 }
 
@@ -78,7 +79,7 @@ func (s *Server) ready(c *gin.Context) {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), 3*time.Second)
 	defer cancel()
 	if err := s.options.DB.CheckSchema(ctx); err != nil {
-		api.Fail(c, err)
+		endpoint.Fail(c, err)
 		return
 	}
 	c.String(http.StatusOK, "ready\n")
@@ -94,13 +95,13 @@ func (s *Server) logFailures(c *gin.Context) {
 }
 
 func recovered(c *gin.Context, cause any) {
-	api.Fail(c, apierror.New(http.StatusInternalServerError, "internal_error",
+	endpoint.Fail(c, apierror.New(http.StatusInternalServerError, "internal_error",
 		"agentvitals has a bug", "report it, with the stack trace in the service's log"))
 	_ = c.Error(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 }
 
 func refuse(status int, code, message string) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		api.Fail(c, apierror.New(status, code, message, "/openapi.json lists the endpoints"))
+		endpoint.Fail(c, apierror.New(status, code, message, "/openapi.json lists the endpoints"))
 	}
 }

@@ -57,7 +57,7 @@ func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if err := db.Migrate(t.Context()); err != nil {
+	if err := db.DB.Migrate(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	for password, letIn := range map[string]bool{access.GrafanaDBPassword: true, "": false} {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/server"
 )
 
 // ended reports whether a process is gone, or only waits to be reaped.
@@ -77,18 +78,18 @@ func TestTheLifeOfAService(t *testing.T) {
 
 // everyRow returns the text of every table in a data directory.
 func everyRow(t *testing.T, dataDir string) string {
-	db, err := openEmbedded(t.Context(), engine.Options{Dir: dataDir, Log: slog.Default()})
+	db, err := server.OpenEmbedded(t.Context(), engine.Options{Dir: dataDir, Log: slog.Default()})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer db.Close()
 	var tables []string
-	err = db.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine != 'View'").Scan(&tables)
+	err = db.DB.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine != 'View'").Scan(&tables)
 	var all strings.Builder
 	for _, table := range tables {
 		var rows string
 		if err == nil {
-			err = db.QueryRow(t.Context(), "SELECT toString(groupArray(tuple(*))) FROM "+table).Scan(&rows)
+			err = db.DB.QueryRow(t.Context(), "SELECT toString(groupArray(tuple(*))) FROM "+table).Scan(&rows)
 		}
 		all.WriteString(rows)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // AgentsPage is the reply of GET /v1/agents.
@@ -33,9 +34,9 @@ type agentsCursor struct {
 }
 
 // MountAgents adds GET /v1/agents: each agent's numbers, phase and flags, worst first.
-func MountAgents(r Router, monitor *alerts.Monitor) {
+func MountAgents(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Read.GET("/v1/agents", Handle(func(c *gin.Context) (page AgentsPage, err error) {
-		q, err := AgentQuery(c, r.Now())
+		q, err := endpoint.AgentQuery(c, r.Now())
 		if err != nil {
 			return page, err
 		}
@@ -43,7 +44,7 @@ func MountAgents(r Router, monitor *alerts.Monitor) {
 		if err != nil {
 			return page, err
 		}
-		limit, err := Limit(c, 1000, 1000)
+		limit, err := endpoint.Limit(c, 1000, 1000)
 		if err != nil {
 			return page, err
 		}
@@ -66,15 +67,6 @@ func MountAgents(r Router, monitor *alerts.Monitor) {
 		}
 		return page, err
 	}))
-}
-
-// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to`.
-func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) {
-	q.Filter = Filter(c)
-	if q.Range, err = Range(c, now); q.To.Equal(metrics.Window(now, 0).To) {
-		q.At = now
-	}
-	return q, err
 }
 
 // choice checks that a parameter or field is empty or one of the allowed values.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // AlertsPage is the reply of GET /v1/alerts.
@@ -17,7 +18,7 @@ type AlertsPage struct {
 }
 
 // MountAlerts adds GET /v1/alerts: the open alerts or, given from or to, those that were open in that range.
-func MountAlerts(r Router, monitor *alerts.Monitor) {
+func MountAlerts(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Read.GET("/v1/alerts", Handle(func(c *gin.Context) (page AlertsPage, err error) {
 		q, err := alertQuery(c, r.Now())
 		if err != nil {
@@ -35,14 +36,14 @@ func MountAlerts(r Router, monitor *alerts.Monitor) {
 }
 
 func alertQuery(c *gin.Context, now time.Time) (q alerts.AlertQuery, err error) {
-	q.Filter = Filter(c)
+	q.Filter = endpoint.Filter(c)
 	if q.Rule, err = choice("rule", c.Query("rule"), alerts.Rules()); err != nil {
 		return q, err
 	}
 	if q.Severity, err = choice("severity", c.Query("severity"), []alerts.Severity{alerts.Warning, alerts.Critical}); err != nil {
 		return q, err
 	}
-	if q.Limit, err = Limit(c, 1000, 1000); err != nil {
+	if q.Limit, err = endpoint.Limit(c, 1000, 1000); err != nil {
 		return q, err
 	}
 	if q.Range, err = optionalRange(c, now); err != nil {
@@ -56,5 +57,5 @@ func optionalRange(c *gin.Context, now time.Time) (metrics.Range, error) {
 	if c.Query("from") == "" && c.Query("to") == "" {
 		return metrics.Range{}, nil
 	}
-	return Range(c, now)
+	return endpoint.Range(c, now)
 }

@@ -5,21 +5,22 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // MountRetries adds GET /v1/retries: one agent's attempts per operation, and the gaps between them.
 // config returns the durations in force, which a reload can change.
-func MountRetries(r Router, reader *metrics.Reader, config func() metrics.Config) {
+func MountRetries(r endpoint.Router, reader *metrics.Reader, config func() metrics.Config) {
 	r.Read.GET("/v1/retries", Handle(func(c *gin.Context) (*metrics.RetryPattern, error) {
-		filter := Filter(c)
+		filter := endpoint.Filter(c)
 		if filter.AgentID == "" {
 			return nil, apierror.Invalid("agent_id", "", "the id of one agent, as /v1/agents lists it")
 		}
-		longest, err := Limit(c, 10, 1000)
+		longest, err := endpoint.Limit(c, 10, 1000)
 		if err != nil {
 			return nil, err
 		}
-		over, err := Range(c, r.Now())
+		over, err := endpoint.Range(c, r.Now())
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // ChangeList is the reply of GET /v1/changes.
@@ -15,7 +16,7 @@ type ChangeList struct {
 }
 
 // MountChanges adds GET /v1/changes: who silenced or pinned what, in a range or else in the last 30 days.
-func MountChanges(r Router, monitor *alerts.Monitor) {
+func MountChanges(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Read.GET("/v1/changes", Handle(func(c *gin.Context) (list ChangeList, err error) {
 		over, err := optionalRange(c, r.Now())
 		if err != nil {
@@ -27,8 +28,4 @@ func MountChanges(r Router, monitor *alerts.Monitor) {
 		list.Changes, err = monitor.Changes(c.Request.Context(), over)
 		return list, err
 	}))
-}
-
-func (r Router) author(c *gin.Context) alerts.Author {
-	return alerts.Author{By: Caller(c), At: r.Now()}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // DeliveriesPage is the reply of GET /v1/deliveries.
@@ -28,7 +29,7 @@ type TestResults struct {
 }
 
 // MountDeliveries adds GET /v1/deliveries and POST /v1/alerts/test.
-func MountDeliveries(r Router, db *store.DB, outbox *notify.Outbox) {
+func MountDeliveries(r endpoint.Router, db *store.DB, outbox *notify.Outbox) {
 	r.Read.GET("/v1/deliveries", Handle(func(c *gin.Context) (page DeliveriesPage, err error) {
 		query, err := deliveryQuery(c, r.Now())
 		if err != nil {
@@ -42,7 +43,7 @@ func MountDeliveries(r Router, db *store.DB, outbox *notify.Outbox) {
 	}))
 	r.Admin.POST("/v1/alerts/test", Handle(func(c *gin.Context) (reply TestResults, err error) {
 		name := c.Query("receiver")
-		switch reply.Results = outbox.Test(c.Request.Context(), name, Caller(c)); {
+		switch reply.Results = outbox.Test(c.Request.Context(), name, endpoint.Caller(c)); {
 		case len(reply.Results) > 0:
 			return reply, nil
 		case name != "":
@@ -62,10 +63,10 @@ func deliveryQuery(c *gin.Context, now time.Time) (q notify.DeliveryQuery, err e
 	if q.Cursor, err = strconv.ParseUint(cmp.Or(c.Query("cursor"), "0"), 10, 64); err != nil {
 		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")
 	}
-	if q.Limit, err = Limit(c, 100, 1000); err != nil {
+	if q.Limit, err = endpoint.Limit(c, 100, 1000); err != nil {
 		return q, err
 	}
-	span, err := Range(c, now)
+	span, err := endpoint.Range(c, now)
 	q.From, q.To = span.From, span.To
 	if c.Query("from") == "" {
 		// Not the usual day: a message fails for good only days after it was queued.

@@ -19,6 +19,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/secret"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // One instance delivers. Another, as with --no-evaluate, only answers.
@@ -38,7 +39,7 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	later := func() time.Time { return queued.AddDate(0, 0, 3) }
 	sender := notify.NewOutbox(db, config, "https://vitals.example", func() time.Time { return queued }, slog.New(slog.DiscardHandler))
 	router := gin.New()
-	api.MountDeliveries(api.Router{Read: router, Admin: router, Now: later}, db, notify.NewOutbox(db, config, "", later, slog.Default()))
+	api.MountDeliveries(endpoint.Router{Read: router, Admin: router, Now: later}, db, notify.NewOutbox(db, config, "", later, slog.Default()))
 	get := func(query string) *httptest.ResponseRecorder {
 		reply := httptest.NewRecorder()
 		router.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/v1/deliveries?"+query, nil))

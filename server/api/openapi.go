@@ -13,13 +13,14 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 //go:embed openapi.yaml
 var openAPI []byte
 
 // MountOpenAPI adds GET /openapi.json, which describes every endpoint.
-func MountOpenAPI(r Router) {
+func MountOpenAPI(r endpoint.Router) {
 	parsed := sync.OnceValues(func() (document map[string]any, err error) {
 		if err := yaml.Unmarshal(openAPI, &document); err != nil {
 			return nil, err
@@ -41,7 +42,7 @@ func RefuseUnknownParameters() gin.HandlerFunc {
 		known, ok := described()[strings.ToLower(c.Request.Method)+" "+c.FullPath()]
 		for name := range c.Request.URL.Query() {
 			if ok && !slices.Contains(known, name) {
-				Fail(c, apierror.Invalid("the parameter", name, "one that this endpoint has ("+cmp.Or(strings.Join(known, ", "), "none")+")"))
+				endpoint.Fail(c, apierror.Invalid("the parameter", name, "one that this endpoint has ("+cmp.Or(strings.Join(known, ", "), "none")+")"))
 				return
 			}
 		}

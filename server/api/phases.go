@@ -7,6 +7,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // PinList is the reply of GET /v1/phases.
@@ -23,7 +24,7 @@ type PhaseRequest struct {
 }
 
 // MountPhases adds GET and PUT /v1/phases. PUT replies with its entry in the change log.
-func MountPhases(r Router, monitor *alerts.Monitor) {
+func MountPhases(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Read.GET("/v1/phases", Handle(func(c *gin.Context) (list PinList, err error) {
 		list.Pins, err = monitor.Pins(c.Request.Context())
 		return list, err
@@ -38,8 +39,8 @@ func MountPhases(r Router, monitor *alerts.Monitor) {
 			return change, apierror.Invalid("phase", string(body.Phase), oneOf(allowed))
 		}
 		if body.Existing {
-			return monitor.PinExisting(c.Request.Context(), r.author(c), body.Pin, body.Comment)
+			return monitor.PinExisting(c.Request.Context(), r.Author(c), body.Pin, body.Comment)
 		}
-		return monitor.Pin(c.Request.Context(), r.author(c), body.Pin, body.Comment)
+		return monitor.Pin(c.Request.Context(), r.Author(c), body.Pin, body.Comment)
 	}))
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/reports"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // ReportsPage is the reply of GET /v1/reports.
@@ -20,7 +21,7 @@ type ReportsPage struct {
 }
 
 // MountReports adds the weekly report, as of now and as it was stored. current follows the configuration.
-func MountReports(r Router, archive reports.Archive, current func() (reports.Reporter, reports.Config)) {
+func MountReports(r endpoint.Router, archive reports.Archive, current func() (reports.Reporter, reports.Config)) {
 	// A large report takes much of ClickHouse's memory, which ingest needs too.
 	turn := semaphore.NewWeighted(1)
 	r.Read.GET("/v1/reports/weekly", sendReport(func(c *gin.Context, format reports.Format) (string, []byte, error) {
@@ -70,7 +71,7 @@ func sendReport(produce func(*gin.Context, reports.Format) (week string, body []
 			week, body, err = produce(c, format)
 		}
 		if err != nil {
-			Fail(c, err)
+			endpoint.Fail(c, err)
 			return
 		}
 		// The page's own policy narrows this to its one style sheet, whichever version stored it.
@@ -86,7 +87,7 @@ func reportQuery(c *gin.Context, config reports.Config, now time.Time) (q report
 	if err != nil {
 		return q, apierror.Invalid("tz", c.Query("tz"), "a time zone such as UTC or Asia/Seoul")
 	}
-	q = reports.Query{Week: reports.WeekOf(now, zone).Previous(), Filter: Filter(c), Now: now}
+	q = reports.Query{Week: reports.WeekOf(now, zone).Previous(), Filter: endpoint.Filter(c), Now: now}
 	if name := c.Query("week"); name != "" {
 		if q.Week, err = reports.ParseWeek(name, zone); err != nil || now.Before(q.Week.From) {
 			return q, invalidWeek(name)

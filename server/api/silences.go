@@ -13,6 +13,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // SilenceList is the reply of GET /v1/silences.
@@ -30,7 +31,7 @@ type SilenceRequest struct {
 }
 
 // MountSilences adds GET and POST /v1/silences, and DELETE /v1/silences/{id}.
-func MountSilences(r Router, monitor *alerts.Monitor) {
+func MountSilences(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Read.GET("/v1/silences", Handle(func(c *gin.Context) (list SilenceList, err error) {
 		over, err := optionalRange(c, r.Now())
 		switch {
@@ -52,11 +53,11 @@ func MountSilences(r Router, monitor *alerts.Monitor) {
 			return silence, err
 		}
 		c.Status(http.StatusCreated)
-		return monitor.CreateSilence(c.Request.Context(), r.author(c), silence)
+		return monitor.CreateSilence(c.Request.Context(), r.Author(c), silence)
 	}))
 
 	r.Admin.DELETE("/v1/silences/:id", Handle(func(c *gin.Context) (alerts.Silence, error) {
-		silence, err := monitor.EndSilence(c.Request.Context(), r.author(c), c.Param("id"), c.Query("comment"))
+		silence, err := monitor.EndSilence(c.Request.Context(), r.Author(c), c.Param("id"), c.Query("comment"))
 		if errors.Is(err, alerts.ErrNoSuchSilence) {
 			err = apierror.New(http.StatusNotFound, "silence_not_found", fmt.Sprintf("no silence has the id %.80q", c.Param("id")),
 				"take the id from GET /v1/silences or `agentvitals silence list`")

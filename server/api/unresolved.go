@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // UnresolvedPage is the reply of GET /v1/unresolved.
@@ -16,16 +17,16 @@ type UnresolvedPage struct {
 
 // MountUnresolved adds GET /v1/unresolved: the writes that agents left in doubt or half done.
 // config returns the durations in force, which a reload can change.
-func MountUnresolved(r Router, reader *metrics.Reader, config func() metrics.Config) {
+func MountUnresolved(r endpoint.Router, reader *metrics.Reader, config func() metrics.Config) {
 	r.Read.GET("/v1/unresolved", Handle(func(c *gin.Context) (page UnresolvedPage, err error) {
-		q := metrics.UnresolvedQuery{Filter: Filter(c), Now: r.Now()}
+		q := metrics.UnresolvedQuery{Filter: endpoint.Filter(c), Now: r.Now()}
 		if q.After, err = metrics.ParseCursor(c.Query("cursor")); err != nil {
 			return page, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")
 		}
-		if q.Limit, err = Limit(c, 100, 1000); err != nil {
+		if q.Limit, err = endpoint.Limit(c, 100, 1000); err != nil {
 			return page, err
 		}
-		if q.Range, err = Range(c, q.Now); err != nil {
+		if q.Range, err = endpoint.Range(c, q.Now); err != nil {
 			return page, err
 		}
 		var next *metrics.Cursor

@@ -12,7 +12,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 type alertsPage struct {
@@ -38,13 +38,13 @@ type silenceTable struct {
 }
 
 func (s *site) alerts(c *gin.Context) (err error) {
-	ctx, filter := c.Request.Context(), api.Filter(c)
+	ctx, filter := c.Request.Context(), endpoint.Filter(c)
 	page := alertsPage{frame: s.bareFrame(c, "alerts"), Tab: cmp.Or(c.Query("tab"), "open"),
 		HasReceivers: s.HasReceivers(), SignIn: signInLink(metrics.AgentKey{})}
 	if !slices.Contains([]string{"open", "history", "silences", "deliveries"}, page.Tab) {
 		return apierror.Invalid("tab", page.Tab, "open, history, silences or deliveries")
 	}
-	if page.Range, err = api.Range(c, page.Now); err != nil {
+	if page.Range, err = endpoint.Range(c, page.Now); err != nil {
 		return err
 	}
 	var list []alerts.Alert

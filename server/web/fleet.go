@@ -11,7 +11,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 const busiestServices = 12
@@ -95,7 +95,7 @@ func (s *site) fleet(c *gin.Context) error {
 
 // agentQuery is api.AgentQuery with the time of judging always filled in, since flags' links need it.
 func agentQuery(c *gin.Context, now time.Time) (alerts.AgentQuery, error) {
-	q, err := api.AgentQuery(c, now)
+	q, err := endpoint.AgentQuery(c, now)
 	if q.At.IsZero() {
 		q.At = q.To.Add(-time.Microsecond)
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 const (
@@ -67,7 +67,7 @@ func signInLink(agent metrics.AgentKey) string {
 }
 
 // returnTo is the agent from whose page a form came. A form names it in its URL.
-func returnTo(c *gin.Context) metrics.AgentKey { return metrics.AgentKey(api.Filter(c)) }
+func returnTo(c *gin.Context) metrics.AgentKey { return metrics.AgentKey(endpoint.Filter(c)) }
 
 func returnLink(agent metrics.AgentKey, done string) string {
 	if agent.AgentID == "" {
@@ -108,14 +108,14 @@ func (s *site) silence(c *gin.Context) error {
 	if err != nil || length <= 0 || time.Duration(length) > longestSilence {
 		return apierror.Invalid("for", c.PostForm("for"), "a duration of up to a year, such as 2h or 7d")
 	}
-	by := s.author(c)
+	by := s.router.Author(c)
 	_, err = s.Monitor.CreateSilence(c.Request.Context(), by,
 		alerts.Silence{Scope: scope, Rule: rule, Until: by.At.Add(time.Duration(length)), Comment: c.PostForm("comment")})
 	return err
 }
 
 func (s *site) unsilence(c *gin.Context) error {
-	_, err := s.Monitor.EndSilence(c.Request.Context(), s.author(c), c.PostForm("id"), "")
+	_, err := s.Monitor.EndSilence(c.Request.Context(), s.router.Author(c), c.PostForm("id"), "")
 	if errors.Is(err, alerts.ErrNoSuchSilence) {
 		return apierror.New(http.StatusNotFound, "silence_not_found", "there is no such silence", "go back and reload the page")
 	}
@@ -131,6 +131,6 @@ func (s *site) pin(c *gin.Context) error {
 	if !slices.Contains(append(alerts.Phases(), alerts.Auto), phase) {
 		return apierror.Invalid("phase", string(phase), "one of those on the form")
 	}
-	_, err = s.Monitor.Pin(c.Request.Context(), s.author(c), alerts.Pin{Scope: scope, Phase: phase}, c.PostForm("comment"))
+	_, err = s.Monitor.Pin(c.Request.Context(), s.router.Author(c), alerts.Pin{Scope: scope, Phase: phase}, c.PostForm("comment"))
 	return err
 }

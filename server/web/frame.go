@@ -12,7 +12,6 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
 )
 
 const (
@@ -139,9 +138,4 @@ func paginate[T any](f frame, list []T) ([]T, pager) {
 		p.Next = f.With("page", strconv.Itoa(number+1))
 	}
 	return list[p.First-1 : p.Last], p
-}
-
-// author says who posts a form, for the change log.
-func (s *site) author(c *gin.Context) alerts.Author {
-	return alerts.Author{By: api.Caller(c), At: s.router.Now().UTC()}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 type requestsPage struct {
@@ -36,7 +36,7 @@ func (t requestTable) CountedAs(r metrics.Request) ([]figure, error) {
 
 func (s *site) requests(c *gin.Context) error {
 	ctx, page := c.Request.Context(), requestsPage{frame: s.bareFrame(c, "requests")}
-	q, err := api.RequestQuery(c, page.Now)
+	q, err := endpoint.RequestQuery(c, page.Now)
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
-	"github.com/agentvitals/agentvitals/server/api"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 // Options are what the pages read and change.
@@ -45,12 +45,12 @@ type Options struct {
 
 type site struct {
 	Options
-	router api.Router
+	router endpoint.Router
 	reader *metrics.Reader
 }
 
 // Mount adds the pages and their forms.
-func Mount(r api.Router, o Options) {
+func Mount(r endpoint.Router, o Options) {
 	s := &site{Options: o, router: r, reader: metrics.NewReader(o.DB)}
 	r.Read.GET("/", s.handle(s.fleet))
 	r.Read.GET("/agent", s.handle(s.agent))
@@ -94,7 +94,7 @@ func (s *site) handle(page func(*gin.Context) error) gin.HandlerFunc {
 		}
 		c.Status(failure.Status)
 		if err := render(c, "error.html", errorPage{s.bareFrame(c, ""), failure, signInLink(returnTo(c))}); err != nil {
-			api.Fail(c, err)
+			endpoint.Fail(c, err)
 		}
 	}
 }

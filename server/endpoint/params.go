@@ -1,6 +1,7 @@
-package api
+package endpoint
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/prometheus/common/model"
 
+	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -61,4 +63,29 @@ func Limit(c *gin.Context, fallback, most int) (int, error) {
 		return 0, apierror.Invalid("limit", text, fmt.Sprintf("a number from 1 to %d", most))
 	}
 	return limit, nil
+}
+
+// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to`.
+func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) {
+	q.Filter = Filter(c)
+	if q.Range, err = Range(c, now); q.To.Equal(metrics.Window(now, 0).To) {
+		q.At = now
+	}
+	return q, err
+}
+
+// RequestQuery reads the parameters of GET /v1/requests.
+func RequestQuery(c *gin.Context, now time.Time) (q metrics.RequestQuery, err error) {
+	q.Filter = Filter(c)
+	if q.Only, err = metrics.ParseCount(cmp.Or(c.Query("only"), "requests")); err != nil {
+		return q, apierror.Invalid("only", c.Query("only"), "one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
+	}
+	if q.After, err = metrics.ParseCursor(c.Query("cursor")); err != nil {
+		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")
+	}
+	if q.Limit, err = Limit(c, 100, 1000); err != nil {
+		return q, err
+	}
+	q.Range, err = Range(c, now)
+	return q, err
 }
