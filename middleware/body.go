@@ -40,15 +40,19 @@ func (b *hashedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// sum returns "" unless the whole body was read: two bodies can begin alike.
-func (b *hashedBody) sum() string {
+// measure returns no digest unless the whole body was read: two bodies can begin
+// alike. The size is then the declared one, or nil if none was declared.
+func (b *hashedBody) measure() (digest string, size *int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// A JSON decoder stops at the last byte without asking for the end, and an
 	// early end means that something further out took part of the body.
 	whole := b.read == b.length || (b.ended && b.read > max(b.length, 0))
-	if !whole || (b.read == 0 && !b.expected) {
-		return ""
+	switch {
+	case !whole && b.length >= 0:
+		return "", new(b.length)
+	case !whole, b.read == 0 && !b.expected:
+		return "", nil
 	}
-	return hex.EncodeToString(b.digest.Sum(nil))
+	return hex.EncodeToString(b.digest.Sum(nil)), new(b.read)
 }

@@ -36,6 +36,13 @@ type record struct {
 	BodyHash          string            `json:"body_hash,omitempty"`
 	ErrorCode         string            `json:"error_code,omitempty"`
 	ErrorCategory     string            `json:"error_category,omitempty"`
+	Operation         string            `json:"operation,omitempty"`
+	Effect            Effect            `json:"effect,omitempty"`
+	Outcome           Outcome           `json:"outcome,omitempty"`
+	Target            string            `json:"target,omitempty"`
+	SafeToRepeat      *bool             `json:"safe_to_repeat,omitempty"`
+	BodyBytes         *int64            `json:"body_bytes,omitempty"`
+	GRPCStatus        string            `json:"grpc_status,omitempty"`
 	RequestHeaders    map[string]string `json:"request_headers,omitempty"`
 	ResponseHeaders   map[string]string `json:"response_headers,omitempty"`
 }
@@ -49,6 +56,7 @@ type Call struct {
 	mu        sync.Mutex
 	record    record
 	responded bool
+	header    http.Header // the response's, to which a handler adds trailers
 }
 
 // Begin starts to record a request, and returns the copy of it that handlers
@@ -111,6 +119,7 @@ func (c *Call) respond(status int, header http.Header, hungUp bool) {
 		return
 	}
 	c.record.Status, c.record.ResponseHeaders = status, pick(header, c.recorder.responseHeaders)
+	c.header = header
 }
 
 // End queues the record. It takes the request as the handlers left it, and
@@ -121,7 +130,7 @@ func (c *Call) End(inner *http.Request, route string, panicked bool) {
 	c.request.MultipartForm, c.request.Pattern = inner.MultipartForm, inner.Pattern
 
 	c.mu.Lock()
-	r, responded := c.record, c.responded
+	r, responded, header := c.record, c.responded, c.header
 	c.mu.Unlock()
 
 	// A reverse proxy panics when its client leaves, which is no fault of the API's.
@@ -133,12 +142,14 @@ func (c *Call) End(inner *http.Request, route string, panicked bool) {
 		r.Status = statusClientClosed
 	}
 	if crashed || r.Status == statusClientClosed {
-		r.TokenIssued = "" // the agent never got it
+		r.TokenIssued, r.Outcome = "", "" // the agent never got them
+	} else {
+		r.GRPCStatus = cmp.Or(header.Get("Grpc-Status"), header.Get(http.TrailerPrefix+"Grpc-Status"))
 	}
 	r.DurationMS = float64(time.Since(r.Time)) / float64(time.Millisecond)
 	r.Time = r.Time.UTC()
 	r.Route = cmp.Or(r.Route, route)
-	r.BodyHash = c.body.sum()
+	r.BodyHash, r.BodyBytes = c.body.measure()
 	if r.RequestID == "" {
 		r.RequestID = uuid.NewString()
 	}
@@ -156,11 +167,18 @@ func traceID(traceparent string) string {
 	return id
 }
 
-func pick(header http.Header, names []string) map[string]string {
+// A wantedHeader is a header to record.
+type wantedHeader struct {
+	name string
+	// always records it as empty when it is absent, so that the service knows that it would have been seen.
+	always bool
+}
+
+func pick(header http.Header, wanted []wantedHeader) map[string]string {
 	picked := map[string]string{}
-	for _, name := range names {
-		if value := header.Get(name); value != "" {
-			picked[name] = value
+	for _, w := range wanted {
+		if value := header.Get(w.name); value != "" || w.always {
+			picked[w.name] = value
 		}
 	}
 	return picked

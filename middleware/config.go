@@ -44,13 +44,18 @@ var (
 	requestHeaders = []string{
 		"User-Agent", "X-Dry-Run", "X-Confirmation-Token", "Idempotency-Key",
 		"X-Stainless-Retry-Count", "Amz-Sdk-Request", "X-Goog-Api-Client", "Grpc-Previous-Rpc-Attempts",
-		"Content-Length", "X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "Mcp-Session-Id",
+		"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "Mcp-Session-Id",
 	}
 	responseHeaders = []string{
 		"X-Confirmation-Token", "Idempotent-Replayed", "X-Error-Code", "X-Error-Category",
-		"Retry-After", "Retry-After-Ms", "Ratelimit", "Grpc-Status",
+		"Retry-After", "Retry-After-Ms", "Ratelimit",
 		"X-Ratelimit-Remaining", "X-Rate-Limit-Remaining", "Ratelimit-Remaining",
 		"X-Ratelimit-Reset", "X-Rate-Limit-Reset", "Ratelimit-Reset",
+	}
+	// That one of these is absent says something about the agent or the API.
+	tellingHeaders = []string{
+		"X-Confirmation-Token", "Idempotency-Key", "Retry-After", "X-Ratelimit-Remaining",
+		"X-Error-Code", "X-Error-Category",
 	}
 	credentialHeaders = []string{"Authorization", "Proxy-Authorization", "Cookie", "Set-Cookie"}
 )
@@ -64,6 +69,17 @@ func (c Config) withDefaults() Config {
 		c.AgentID = func(r *http.Request) string { return r.Header.Get("X-Agent-Id") }
 	}
 	return c
+}
+
+// wanted returns the usual headers of one direction and the configured ones.
+func (c Config) wanted(usual []string) (wanted []wantedHeader) {
+	for _, name := range usual {
+		wanted = append(wanted, wantedHeader{name, slices.Contains(tellingHeaders, name)})
+	}
+	for _, name := range c.Headers {
+		wanted = append(wanted, wantedHeader{name, true})
+	}
+	return wanted
 }
 
 func (c Config) validate() error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -48,6 +49,7 @@ type api struct {
 	recorder *Recorder
 	service  *service
 	serving  sync.WaitGroup
+	absent   []string // the headers that the last record left empty, which records takes out
 }
 
 func startAPI(t *testing.T, config Config, handler http.HandlerFunc) *api {
@@ -116,6 +118,18 @@ func (a *api) records() []record {
 		var r record
 		if err := json.Unmarshal([]byte(line), &r); err != nil {
 			a.t.Fatal(err)
+		}
+		a.absent = nil
+		for _, headers := range []map[string]string{r.RequestHeaders, r.ResponseHeaders} {
+			maps.DeleteFunc(headers, func(name, value string) bool {
+				if value == "" {
+					a.absent = append(a.absent, name)
+				}
+				return value == ""
+			})
+		}
+		if len(r.ResponseHeaders) == 0 {
+			r.ResponseHeaders = nil
 		}
 		records = append(records, r)
 	}

@@ -11,7 +11,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -22,8 +21,8 @@ import (
 type Recorder struct {
 	service         string
 	agentID         func(*http.Request) string
-	requestHeaders  []string
-	responseHeaders []string
+	requestHeaders  []wantedHeader
+	responseHeaders []wantedHeader
 
 	queue   *queue
 	skipped atomic.Uint64
@@ -51,8 +50,8 @@ func New(config Config) (*Recorder, error) {
 	return &Recorder{
 		service:         config.Service,
 		agentID:         config.AgentID,
-		requestHeaders:  slices.Concat(requestHeaders, config.Headers),
-		responseHeaders: slices.Concat(responseHeaders, config.Headers),
+		requestHeaders:  config.wanted(requestHeaders),
+		responseHeaders: config.wanted(responseHeaders),
 		queue:           newQueue(config, newDelivery(config, endpoint)),
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -45,6 +46,9 @@ func TestRecordsARequestAndNoUnrelatedHeader(t *testing.T) {
 	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(record{}, "Time", "DurationMS")); diff != "" {
 		t.Error(diff)
 	}
+	if !slices.Contains(api.absent, "X-Confirmation-Token") || !slices.Contains(api.absent, "Retry-After") {
+		t.Errorf("the service is told only that %q would have been seen", api.absent)
+	}
 	if got.Time.IsZero() {
 		t.Error("the record has no time, so a resend would count twice")
 	}
@@ -57,7 +61,8 @@ func TestSendsEveryHeaderThatTheServiceReadsByDefault(t *testing.T) {
 	}
 	read := map[request.Direction][]string{}
 	for _, header := range conventions.Headers("any") {
-		if header.Field != request.AgentID {
+		inRecord := []request.Field{request.AgentID, request.BodyBytes, request.GRPCStatus}
+		if !slices.Contains(inRecord, header.Field) {
 			read[header.Direction] = append(read[header.Direction], http.CanonicalHeaderKey(header.Name))
 		}
 	}
@@ -86,6 +91,11 @@ func TestHandlerReportsWhatTravelsInBodiesAndPeopleAreSkipped(t *testing.T) {
 		call.SetError("token_expired", "permanent")
 		call.SetPrincipal("acct_1")
 		call.SetRoute("/rpc/delete")
+		call.SetOperation("archive")
+		call.SetEffect(Destructive)
+		call.SetOutcome(Failed)
+		call.SetTarget("project 7")
+		call.SetSafeToRepeat(true)
 		_, _ = io.WriteString(w, "served")
 	})
 
@@ -97,6 +107,8 @@ func TestHandlerReportsWhatTravelsInBodiesAndPeopleAreSkipped(t *testing.T) {
 	want := record{
 		AgentID: "cleaner", Method: "POST", Path: "/rpc", Route: "/rpc/delete", Status: 200, DryRun: new(false),
 		ConfirmationToken: "old", TokenIssued: "new", ErrorCode: "token_expired", ErrorCategory: "permanent", Principal: "acct_1",
+		Operation: "archive", Effect: "destructive", Outcome: "failed", Target: "project 7", SafeToRepeat: new(true),
+		BodyBytes: new(int64(0)),
 	}
 	varying := cmpopts.IgnoreFields(record{}, "Time", "DurationMS", "RequestID", "BodyHash", "RequestHeaders")
 	if diff := cmp.Diff(want, api.onlyRecord(), varying); diff != "" {
@@ -246,6 +258,34 @@ func TestBodyHash(t *testing.T) {
 				t.Errorf("body_hash is %q, want %q", got, tc.want)
 			}
 		})
+	}
+}
+
+func TestBodySizeIsMeasuredOrElseAsDeclared(t *testing.T) {
+	for _, tc := range []struct {
+		declared, read int64
+		want           *int64
+	}{{7, 7, new(int64(7))}, {7, 2, new(int64(7))}, {-1, 8, new(int64(7))}, {-1, 2, nil}} {
+		api := startAPI(t, Config{}, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, tc.read) })
+		r := api.request("POST /", strings.NewReader("{} more"))
+		r.ContentLength = tc.declared
+		api.Config.Handler.ServeHTTP(httptest.NewRecorder(), r)
+		if diff := cmp.Diff(tc.want, api.onlyRecord().BodyBytes); diff != "" {
+			t.Errorf("%d declared and %d read: %s", tc.declared, tc.read, diff)
+		}
+	}
+}
+
+func TestAGRPCStatusIsReadFromTheTrailers(t *testing.T) {
+	for _, trailer := range []string{"Grpc-Status", http.TrailerPrefix + "Grpc-Status"} {
+		api := startAPI(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, "message")
+			w.Header().Set(trailer, "14")
+		})
+		api.do(api.request("POST /pay.v1.Payments/Charge", nil))
+		if got := api.onlyRecord().GRPCStatus; got != "14" {
+			t.Errorf("%s gives %q", trailer, got)
+		}
 	}
 }
 

@@ -51,6 +51,51 @@ func (c *Call) SetRoute(route string) {
 	c.set(func(r *record) { r.Route = route })
 }
 
+// SetOperation names what was asked where the method and the route do not, as with an MCP tool or a GraphQL field.
+func (c *Call) SetOperation(name string) {
+	c.set(func(r *record) { r.Operation = name })
+}
+
+// Effect is what a request does if it is applied.
+type Effect string
+
+// The effects that a handler can state.
+const (
+	Read        Effect = "read"
+	Write       Effect = "write"
+	Destructive Effect = "destructive"
+)
+
+// SetEffect says what the request does, where its method or its operation's name misleads.
+func (c *Call) SetEffect(effect Effect) {
+	c.set(func(r *record) { r.Effect = effect })
+}
+
+// Outcome is what became of a request.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	Uncertain Outcome = "uncertain" // it may or may not have been applied
+)
+
+// SetOutcome says what became of the request, for an API that reports errors under status 200.
+func (c *Call) SetOutcome(outcome Outcome) {
+	c.set(func(r *record) { r.Outcome = outcome })
+}
+
+// SetTarget names what the request acts on, where its path does not. It is stored in clear.
+func (c *Call) SetTarget(target string) {
+	c.set(func(r *record) { r.Target = target })
+}
+
+// SetSafeToRepeat says whether applying the request twice does no more than applying it once.
+func (c *Call) SetSafeToRepeat(safe bool) {
+	c.set(func(r *record) { r.SafeToRepeat = &safe })
+}
+
 func (c *Call) set(change func(*record)) {
 	if c == nil {
 		return

@@ -544,14 +544,24 @@ components:
 
     Record:
       type: object
-      description: 'One HTTP request that an agent made. "", "-" and null mean absent, and a number or a boolean may be given as text.'
-      required: [method, path, status]
+      description: 'One request that an agent made. "", "-" and null mean absent, and a number or a boolean may be given as text.'
+      allOf:
+        - anyOf: [{required: [method, path]}, {required: [operation]}]
+        - anyOf: [{required: [status]}, {required: [outcome]}, {required: [grpc_status]}]
       properties:
         agent_id: {type: string, description: 'The agent, in at most 256 bytes. Needed unless the post has X-Agent-ID.'}
         method: {type: string, description: 'The HTTP method, in any case.'}
         path: {type: string, description: 'The path. It may carry a query, or be a full URL.'}
         query: {type: string, description: 'The query, if path does not carry it. Stored only as a keyed hash.'}
         status: {type: integer, minimum: 0, description: 'From 100 to 599, or 0 for no response.'}
+        operation: {type: string, description: 'What was asked, such as an MCP tool. With it, method and path may be left out.'}
+        effect: {type: string, enum: [read, write, destructive, unknown], description: 'What it does if applied. By default from a verb in the name, else the method.'}
+        outcome: {type: string, enum: [succeeded, failed, uncertain], description: 'What became of it. With it, status may be left out.'}
+        grpc_status: {description: 'A gRPC code, as a number or a name. It is stored as its HTTP equivalent.'}
+        target: {type: string, description: 'What it acted on. By default the path.'}
+        body_bytes: {type: integer, minimum: 0, description: The size of the request body.}
+        safe_to_repeat: {type: boolean, description: 'Whether applying it twice does no more than once. By default from the method.'}
+        span_id: {type: string, description: 'Identifies the request, as request_id does.'}
         time: {description: 'RFC 3339, or epoch seconds, milliseconds, microseconds or nanoseconds. By default, when it arrived.'}
         service: {type: string, description: 'The API that was called. By default the service of the post, else "default".'}
         request_id: {type: string, description: 'Identifies the request, so that it counts once however often it is sent.'}

@@ -102,7 +102,8 @@ func (c *contract) ingest(now time.Time) {
 	}
 
 	// A record with every field that the document offers, none of which may be unknown to the service.
-	record := map[string]any{"method": "POST", "path": "/projects", "status": 200, "time": now.Unix(), "retry_after": 1}
+	record := map[string]any{"method": "POST", "path": "/projects", "status": 200, "time": now.Unix(), "retry_after": 1,
+		"effect": "write", "outcome": "failed"}
 	for name, property := range c.document.Components.Schemas["Record"].Value.Properties {
 		if example := map[string]any{"string": "x", "boolean": true, "object": struct{}{}}[strings.Join(property.Value.Type.Slice(), "")]; record[name] == nil {
 			if record[name] = example; example == nil {
