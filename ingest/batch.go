@@ -146,7 +146,7 @@ func (b *batch) add(key hashKey, r *request.Record, at time.Time, from origin) u
 		textRequestID: r.RequestID, textTraceID: r.TraceID, textUserAgent: r.UserAgent, textPrincipal: r.Principal,
 		textErrorCode: r.ErrorCode, textErrorCategory: r.ErrorCategory,
 		textRateLimitRemaining: r.RateLimitRemaining, textRateLimitReset: r.RateLimitReset,
-		textRoute: r.Route, textOperation: r.Operation, textTarget: r.Target,
+		textRoute: r.Route, textOperation: r.Operation, textTarget: r.Target, textSentAgentID: r.SentAgentID,
 	}
 	for column, value := range &texts {
 		if column == textRoute {

@@ -3,21 +3,24 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
+
+	"github.com/agentvitals/agentvitals/internal/atomicfile"
 )
 
 // A spool file is named ID.KEY.FORMAT. Ids sort by age, and KEY is a
 // fingerprint of the key that its secrets were hashed with.
 const (
-	unfinished = ".tmp"
-	damaged    = ".damaged"
+	damaged = ".damaged"
 
 	// replayBytes is how much of a spool, decoded, goes into one insert.
 	replayBytes = 16 << 20
@@ -66,7 +69,8 @@ func (s *Spool) open() error {
 	}
 	for _, entry := range entries {
 		switch name := entry.Name(); {
-		case strings.HasSuffix(name, unfinished): // never acknowledged
+		case strings.HasPrefix(name, ".") && strings.Contains(name, spoolFormat), strings.HasSuffix(name, ".tmp"):
+			// unfinished, so never acknowledged
 			err = os.Remove(filepath.Join(s.dir, name))
 		case s.holds(name):
 			var info os.FileInfo
@@ -95,6 +99,12 @@ func (s *Spool) Close() error { return s.lock.Close() }
 // Size returns the bytes that are waiting.
 func (s *Spool) Size() int64 { return s.size.Load() }
 
+// Damaged returns how many files could not be replayed, were set aside, and are still there.
+func (s *Spool) Damaged() int {
+	entries, _ := os.ReadDir(s.dir) // a directory that cannot be read shows when it is replayed
+	return len(slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasSuffix(e.Name(), damaged) }))
+}
+
 // add returns once the batches would survive a power cut.
 func (s *Spool) add(batches []*batch) error {
 	data, err := encodeSpooled(batches)
@@ -104,33 +114,13 @@ func (s *Spool) add(batches []*batch) error {
 	size := int64(len(data))
 	err = errSpoolFull
 	if s.size.Add(size) <= s.limit {
-		err = writeDurably(filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.key+spoolFormat), data)
+		path := filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.key+spoolFormat)
+		err = atomicfile.Write(path, func(w io.Writer) error { _, err := w.Write(data); return err })
 	}
 	if err != nil {
 		s.size.Add(-size)
 	}
 	return err
-}
-
-// writeDurably gives a file its name only once it is whole and synced.
-func writeDurably(path string, data []byte) error {
-	file, err := os.OpenFile(path+unfinished, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 // drain hands the waiting batches to store, oldest first, and deletes those that it took.

@@ -19,6 +19,8 @@ type Config struct {
 	Services map[string]request.ServiceConfig `yaml:"services"`
 	// Mappings are tried in order, before the built-in formats.
 	Mappings []Mapping `yaml:"mappings"`
+	// Aliases are tried in order.
+	Aliases []request.Alias `yaml:"aliases"`
 }
 
 // DefaultConfig reads the built-in formats, with the usual header names.

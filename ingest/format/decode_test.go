@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/strictyaml"
 )
 
 // outcome is a sink that keeps everything.
@@ -58,7 +58,7 @@ func clone(borrowed *request.Record) request.Record {
 func storedText(r *request.Record) []*string {
 	return []*string{
 		&r.Service, &r.AgentID, &r.Method, &r.Path, &r.Route, &r.RequestID, &r.SpanID, &r.TraceID, &r.UserAgent,
-		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset, &r.Operation, &r.Target,
+		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset, &r.SentAgentID, &r.Operation, &r.Target,
 	}
 }
 
@@ -67,9 +67,7 @@ func parseConfig(text string) (format.Config, error) {
 	if text == "" {
 		return config, nil
 	}
-	decoder := yaml.NewDecoder(strings.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&config); err != nil {
+	if err := strictyaml.Unmarshal("test.yml", []byte(text), &config); err != nil {
 		return config, err
 	}
 	return config, config.Validate()

@@ -40,7 +40,7 @@ func New(config Config) (*Decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	conventions, err := request.NewConventions(config.Services)
+	conventions, err := request.NewConventions(config.Services, config.Aliases...)
 	if err != nil {
 		return nil, err
 	}

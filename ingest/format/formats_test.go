@@ -211,7 +211,7 @@ mappings:
 func TestMistakesInTheConfigurationAreNamed(t *testing.T) {
 	for config, want := range map[string]string{
 		"time_zone: Mars/Olympus":                                            `time_zone: "Mars/Olympus"`,
-		"services:\n  api:\n    headers:\n      agentid: X-Bot":              `line 4: "agentid" is not a field`,
+		"services:\n  api:\n    headers:\n      agentid: X-Bot":              `test.yml:4: services.api.headers: "agentid" is not a field`,
 		"services: {api: {headers: {status: X-Status}}}":                     "services.api.headers.status: status cannot come from a header",
 		"services: {api: {headers: {agent_id: 'X Bot'}}}":                    `"X Bot" is not a header name`,
 		"services: {api: {headers: {principal: Authorization}}}":             "Authorization holds a secret",

@@ -118,7 +118,7 @@ func (b *Builder) Build() *Fault {
 	if fault := cmp.Or(d.checkRequired(agent, &a), outcomeFault, statedFault); fault != nil {
 		return fault
 	}
-	r.AgentID = agent
+	r.AgentID, r.SentAgentID = b.rules.agentFor(agent)
 	r.TokenIssued, r.ConfirmationToken = b.unredacted(TokenIssued), b.unredacted(ConfirmationToken)
 	b.fillRetries()
 	b.fillPlace(&a)

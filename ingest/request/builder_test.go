@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/strictyaml"
 )
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
@@ -23,6 +23,7 @@ type (
 // call is a request as a gateway logged it.
 type call struct {
 	services       string // the configuration
+	aliases        []request.Alias
 	line           string
 	stated         fields
 	sent, received headers
@@ -31,10 +32,10 @@ type call struct {
 func (c call) build(t *testing.T) request.Record {
 	t.Helper()
 	var services map[string]request.ServiceConfig
-	if err := yaml.Unmarshal([]byte(c.services), &services); err != nil {
+	if err := strictyaml.Unmarshal("test.yml", []byte(c.services), &services); err != nil {
 		t.Fatal(err)
 	}
-	conventions, err := request.NewConventions(services)
+	conventions, err := request.NewConventions(services, c.aliases...)
 	if err != nil {
 		t.Fatal(err)
 	}

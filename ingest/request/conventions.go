@@ -87,6 +87,7 @@ type Header struct {
 type Conventions struct {
 	layers  []layer // most specific first; the last holds the usual names
 	headers map[headerKey]Header
+	aliases []Alias
 }
 
 type headerKey struct {
@@ -102,10 +103,14 @@ type layer struct {
 	routes     []route
 }
 
-// NewConventions checks and compiles the configuration, which is keyed by
-// service name or pattern.
-func NewConventions(services map[string]ServiceConfig) (*Conventions, error) {
-	c := &Conventions{headers: map[headerKey]Header{}}
+// NewConventions checks and compiles the configuration. Its services are keyed by name or pattern.
+func NewConventions(services map[string]ServiceConfig, aliases ...Alias) (*Conventions, error) {
+	for i, alias := range aliases {
+		if err := alias.check(); err != nil {
+			return nil, fmt.Errorf("aliases[%d].%w", i, err)
+		}
+	}
+	c := &Conventions{headers: map[headerKey]Header{}, aliases: aliases}
 	for _, name := range slices.SortedFunc(maps.Keys(services), bySpecificity) {
 		if err := c.add(name, services[name]); err != nil {
 			return nil, fmt.Errorf("services.%s.%w", name, err)
@@ -203,6 +208,7 @@ type rules struct {
 	headers    []Header
 	parameters []parameter
 	routes     []route
+	aliases    []Alias
 }
 
 type parameter struct {
@@ -212,6 +218,11 @@ type parameter struct {
 
 func (c *Conventions) rulesFor(service string) *rules {
 	r := &rules{service: service}
+	for _, alias := range c.aliases {
+		if alias.covers(service) {
+			r.aliases = append(r.aliases, alias)
+		}
+	}
 	var hasHeaders, hasParameters [FieldCount]bool
 	for _, l := range c.layers {
 		if !pattern.Match(l.pattern, service) {

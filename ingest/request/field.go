@@ -3,8 +3,6 @@ package request
 import (
 	"fmt"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Field names one value that a log can hold about a request.
@@ -82,14 +80,14 @@ func (f Field) Secret() bool {
 	return f == TokenIssued || f == ConfirmationToken || f == IdempotencyKey || f == BodyHash || f == Query
 }
 
-// MarshalYAML writes the field's name.
-func (f Field) MarshalYAML() (any, error) { return f.String(), nil }
+// MarshalText writes the field's name.
+func (f Field) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
 
-// UnmarshalYAML reads a field's name.
-func (f *Field) UnmarshalYAML(node *yaml.Node) error {
-	i := slices.Index(fieldNames[:], node.Value)
+// UnmarshalText reads a field's name.
+func (f *Field) UnmarshalText(name []byte) error {
+	i := slices.Index(fieldNames[:], string(name))
 	if i < 0 {
-		return fmt.Errorf("line %d: %q is not a field of the request record; docs/record.md lists them", node.Line, node.Value)
+		return fmt.Errorf("%q is not a field of the request record; docs/record.md lists them", name)
 	}
 	*f = Field(i)
 	return nil
@@ -99,12 +97,13 @@ func (f *Field) UnmarshalYAML(node *yaml.Node) error {
 type Names []string
 
 // UnmarshalYAML reads one name or a list.
-func (n *Names) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*n = Names{node.Value}
+func (n *Names) UnmarshalYAML(decode func(any) error) error {
+	var name string
+	if decode(&name) == nil {
+		*n = Names{name}
 		return nil
 	}
-	return node.Decode((*[]string)(n))
+	return decode((*[]string)(n))
 }
 
 // Fault says why a draft makes no record. It quotes nothing that could be secret.

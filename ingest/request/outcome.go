@@ -86,7 +86,7 @@ func (b *Builder) settleOutcome(named bool) *Fault {
 			return fault
 		}
 		// A gateway makes a code up from any other HTTP status, and UNKNOWN for a request that is not gRPC.
-		isGRPC = isGRPC && r.Status == http.StatusOK && (named || code != grpcUnknown)
+		isGRPC = isGRPC && r.Status == http.StatusOK && (named || !d.Gateway || code != grpcUnknown)
 	} else if !isGRPC {
 		r.Logged &^= LogsStatus
 	}

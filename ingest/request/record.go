@@ -11,6 +11,8 @@ type Record struct {
 	Time    time.Time // zero if the log gives none
 	Service string
 	AgentID string
+	// SentAgentID is the id that the request gave, if an alias put another in its place.
+	SentAgentID string
 
 	Method string // upper case, and after any override; empty if the record has only an operation
 	Path   string // without the query

@@ -2,11 +2,13 @@ package send
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/agentvitals/agentvitals/internal/atomicfile"
 )
 
 // state is what following one path needs after a restart. It holds no text
@@ -39,13 +41,5 @@ func (s state) save(file string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(file), ".saving-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	if err := errors.Join(json.NewEncoder(temporary).Encode(s), temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), file)
+	return atomicfile.Write(file, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
 }

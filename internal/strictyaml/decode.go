@@ -11,7 +11,6 @@ import (
 	"unicode"
 
 	"github.com/prometheus/common/model"
-	v3 "go.yaml.in/yaml/v3"
 	"go.yaml.in/yaml/v4"
 )
 
@@ -42,8 +41,6 @@ func (t Tree) decode(into reflect.Value) error {
 		return t.decodeScalar(into)
 	case unmarshaler:
 		return t.place(self.UnmarshalYAML(t.decodePointer))
-	case v3.Unmarshaler:
-		return t.decodeV3(self)
 	case encoding.TextUnmarshaler:
 		if t.node.Kind != yaml.ScalarNode {
 			return t.mismatch(into)
