@@ -1,12 +1,13 @@
 package ingest
 
 import (
-	"encoding/binary"
+	"maps"
 	"math"
+	"slices"
 	"time"
 	"unsafe"
 
-	"github.com/dchest/siphash"
+	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
 )
@@ -24,6 +25,10 @@ type batch struct {
 
 	// Columns is how many of requestColumns the rows have. One that an earlier release spooled has fewer.
 	Columns int
+	Reading uint32 // the decoder's
+	// MayOverlap means that it comes from a file, which may hold a piece of one that was sent before.
+	MayOverlap bool
+	Unzoned    bool // some of its times named no zone
 }
 
 // A row holds no pointers, so that the garbage collector need not look at it.
@@ -32,6 +37,10 @@ type row struct {
 	Identity  uint64
 	Duration  uint64 // microseconds
 	BodyBytes uint64
+
+	// For a row that is known by its place in a log: a keyed hash of its line, and the log.
+	Line uint64
+	Log  logHash
 
 	// Keyed hashes. Zero means absent.
 	Query, BodyHash, TokenIssued, ConfirmationToken, IdempotencyKey uint64
@@ -110,68 +119,63 @@ func (b *batch) reset() {
 	*b = batch{Rows: b.Rows[:0], Text: b.Text[:0], Ends: b.Ends[:0], Agents: b.Agents[:0], Columns: b.Columns}
 }
 
-// An origin tells apart records that have equal contents. It is zero for a
-// record that has an identity of its own.
-type origin struct {
-	source      uint64 // the body's Idempotency-Key, a loaded file's start, or a random number
-	line, index int
-}
-
-// add copies a record into a new row, and returns the row's identity.
-func (b *batch) add(key hashKey, r *request.Record, at time.Time, from origin) uint64 {
+// add copies a record into a new row, which has yet to be given an identity.
+func (b *batch) add(key hashKey, r *request.Record, at time.Time) *row {
 	b.Rows = append(b.Rows, row{
-		Time:              at.UnixMicro(),
-		Duration:          uint64(math.Round(r.DurationMS * 1000)),
-		Query:             key.secret(r.Query),
-		BodyHash:          key.secret(r.BodyHash),
-		TokenIssued:       key.secret(r.TokenIssued),
-		ConfirmationToken: key.secret(r.ConfirmationToken),
-		IdempotencyKey:    key.secret(r.IdempotencyKey),
-		RetryCount:        r.RetryCount,
-		RetryAfterMS:      uint32(min(max(r.RetryAfter.Milliseconds(), 0), math.MaxUint32)),
-		Status:            r.Status,
-		Write:             r.Write,
-		Destructive:       r.Destructive,
-		DryRun:            r.DryRun,
-		Replayed:          r.Replayed,
-		Effect:            r.Effect, Outcome: r.Outcome, Logged: r.Logged, BodyBytes: r.BodyBytes, HasBodyBytes: r.HasBodyBytes,
-		Guarded: r.Guarded, RequestsOnly: r.RequestsOnly, SafeToRepeat: r.SafeToRepeat, ChecksTarget: r.ChecksTarget,
+		Time: at.UnixMicro(), Duration: uint64(math.Round(r.DurationMS * 1000)), Status: r.Status,
+		Effect: r.Effect, Outcome: r.Outcome, Logged: r.Logged, BodyBytes: r.BodyBytes, HasBodyBytes: r.HasBodyBytes,
+		Write: r.Write, Destructive: r.Destructive, Guarded: r.Guarded, DryRun: r.DryRun, Replayed: r.Replayed,
+		RequestsOnly: r.RequestsOnly, SafeToRepeat: r.SafeToRepeat, ChecksTarget: r.ChecksTarget,
 		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation,
-	})
-	added := &b.Rows[len(b.Rows)-1]
+		RetryCount: r.RetryCount, RetryAfterMS: uint32(min(max(r.RetryAfter.Milliseconds(), 0), math.MaxUint32)),
 
-	start := len(b.Text)
-	texts := [textColumns]string{
+		Query: key.secret(r.Query), BodyHash: key.secret(r.BodyHash), IdempotencyKey: key.secret(r.IdempotencyKey),
+		TokenIssued: key.secret(r.TokenIssued), ConfirmationToken: key.secret(r.ConfirmationToken),
+	})
+	text, ends := b.Text, b.Ends
+	for _, value := range &[textColumns]string{
 		textService: r.Service, textAgentID: r.AgentID, textMethod: r.Method, textPath: r.Path,
 		textRequestID: r.RequestID, textTraceID: r.TraceID, textUserAgent: r.UserAgent, textPrincipal: r.Principal,
 		textErrorCode: r.ErrorCode, textErrorCategory: r.ErrorCategory,
 		textRateLimitRemaining: r.RateLimitRemaining, textRateLimitReset: r.RateLimitReset,
 		textRoute: r.Route, textOperation: r.Operation, textTarget: r.Target, textSentAgentID: r.SentAgentID,
-	}
-	for column, value := range &texts {
-		if column == textRoute {
-			added.Identity = key.sum(added.appendIdentifying(b.Text, texts[:textRoute], r.SpanID, at, from)[start:])
+	} {
+		if value != "" {
+			text = append(text, value...)
 		}
-		b.Text = append(b.Text, value...)
-		b.Ends = append(b.Ends, uint32(len(b.Text)))
+		ends = append(ends, uint32(len(text)))
 	}
-	return added.Identity
+	b.Text, b.Ends = text, ends
+	return &b.Rows[len(b.Rows)-1]
 }
 
-// appendIdentifying appends all that makes up an identity besides the row's
-// text. Changing it makes a log that is sent again across an upgrade count twice.
-func (r *row) appendIdentifying(to []byte, texts []string, spanID string, at time.Time, from origin) []byte {
-	for _, n := range [...]uint64{
-		uint64(at.UnixNano()), uint64(r.Status), r.Duration, uint64(r.RetryCount), uint64(r.RetryAfterMS),
-		r.Query, r.BodyHash, r.TokenIssued, r.ConfirmationToken, r.IdempotencyKey,
-		from.source, uint64(from.line), uint64(from.index), bit(r.DryRun) | bit(r.Replayed)<<1,
-	} {
-		to = binary.AppendUvarint(to, n)
+// widestZones is how far apart two time zones can put one time of day.
+const widestZones = 26 * time.Hour
+
+// period returns when any reading of the batch's requests may lie.
+func (b *batch) period() (from, to time.Time) {
+	first, last := uint32(math.MaxUint32), uint32(0)
+	for _, span := range b.Agents {
+		first, last = min(first, span.First), max(last, span.Last)
 	}
-	for _, text := range texts {
-		to = binary.AppendUvarint(to, uint64(len(text)))
+	var margin time.Duration
+	if b.Unzoned {
+		margin = widestZones
 	}
-	return append(to, spanID...)
+	return time.Unix(int64(first), 0).Add(-margin), time.Unix(int64(last)+1, 0).Add(margin)
+}
+
+// scope returns the parameters `from`, `to` and `services` of a query for the batch's requests.
+func (b *batch) scope() []any {
+	services := map[string]bool{}
+	for _, span := range b.Agents {
+		services[b.text(span.Row, textService)] = true
+	}
+	from, to := b.period()
+	return []any{
+		clickhouse.Named("from", from), clickhouse.Named("to", to),
+		clickhouse.Named("services", slices.Collect(maps.Keys(services))),
+	}
 }
 
 func bit(set bool) uint64 {
@@ -179,21 +183,4 @@ func bit(set bool) uint64 {
 		return 1
 	}
 	return 0
-}
-
-// hashKey is the database's key for SipHash-2-4.
-type hashKey struct{ k0, k1 uint64 }
-
-func newHashKey(key [16]byte) hashKey {
-	return hashKey{binary.LittleEndian.Uint64(key[:8]), binary.LittleEndian.Uint64(key[8:])}
-}
-
-func (k hashKey) sum(data []byte) uint64 { return siphash.Hash(k.k0, k.k1, data) }
-
-// secret returns what is stored in place of s: zero if it is empty, and otherwise never zero.
-func (k hashKey) secret(s string) uint64 {
-	if s == "" {
-		return 0
-	}
-	return max(1, k.sum(unsafe.Slice(unsafe.StringData(s), len(s))))
 }

@@ -52,6 +52,11 @@ var requestColumns = []column{
 	numberColumn("is_confirmation", func(r *row) bool { return r.Confirmation }),
 	numberColumn("logged", func(r *row) uint32 { return uint32(r.Logged) }),
 	numberColumn("ahead_s", func(r *row) uint32 { return r.AheadSeconds }),
+	numberColumn("line_hash", func(r *row) uint64 { return r.Line }),
+	numberColumn("log_hash", func(r *row) uint64 { return uint64(r.Log) }),
+	{"reading", func() columnReader {
+		return func(b *batch, from, to int) any { return slices.Repeat([]uint32{b.Reading}, to-from) }
+	}},
 }
 
 func (r *row) bodyBytes() *uint64 {

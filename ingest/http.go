@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
@@ -89,12 +90,14 @@ func (in *Intake) decodeAndStore(r *http.Request, s *settings, decode decodeFunc
 	}
 	defer body.Close()
 
-	p := in.newPost(source, s.limits, func(p *post) error { return memory.holdRows(p.batch.size()) })
-	if err := decode(s.decoder, body, p.source.Defaults, p); err != nil {
+	p := in.newPost(source, s, func(p *post) error { return memory.holdRows(p.batch.size()) })
+	digest := xxhash.New()
+	if err := decode(s.decoder, io.TeeReader(body, digest), p.source.Defaults, p); err != nil {
 		in.recycle(p.batch)
 		return Result{}, readFailure(err, s.limits)
 	}
 	memory.doneReading()
+	p.identifyByBody(digest.Sum64())
 	in.remarks.note(p.source.Arrived, p.service(), p.Result)
 	return p.Result, in.store(p.seal(nil))
 }
@@ -110,7 +113,30 @@ func sourceOf(r *http.Request) (source Source, err error) {
 	if source.FirstLine, err = strconv.Atoi(firstLine); err != nil || source.FirstLine < 1 {
 		return source, apierror.Invalid("X-First-Line", firstLine, "a line number, from 1")
 	}
-	return source, nil
+	if source.Key == "" {
+		return source, nil
+	}
+	source.Head, source.MayOverlap = r.Header.Get("X-Log-Head"), r.Header.Get("X-May-Overlap") == "true"
+	if source.LineKeys, err = byLine(r, "X-Line-Keys", func(key string) (string, error) { return key, nil }); err != nil {
+		return source, err
+	}
+	source.Repeats, err = byLine(r, "X-Repeats", strconv.Atoi)
+	return source, err
+}
+
+// byLine reads a header such as "3=a,17=b", which gives values for some lines of a log.
+func byLine[T any](r *http.Request, header string, parse func(string) (T, error)) (map[int]T, error) {
+	values := map[int]T{}
+	for pair := range strings.FieldsFuncSeq(r.Header.Get(header), func(c rune) bool { return c == ',' }) {
+		number, text, _ := strings.Cut(pair, "=")
+		line, lineErr := strconv.Atoi(number)
+		value, err := parse(text)
+		if lineErr != nil || err != nil {
+			return nil, apierror.Invalid(header, pair, "a list of LINE=VALUE")
+		}
+		values[line] = value
+	}
+	return values, nil
 }
 
 // openBody returns the body without its compression, held to the limits.

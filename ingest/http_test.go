@@ -77,21 +77,6 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 	}
 }
 
-func TestOnlyARecordWithAnIdentityIsMerged(t *testing.T) {
-	service := servertest.Start(t, noon)
-	withID := record("with an id", atNoon+`,"request_id":"r1"`)
-	for range 2 {
-		service.Post(withID + withID)
-		service.Post(zipped(withID), "Content-Encoding", "gzip")
-		service.Post(record("reuses its id", atNoon+`,"request_id":"r1","idempotency_key":"a"`) + record("reuses its id", atNoon+`,"request_id":"r1","idempotency_key":"b"`))
-		service.Post(strings.Repeat(record("with no id", atNoon), 400))
-		service.Post(record("with no time", `,"request_id":"r1"`), "Idempotency-Key", "file-1")
-		service.Post(strings.Repeat(record("with a position", atNoon), 3), "Idempotency-Key", "file-2")
-		service.Post(strings.Repeat(record("with a position", atNoon), 2), "Idempotency-Key", "file-2", "X-First-Line", "3")
-	}
-	wantRequests(t, service, map[string]uint64{"with an id": 1, "reuses its id": 2, "with no id": 800, "with no time": 2, "with a position": 4})
-}
-
 func TestLinesThatAreNotStoredAreCountedOnceInTheirHour(t *testing.T) {
 	service := servertest.Start(t, noon)
 	person := func(method string, hour int) string {

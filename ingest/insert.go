@@ -40,6 +40,7 @@ type mark struct {
 	id                 uuid.UUID
 	services, agentIDs []string
 	firsts, lasts      []uint32
+	removed            bool // the requests were taken away
 }
 
 // newMark returns nil if the batches have no rows. The mark outlives them.
@@ -58,10 +59,28 @@ func newMark(batches []*batch) *mark {
 	return m
 }
 
+// removalMark returns the mark for rows that are to be removed.
+func removalMark(rows []storedRow) *mark {
+	m := &mark{id: uuid.Must(uuid.NewV7()), removed: true}
+	places := map[[2]string]int{}
+	for _, r := range rows {
+		agent, second := [2]string{r.Service, r.AgentID}, uint32(time.UnixMicro(r.Time).Unix())
+		i, known := places[agent]
+		if !known {
+			i, places[agent] = len(places), len(places)
+			m.services, m.agentIDs = append(m.services, r.Service), append(m.agentIDs, r.AgentID)
+			m.firsts, m.lasts = append(m.firsts, second), append(m.lasts, second)
+		}
+		m.firsts[i], m.lasts[i] = min(m.firsts[i], second), max(m.lasts[i], second)
+	}
+	return m
+}
+
 func insertMarks(ctx context.Context, db *store.DB, state string, marks ...*mark) error {
-	return db.Insert(ctx, "marks (id, state, services, agent_ids, firsts, lasts)", func(into store.Batch) error {
+	const table = "marks (id, state, services, agent_ids, firsts, lasts, removed)"
+	return db.Insert(ctx, table, func(into store.Batch) error {
 		for _, m := range marks {
-			if err := into.Append(m.id, state, m.services, m.agentIDs, m.firsts, m.lasts); err != nil {
+			if err := into.Append(m.id, state, m.services, m.agentIDs, m.firsts, m.lasts, m.removed); err != nil {
 				return err
 			}
 		}

@@ -7,6 +7,7 @@ package ingest
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
@@ -29,6 +31,7 @@ type Options struct {
 	Limits  Limits
 	Now     func() time.Time
 	Log     *slog.Logger
+	Health  *health.Board
 }
 
 // Intake is the way in for every request record. It is a prometheus.Collector.
@@ -41,6 +44,7 @@ type Intake struct {
 	writer   *writer
 	remarks  remarks
 	batches  sync.Pool
+	loaded   atomic.Bool  // Load has been called
 	memory   atomic.Int64 // held by the posts in progress
 }
 
@@ -61,7 +65,8 @@ func New(o Options) *Intake {
 	}
 	in.writer = &writer{
 		db: o.DB, spool: o.Spool, log: o.Log, stats: in.stats,
-		queue: make(chan *write), stopped: make(chan struct{}),
+		reconciler: &reconciler{db: o.DB, log: o.Log, health: o.Health},
+		queue:      make(chan *write), stopped: make(chan struct{}),
 	}
 	in.Reconfigure(o.Decoder, o.Limits)
 	return in
@@ -130,19 +135,20 @@ func (in *Intake) Load(log io.Reader, defaults format.Defaults) (Result, error) 
 		go func() { storing <- in.store(sealed) }()
 		return nil
 	}
-	s := in.settings.Load()
-	p := in.newPost(Source{Defaults: defaults}, s.limits, func(p *post) error {
-		if p.batch.size() < loadBytes {
-			return nil
-		}
-		return flush(p)
-	})
 	content := bufio.NewReaderSize(plain, headBytes)
 	head, headErr := content.Peek(headBytes)
 	if errors.Is(headErr, io.EOF) {
 		headErr = nil
 	}
-	p.nonce = in.key.sum(head)
+	firstLine, _, _ := bytes.Cut(head, []byte("\n"))
+	source := Source{Defaults: defaults, Key: string(head), Head: string(firstLine), MayOverlap: in.loaded.Swap(true)}
+	s := in.settings.Load()
+	p := in.newPost(source, s, func(p *post) error {
+		if p.batch.size() < loadBytes {
+			return nil
+		}
+		return flush(p)
+	})
 	decodeErr := s.decoder.Decode(content, p.source.Defaults, p)
 	flushErr := flush(p)
 	return p.Result, cmp.Or(decodeErr, headErr, flushErr, <-storing)

@@ -3,7 +3,6 @@ package ingest
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -34,24 +33,39 @@ type Source struct {
 	Key string
 	// FirstLine is the line of that log at which this part of it starts.
 	FirstLine int
+
+	// The rest is what `agentvitals send` knows of a log beyond this part of it.
+
+	// Head stands for the log's first line.
+	Head string
+	// LineKeys replace Key for lines that came before the log was long enough to be known by it.
+	LineKeys map[int]string
+	// Repeats says, for some lines, how many equal ones earlier parts held.
+	Repeats    map[int]int
+	MayOverlap bool // it may hold a piece of another log
 }
 
 // A post collects the entries of one log into a batch. It is a format.Sink.
 type post struct {
 	Result
-	source Source
-	limits Limits
-	key    hashKey
-	roster *roster
+	source  Source
+	limits  Limits
+	reading uint32
+	key     hashKey
+	roster  *roster
 
 	batch *batch
 	// grown is called now and then as the batch grows, and may replace it through next.
 	grown func(*post) error
 
-	nonce            uint64 // stands in for a Key
+	logKey, head uint64 // hashes of the source's
+	occurrences  request.Occurrences
+	timed        bool // some line had a time
+	distinctive  bool // some line had an id, or a time finer than seconds
+	part         int  // how many batches have been sealed
+
 	earliest, latest time.Time
 	spans            map[uint64]int // each agent's place in batch.Agents
-	identities       uint64         // the sum of the batch's
 
 	// Lines that gave no row. One with no time counts in the hour of the line before it, or after it.
 	lines    map[period]*unstored
@@ -65,14 +79,15 @@ type period struct {
 	start   int64 // Unix seconds
 }
 
-func (in *Intake) newPost(source Source, limits Limits, grown func(*post) error) *post {
+func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *post {
+	limits := s.limits
 	source.Arrived = in.now()
 	source.FirstLine = max(1, source.FirstLine)
 	p := &post{
 		Result: Result{Errors: []format.Problem{}, Warnings: []string{}},
-		source: source, limits: limits, key: in.key, roster: in.roster, grown: grown,
-		batch:    in.batches.Get().(*batch),
-		nonce:    rand.Uint64(),
+		source: source, limits: limits, reading: s.decoder.Reading(), key: in.key, roster: in.roster, grown: grown,
+		batch:  in.batches.Get().(*batch),
+		logKey: in.key.secret(source.Key), head: in.key.secret(source.Head),
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		latest:   source.Arrived.Add(time.Duration(limits.MaxAhead)),
 		spans:    map[uint64]int{},
@@ -80,9 +95,6 @@ func (in *Intake) newPost(source Source, limits Limits, grown func(*post) error)
 	}
 	if limits.MaxAge > 0 {
 		p.earliest = source.Arrived.Add(-time.Duration(limits.MaxAge))
-	}
-	if source.Key != "" {
-		p.nonce = in.key.secret(source.Key)
 	}
 	return p
 }
@@ -108,9 +120,11 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	span := &p.batch.Agents[i]
 	span.First, span.Last = min(span.First, second), max(span.Last, second)
 
-	p.identities += p.batch.add(p.key, r, when, p.origin(at, r))
-	if ahead := when.Unix() - p.source.Arrived.Unix(); ahead > 0 {
-		p.batch.Rows[len(p.batch.Rows)-1].AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
+	added := p.batch.add(p.key, r, when)
+	p.identify(added, at, r)
+	p.noteTime(r)
+	if when.Unix() > p.source.Arrived.Unix() {
+		added.AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
 	}
 	p.date(r.Service, when)
 	if p.Accepted++; len(p.batch.Rows)%256 == 0 {
@@ -119,15 +133,9 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	return nil
 }
 
-func (p *post) origin(at format.Position, r *request.Record) origin {
-	switch {
-	case r.Identified:
-		return origin{}
-	case r.Time.IsZero(): // it takes the time of its arrival, so it is new each time
-		return origin{source: rand.Uint64()}
-	default:
-		return origin{p.nonce, p.line(at.Line), at.Index}
-	}
+func (p *post) noteTime(r *request.Record) {
+	p.timed = p.timed || !r.Time.IsZero()
+	p.distinctive = p.distinctive || r.Identified || r.Time.Nanosecond() != 0 || r.Identity.Text != "" && !r.Identity.WholeSeconds
 }
 
 func (p *post) line(inBody int) int { return inBody + p.source.FirstLine - 1 }
@@ -149,6 +157,7 @@ func (p *post) outOfRange(t time.Time) string {
 // Skip counts a line that is no agent's request.
 func (p *post) Skip(_ format.Position, r *request.Record) {
 	p.Skipped++
+	p.noteTime(r)
 	if p.inRange(r.Time) {
 		p.date(cmp.Or(r.Service, p.service()), r.Time)
 	}
@@ -210,17 +219,14 @@ func (p *post) seal(next *batch) *batch {
 	if p.previous == (period{}) {
 		p.date(p.service(), p.source.Arrived)
 	}
-	// The unstored lines of a body count once where its records do.
-	id := cmp.Or(p.identities, p.nonce)
-	if p.source.Key != "" {
-		id = p.key.sum(fmt.Append(nil, p.nonce, p.source.FirstLine))
-	}
+	id := p.key.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
 	sealed := p.batch
+	sealed.Reading, sealed.MayOverlap = p.reading, p.source.MayOverlap
 	for at, lines := range p.lines {
 		lines.Service, lines.Hour, lines.Post = at.service, time.Unix(at.start, 0), id
 		sealed.Unstored = append(sealed.Unstored, *lines)
 	}
-	p.batch, p.identities = next, 0
+	p.batch, p.part = next, p.part+1
 	clear(p.spans)
 	clear(p.lines)
 	return sealed

@@ -24,7 +24,7 @@ func BenchmarkPost(b *testing.B) {
 	}
 	in := New(Options{Decoder: decoder, Limits: DefaultLimits(), Now: func() time.Time { return start.Add(time.Hour) }, Log: slog.Default()})
 	for b.Loop() {
-		p := in.newPost(Source{}, DefaultLimits(), func(*post) error { return nil })
+		p := in.newPost(Source{}, in.settings.Load(), func(*post) error { return nil })
 		if err := decoder.Decode(bytes.NewReader(body), p.source.Defaults, p); err != nil || p.Accepted != records {
 			b.Fatalf("accepted %d: %v", p.Accepted, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
@@ -31,12 +32,13 @@ var errSpoolFull = errors.New("the spool is full")
 // Spool keeps acknowledged batches on disk while ClickHouse is away, because
 // several shippers retry once or never.
 type Spool struct {
-	dir   string
-	key   string // as file names have it
-	limit int64
-	lock  *flock.Flock
-	log   *slog.Logger
-	size  atomic.Int64
+	dir      string
+	key      string // as file names have it
+	limit    int64
+	lock     *flock.Flock
+	log      *slog.Logger
+	draining sync.Mutex
+	size     atomic.Int64
 }
 
 // OpenSpool takes dir for this process, to hold up to limit bytes hashed with key.
@@ -125,6 +127,8 @@ func (s *Spool) add(batches []*batch) error {
 
 // drain hands the waiting batches to store, oldest first, and deletes those that it took.
 func (s *Spool) drain(store func([]*batch) error) error {
+	s.draining.Lock()
+	defer s.draining.Unlock()
 	if s.Size() == 0 {
 		return nil
 	}

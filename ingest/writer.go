@@ -26,10 +26,11 @@ var errStopped = errors.New("the service is shutting down")
 
 // writer puts batches on disk: in ClickHouse or, while that is away, in the spool.
 type writer struct {
-	db    *store.DB
-	spool *Spool // nil where a failed insert is simply an error
-	log   *slog.Logger
-	stats *stats
+	db         *store.DB
+	spool      *Spool // nil where a failed insert is simply an error
+	log        *slog.Logger
+	stats      *stats
+	reconciler *reconciler
 
 	queue   chan *write
 	stopped chan struct{}
@@ -139,31 +140,80 @@ func (w *writer) store(ctx context.Context, group []*write) {
 
 func (w *writer) insertOrSpool(ctx context.Context, batches []*batch) error {
 	if w.spool == nil {
-		return w.insert(ctx, batches)
+		return w.insertAll(ctx, batches, true)
 	}
 	// An empty spool means that nothing else would notice ClickHouse's return.
-	if !w.away.Load() || w.spool.Size() == 0 {
-		if w.note(w.insert(ctx, batches)) == nil {
-			return nil
-		}
+	if w.away.Load() && w.spool.Size() > 0 {
+		return w.spool.add(batches)
+	}
+	switch err := w.insertAll(ctx, batches, false); {
+	case errors.Is(err, errSpoolFirst):
+		defer w.replay(ctx)
+	case w.note(err) == nil:
+		return nil
 	}
 	return w.spool.add(batches)
 }
 
+// insertAll stores batches in one insert, but for those that have to be compared with what is stored.
+func (w *writer) insertAll(ctx context.Context, batches []*batch, mayRemove bool) error {
+	err := w.reconcileAndInsert(ctx, batches, mayRemove)
+	if err != nil && !errors.Is(err, errSpoolFirst) {
+		w.stats.failedInserts.Inc()
+	}
+	return err
+}
+
+func (w *writer) reconcileAndInsert(ctx context.Context, batches []*batch, mayRemove bool) error {
+	from := 0
+	for i, b := range batches {
+		if b.Reading != batches[from].Reading { // so that the horizon takes in what came before
+			if err := w.insert(ctx, batches[from:i]); err != nil {
+				return err
+			}
+			from = i
+		}
+		needed, err := w.reconciler.needed(ctx, b)
+		if err != nil {
+			return err
+		}
+		if !needed {
+			continue
+		}
+		if err := w.insert(ctx, batches[from:i]); err != nil {
+			return err
+		}
+		removal, err := w.reconciler.reconcile(ctx, b, mayRemove)
+		if err != nil {
+			return err
+		}
+		defer w.done(removal) // after the rows that take their place
+		from = i
+	}
+	return w.insert(ctx, batches[from:])
+}
+
 func (w *writer) insert(ctx context.Context, batches []*batch) error {
+	if len(batches) == 0 {
+		return nil
+	}
+	defer w.reconciler.horizon.note(batches)
 	started := time.Now()
 	m, err := insert(ctx, w.db, batches)
-	if err != nil {
-		w.stats.failedInserts.Inc()
-		return err
+	if err == nil {
+		w.stats.insertSeconds.Observe(time.Since(started).Seconds())
+		w.done(m)
 	}
-	w.stats.insertSeconds.Observe(time.Since(started).Seconds())
+	return err
+}
+
+// done queues a mark, if there is one, to be declared written.
+func (w *writer) done(m *mark) {
 	if m != nil {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		w.written = append(w.written, m)
 	}
-	return nil
 }
 
 // note records the outcome of an insert, and logs when ClickHouse goes or returns.
@@ -183,7 +233,7 @@ func (w *writer) replay(ctx context.Context) {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		return w.note(w.insert(context.WithoutCancel(ctx), batches))
+		return w.note(w.insertAll(context.WithoutCancel(ctx), batches, true))
 	})
 	if err != nil && !w.away.Load() && ctx.Err() == nil {
 		w.log.Error("replaying the spool", "error", err)

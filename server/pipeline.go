@@ -46,7 +46,8 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 		}
 	}
 	p.intake = ingest.New(ingest.Options{
-		DB: o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
+		Health: &p.health,
+		DB:     o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
 	})
 	p.refresher = metrics.NewRefresher(o.DB, o.Config.Numbers)
 	p.monitor = alerts.NewMonitor(o.DB, o.Config.Alerts)

@@ -49,6 +49,7 @@ func (o *outcome) Warn(message string) { o.warnings = append(o.warnings, message
 
 func clone(borrowed *request.Record) request.Record {
 	r := *borrowed
+	r.Identity = request.Identity{} // package ingest tests what it leads to
 	for _, s := range append(storedText(&r), &r.Query, &r.TokenIssued, &r.ConfirmationToken, &r.IdempotencyKey, &r.BodyHash) {
 		*s = strings.Clone(*s)
 	}

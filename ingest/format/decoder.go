@@ -3,13 +3,17 @@ package format
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/version"
 )
 
 // Limits on one entry. An OTLP payload holds many records, and has limits of its own.
@@ -31,6 +35,7 @@ type Decoder struct {
 	zoneWarning string
 	conventions *request.Conventions
 	vocabulary  *vocabulary
+	reading     uint32
 	streams     sync.Pool
 }
 
@@ -52,11 +57,17 @@ func New(config Config) (*Decoder, error) {
 		}
 		mapped = append(mapped, l)
 	}
+	described, err := json.Marshal([]any{version.String(), config})
 	return &Decoder{
 		zone: zone, conventions: conventions, vocabulary: newVocabulary(mapped, conventions),
-		zoneWarning: fmt.Sprintf("the log's times name no time zone and were taken as %s; if that is wrong, log the zone, or set time_zone in the configuration", zone),
-	}, nil
+		reading: max(1, uint32(xxhash.Sum64(described))),
+		zoneWarning: fmt.Sprintf("the log's times name no time zone and were taken as %s; "+
+			"if that is wrong, log the zone, or set time_zone in the configuration", zone),
+	}, err
 }
+
+// Reading stands for the release and the configuration, and so is equal for decoders that read logs alike. It is never 0.
+func (d *Decoder) Reading() uint32 { return d.reading }
 
 // Decode reads an uncompressed log to its end, in bounded memory, and tells
 // sink what became of each entry. It returns only an error of r or of Accept.
@@ -91,6 +102,7 @@ type stream struct {
 	sink     Sink
 	err      error    // ends the reading
 	position Position // of the next entry
+	written  []byte   // the entry at hand, wrappers included
 	warned   map[string]struct{}
 	tallies  []tally // by layout
 	messages int     // entries that were no request at all
@@ -120,7 +132,7 @@ func (s *stream) close() error {
 		s.advise()
 	}
 	s.input.Reset(nil)
-	s.sink = nil
+	s.sink, s.written = nil, nil
 	clear(s.warned)
 	clear(s.tallies)
 	s.streams.Put(s)

@@ -16,6 +16,9 @@ var knownPrefix = regexp.MustCompile(`^(?:` +
 // text reads a line that does not start with JSON: it has a prefix, or is no record.
 func (s *stream) text(line []byte, w wrapping) {
 	line = bytes.TrimSuffix(line, []byte("\r"))
+	if w.depth == 0 {
+		s.written = line
+	}
 	if stamp, stream, tag, rest, ok := cutCRI(line); ok {
 		if w.stamp = borrow(stamp); s.descend(&w) {
 			s.piece(s.partialOf(borrow(stream), w), rest, tag[0] == 'P', w)

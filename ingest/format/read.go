@@ -17,7 +17,7 @@ func (s *stream) read(l *layout, w wrapping) {
 		return
 	}
 	e, d := &s.entry, &s.builder.Draft
-	d.Gateway, d.Arrived = l != e.native, s.defaults.Arrived
+	d.Gateway, d.Arrived, d.Entry = l != e.native, s.defaults.Arrived, s.written
 	if !d.Gateway {
 		d.DefaultAgentID = s.defaults.AgentID
 		s.warnForeign()
@@ -34,7 +34,7 @@ func (s *stream) read(l *layout, w wrapping) {
 		}
 		d.Fields[request.Service] = s.serviceOr(w.service)
 	}
-	zoned, timeOK := s.readTime(d, w)
+	timeOK := s.readTime(d, w)
 	durationOK := readDuration(d, durationUnit)
 
 	fault := s.builder.Build()
@@ -54,7 +54,7 @@ func (s *stream) read(l *layout, w wrapping) {
 	case !timeOK:
 		s.reject("time", "time is not RFC 3339, nginx's 02/Jan/2006:15:04:05 -0700 or an epoch number, between 1971 and 2100")
 	default:
-		s.warnDoubts(zoned, durationOK)
+		s.warnDoubts(!d.Unzoned, durationOK)
 		if s.err == nil {
 			s.err = s.sink.Accept(s.take(), record)
 		}
@@ -104,23 +104,33 @@ func addsQuery(target, path string) bool {
 }
 
 // readTime takes the entry's own time or, failing that, the nearest wrapper's.
-func (s *stream) readTime(d *request.Draft, w wrapping) (zoned, ok bool) {
+func (s *stream) readTime(d *request.Draft, w wrapping) (ok bool) {
 	if !d.Time.IsZero() {
-		return true, plausible(d.Time)
+		d.WholeSeconds = d.Time.Nanosecond() == 0 && !hasFraction(d.Fields[request.Time])
+		return plausible(d.Time)
 	}
 	if text := d.Fields[request.Time]; text != "" {
-		d.Time, zoned, ok = parseTime(text, s.zone)
-		return zoned, ok
+		return s.setTime(d, text)
 	}
 	d.WrapperTime = true
 	for _, id := range s.entry.stamps {
 		if v := &s.entry.values[id]; s.entry.holds(id) && v.text != "" {
-			d.Time, zoned, ok = parseTime(v.text, s.zone)
-			return zoned, ok
+			return s.setTime(d, v.text)
 		}
 	}
 	d.Time, d.WrapperTime = w.time(s.zone), !w.exact
-	return true, d.Time.IsZero() || plausible(d.Time)
+	d.WholeSeconds = d.Time.Nanosecond() == 0 && !hasFraction(w.stamp)
+	return d.Time.IsZero() || plausible(d.Time)
+}
+
+func (s *stream) setTime(d *request.Draft, text string) bool {
+	t, zoned, ok := parseTime(text, s.zone)
+	d.Time, d.Unzoned, d.WholeSeconds = t, !zoned, t.Nanosecond() == 0 && !hasFraction(text)
+	if d.Unzoned {
+		_, seconds := t.In(s.zone).Zone()
+		d.ZoneOffset = time.Duration(seconds) * time.Second
+	}
+	return ok
 }
 
 func readDuration(d *request.Draft, unit time.Duration) bool {

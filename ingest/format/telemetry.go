@@ -88,7 +88,8 @@ func (s *stream) export(payload []byte, w wrapping) error {
 				continue
 			}
 			for scope := resources.inner(); s.err == nil && !malformed && scope.next(); {
-				switch item := scope.inner(); {
+				item := scope.inner()
+				switch s.written = item.rest; {
 				case scope.tag != scopeItems:
 				case isSpan(item):
 					s.span(item, w)

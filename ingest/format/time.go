@@ -35,6 +35,12 @@ func parseTime(text string, local *time.Location) (t time.Time, zoned, ok bool) 
 	return t.UTC(), zoned, true
 }
 
+// hasFraction reports whether a time is written more finely than in seconds, even if with zeros.
+func hasFraction(text string) bool {
+	const epochSeconds = len("1772442904")
+	return strings.IndexByte(text, '.') >= 0 || len(text) > epochSeconds && strings.IndexByte(text, ':') < 0
+}
+
 // plausible keeps out unset times and numbers that are no time at all.
 func plausible(t time.Time) bool {
 	const year1971, year2100 = 31536000, 4102444800

@@ -51,6 +51,9 @@ var (
 
 // object reads one JSON object, and returns false if it is not valid.
 func (s *stream) object(text []byte, w wrapping) bool {
+	if w.depth == 0 {
+		s.written = text
+	}
 	if s.entry.reset(&s.levels[w.depth].numbers); s.entry.collectFlat(borrow(text)) {
 		if l := s.recognise(); l != nil {
 			s.read(l, w)
@@ -190,10 +193,10 @@ func (s *stream) piece(p *partial, text []byte, more bool, w wrapping) {
 // flush reads a joined line, as an entry of the line on which it began.
 func (s *stream) flush(p *partial, w wrapping) {
 	if len(p.text) > 0 && s.err == nil {
-		next := s.position
-		s.position = p.position
+		next, written := s.position, s.written
+		s.position, s.written = p.position, p.text
 		s.unwrapped(p.text, w)
-		s.position = next
+		s.position, s.written = next, written
 	}
 	p.text = p.text[:0]
 }

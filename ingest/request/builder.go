@@ -17,9 +17,14 @@ type Draft struct {
 	AllHeaders Direction
 	logged     Logged
 
-	Time        time.Time
-	WrapperTime bool // Time is when a shipper saw the entry
-	DurationMS  float64
+	Time         time.Time
+	WrapperTime  bool // Time is when a shipper saw the entry
+	WholeSeconds bool // the time was written with no fraction
+	Unzoned      bool // it named no zone, and was taken to be ZoneOffset east of UTC
+	ZoneOffset   time.Duration
+	DurationMS   float64
+
+	Entry []byte // as it was written, wrappers included
 
 	// Gateway is false for a native record, whose author can be held to the
 	// documented forms. A gateway logs whatever strangers send it.
@@ -46,8 +51,9 @@ type Builder struct {
 	services    map[string]*rules
 	rules       *rules // of the last draft
 
-	route, parameters, operation []byte // what Record's strings point into
-	sessionless                  bool   // the log would show an MCP session id, and has none
+	route, parameters, operation, identity []byte // what Record's strings point into
+	derived                                uint64 // a bit for each field that a header or the query filled
+	sessionless                            bool   // the log would show an MCP session id, and has none
 }
 
 const maxCachedServices = 1024
@@ -119,14 +125,12 @@ func (b *Builder) Build() *Fault {
 		return fault
 	}
 	r.AgentID, r.SentAgentID = b.rules.agentFor(agent)
+	b.identify()
 	r.TokenIssued, r.ConfirmationToken = b.unredacted(TokenIssued), b.unredacted(ConfirmationToken)
 	b.fillRetries()
 	b.fillPlace(&a)
 	b.settleTraits(&a)
 	b.fillLookups()
-
-	precise := d.Gateway && !d.WrapperTime && r.Time.Nanosecond()%int(time.Millisecond) != 0
-	r.Identified = !r.Time.IsZero() && (r.RequestID != "" || r.SpanID != "" || precise)
 	return nil
 }
 
@@ -137,7 +141,7 @@ func (b *Builder) readHeaders() {
 	if fields[RetryAfter] != "" && fields[RetryAfterMS] == "" {
 		fields[RetryAfterMS] = "-" // a stated field outranks either header
 	}
-	b.sessionless = false
+	b.sessionless, b.derived = false, 0
 	for i := range b.rules.headers {
 		header := &b.rules.headers[i]
 		value := &d.Headers[header.Slot]
@@ -147,6 +151,7 @@ func (b *Builder) readHeaders() {
 		d.Logs(header.Field)
 		if fields[header.Field] == "" {
 			fields[header.Field] = value.Text
+			b.derived |= 1 << header.Field
 		}
 		if header.Field == MCPSession {
 			b.sessionless = fields[MCPSession] == ""

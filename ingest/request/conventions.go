@@ -88,6 +88,8 @@ type Conventions struct {
 	layers  []layer // most specific first; the last holds the usual names
 	headers map[headerKey]Header
 	aliases []Alias
+
+	usualSlots [FieldCount][]int // of each field's usual headers, whatever is configured
 }
 
 type headerKey struct {
@@ -120,7 +122,15 @@ func NewConventions(services map[string]ServiceConfig, aliases ...Alias) (*Conve
 	for field, header := range usualHeaders {
 		usual.Headers[field] = header.names
 	}
-	return c, c.add("*", usual)
+	if err := c.add("*", usual); err != nil {
+		return nil, err
+	}
+	for field, headers := range c.layers[len(c.layers)-1].headers {
+		for _, header := range headers {
+			c.usualSlots[field] = append(c.usualSlots[field], header.Slot)
+		}
+	}
+	return c, nil
 }
 
 // bySpecificity puts names before patterns, and longer patterns before shorter.

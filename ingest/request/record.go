@@ -67,8 +67,8 @@ type Record struct {
 	RateLimitRemaining string
 	RateLimitReset     string // as sent, since APIs disagree on its unit
 
-	// Identified means that a second record equal to this one is the same
-	// request delivered twice. It takes a time of the record's own, and a
-	// request id, a span id or, from a gateway, digits below the millisecond.
+	// Identified means that the line is its own identity, wherever it comes. It takes a time,
+	// and a request id, a span id or, from a gateway, digits below the millisecond.
 	Identified bool
+	Identity   Identity // zero if the record has no time
 }

@@ -74,6 +74,7 @@ func (b *Builder) readQuery(query string) (dryRun bool) {
 				b.parameters[0] = '?'
 			case fields[p.field] == "":
 				fields[p.field] = Present(unescape(value))
+				b.derived |= 1 << p.field
 				b.Draft.Logs(p.field)
 			}
 		}

@@ -3,10 +3,16 @@ package send
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"net/http"
 	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/ingest/request"
 )
 
 const (
@@ -16,6 +22,8 @@ const (
 	readBytes  = 256 << 10
 	// maxPieces is more than Docker or CRI can split the largest record into.
 	maxPieces = 64
+	// maxRepeats keeps a header within what proxies allow. Only a second that two bodies share has any that matter.
+	maxRepeats = 400
 )
 
 var lineFeed = []byte{'\n'}
@@ -35,10 +43,15 @@ type batcher struct {
 	sent func(line int, fp fingerprint) error
 	err  error // of posting, after which nothing more is sent
 
-	body      []byte
-	firstLine int     // of body
-	bodyLine  int     // on which body ends
-	refused   receipt // entries that are not worth sending
+	body              []byte
+	firstLine         int      // of body
+	bodyLine          int      // on which body ends
+	refused           receipt  // entries that are not worth sending
+	lineKeys, repeats []string // LINE=VALUE, for the headers of those names
+
+	occurrences *request.Occurrences // of the lines that were posted
+	inBody      map[uint64]int       // and of those in body
+	mayOverlap  bool
 
 	fingerprint        fingerprint
 	startLine, endLine int // of the last entry
@@ -47,8 +60,8 @@ type batcher struct {
 	linesRead          int
 }
 
-func (s *Sender) newBatcher(ctx context.Context, report *report, fp fingerprint) *batcher {
-	return &batcher{ctx: ctx, sender: s, report: report, fingerprint: fp}
+func (s *Sender) newBatcher(ctx context.Context, report *report, fp fingerprint, seen *request.Occurrences) *batcher {
+	return &batcher{ctx: ctx, sender: s, report: report, fingerprint: fp, occurrences: seen, inBody: map[uint64]int{}}
 }
 
 // readText gathers UTF-8 text that comes after so many lines of its log.
@@ -75,12 +88,13 @@ func (c *lineCounter) Write(p []byte) (int, error) {
 func (b *batcher) add(entry format.Entry) error {
 	if entry.Line > b.startLine {
 		b.beginLine(entry.Line, entry.Text)
+		b.countRepeats(entry)
 	} else if b.partBytes+len(entry.Text) > batchBytes && !b.unfinished() {
 		b.post()
 		b.part, b.partBytes = b.part+1, 0
 	}
-	if b.fingerprint.Key == "" { // the line began with an entry that was refused
-		b.fingerprint = b.fingerprint.with(entry.Text)
+	if b.fingerprint.Lines == 0 { // the line began with an entry that was refused
+		b.takeIntoKey(entry.Line, entry.Text)
 	}
 
 	if len(b.body) == 0 {
@@ -115,19 +129,34 @@ func (b *batcher) refuse(problem format.Problem) {
 // beginLine posts the body if the line whose first entry this is cannot join it.
 func (b *batcher) beginLine(line int, entry []byte) {
 	if !b.unfinished() {
-		fp := b.fingerprint
-		if entry != nil {
-			fp = fp.with(entry)
-		}
 		full := len(b.body)+(line-b.endLine)+len(entry) > batchBytes
-		if full || b.part > 0 || fp.Key != b.fingerprint.Key {
+		if full || b.part > 0 {
 			if b.post(); line > b.endLine {
 				b.confirm()
 			}
 		}
-		b.fingerprint, b.part = fp, 0
+		b.part = 0
+	}
+	if entry != nil {
+		b.takeIntoKey(line, entry)
 	}
 	b.startLine, b.partBytes = line, 0
+}
+
+func (b *batcher) takeIntoKey(line int, entry []byte) {
+	if b.fingerprint.Lines < keyedLines {
+		b.fingerprint = b.fingerprint.with(entry)
+		b.lineKeys = append(b.lineKeys, fmt.Sprint(line, "=", b.fingerprint.key()))
+	}
+}
+
+// countRepeats notes how many lines of earlier bodies equal this one, so that the service can go on counting them.
+func (b *batcher) countRepeats(entry format.Entry) {
+	line := xxhash.Sum64(bytes.TrimSpace(entry.Text))
+	if before := b.occurrences.Count(line); before > 0 && b.inBody[line] == 0 && len(b.repeats) < maxRepeats {
+		b.repeats = append(b.repeats, fmt.Sprint(entry.Line, "=", before))
+	}
+	b.inBody[line]++
 }
 
 // unfinished reports whether the body must wait for the rest of a line that Docker or CRI split.
@@ -151,18 +180,34 @@ func (b *batcher) flush() error {
 func (b *batcher) post() {
 	var got receipt
 	if b.err == nil && len(b.body) > 0 {
-		key := b.fingerprint.Key
-		if b.part > 0 {
-			key += "-" + strconv.Itoa(b.part)
-		}
-		got, b.err = b.sender.post(b.ctx, key, b.firstLine, b.body)
+		got, b.err = b.sender.post(b.ctx, b.header(), b.body)
 	}
 	if b.err == nil {
 		got.add(b.refused.Totals)
 		got.Errors = append(got.Errors, b.refused.Errors...)
 		b.report.add(got)
 	}
-	b.body, b.refused = b.body[:0], receipt{}
+	b.body, b.refused, b.lineKeys, b.repeats = b.body[:0], receipt{}, nil, nil
+	for line, count := range b.inBody {
+		b.occurrences.Set(line, b.occurrences.Count(line)+count)
+	}
+	clear(b.inBody)
+}
+
+// header says where in which log the body lies.
+func (b *batcher) header() http.Header {
+	key := b.fingerprint.key()
+	if b.part > 0 {
+		key += "-" + strconv.Itoa(b.part)
+	}
+	return http.Header{
+		"Idempotency-Key": {key},
+		"X-First-Line":    {strconv.Itoa(b.firstLine)},
+		"X-Log-Head":      {b.fingerprint.Head},
+		"X-Line-Keys":     {strings.Join(b.lineKeys, ",")},
+		"X-Repeats":       {strings.Join(b.repeats, ",")},
+		"X-May-Overlap":   {strconv.FormatBool(b.mayOverlap)},
+	}
 }
 
 func (b *batcher) confirm() {

@@ -73,7 +73,11 @@ func (s *service) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	defer body.Close()
 	first, _ := strconv.Atoi(r.Header.Get("X-First-Line"))
-	p := &post{service: s, key: r.Header.Get("Idempotency-Key"), after: first - 1}
+	p := &post{service: s, key: r.Header.Get("Idempotency-Key"), after: first - 1, lineKeys: map[string]string{}}
+	for pair := range strings.SplitSeq(r.Header.Get("X-Line-Keys"), ",") {
+		line, key, _ := strings.Cut(pair, "=")
+		p.lineKeys[line] = key
+	}
 	if err := s.decoder.Decode(http.MaxBytesReader(nil, body, maxBodyBytes), format.Defaults{}, p); err != nil {
 		s.t.Errorf("the service cannot read a batch: %v", err)
 	}
@@ -86,16 +90,17 @@ func (s *service) RoundTrip(r *http.Request) (*http.Response, error) {
 
 type post struct {
 	receipt
-	service *service
-	key     string
-	after   int
+	service  *service
+	key      string
+	lineKeys map[string]string
+	after    int
 }
 
 func (p *post) Accept(at format.Position, r *request.Record) error {
 	at.Line += p.after
 	id := identity{contents: fmt.Sprint(r.Time, r.Method, r.Path, r.Status, r.SpanID, r.RequestID)}
 	if !r.Identified {
-		id.key, id.at = cmp.Or(p.key, strconv.Itoa(p.service.posts)), at
+		id.key, id.at = cmp.Or(p.lineKeys[strconv.Itoa(at.Line)], p.key, strconv.Itoa(p.service.posts)), at
 	}
 	p.service.stored[id] = true
 	p.service.received++

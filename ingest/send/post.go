@@ -21,7 +21,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/client"
 )
 
-// How long a batch is tried for, unless.Endless. A service that has never
+// How long a batch is tried for, unless Endless. A service that has never
 // answered is more likely a wrong address than an outage.
 const (
 	firstPatience = 5 * time.Second
@@ -42,20 +42,17 @@ var compressor = sync.OnceValues(func() (*zstd.Encoder, error) {
 })
 
 // post delivers one batch, through passing faults.
-func (s *Sender) post(ctx context.Context, key string, firstLine int, body []byte) (receipt, error) {
+func (s *Sender) post(ctx context.Context, header http.Header, body []byte) (receipt, error) {
 	encoder, err := compressor()
 	if err != nil {
 		return receipt{}, err
 	}
+	header.Set("Content-Encoding", "zstd")
 	request := client.Request{
 		Method: http.MethodPost,
 		Path:   "/v1/requests",
-		Header: http.Header{
-			"Content-Encoding": {"zstd"},
-			"Idempotency-Key":  {key},
-			"X-First-Line":     {strconv.Itoa(firstLine)},
-		},
-		Body: encoder.EncodeAll(body, nil),
+		Header: header,
+		Body:   encoder.EncodeAll(body, nil),
 	}
 	if s.Service != "" {
 		request.Query = url.Values{"service": {s.Service}}

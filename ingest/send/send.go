@@ -1,6 +1,6 @@
 // Package send ships log files to a running service.
 //
-// The service counts a record once for each Idempotency-Key, line and place in
+// The service counts a record with no id once for each key, line and place in
 // the line. So all that a resend needs is to give each entry the same three
 // again, however the file has been renamed, compressed or added to.
 package send
@@ -18,6 +18,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 )
@@ -71,7 +72,8 @@ func (s *Sender) File(ctx context.Context, path string) error {
 func (s *Sender) Stream(ctx context.Context, name string, r io.Reader) error {
 	report := s.newReport(name)
 	defer report.finish()
-	b := s.newBatcher(ctx, report, fingerprint{})
+	b := s.newBatcher(ctx, report, fingerprint{}, &request.Occurrences{})
+	b.mayOverlap = true
 
 	size := regularSize(r)
 	if size < 0 {

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/agentvitals/agentvitals/ingest/request"
 )
 
 // A tail is an open file of the log.
@@ -16,6 +18,7 @@ type tail struct {
 	unread bool        // it has changed since it was read
 	active time.Time   // when it last changed, or was the file at the path
 	cursor cursor
+	lines  request.Occurrences // those before the cursor, as far as this process read them
 }
 
 // refresh reports whether the file has changed since the last poll.
@@ -38,7 +41,7 @@ func (f *follower) read(ctx context.Context, t *tail, final bool) error {
 	}
 	if !file.fits(t.cursor) {
 		f.remember(t.cursor) // for the copy, if the file was copied and truncated
-		t.cursor = f.furthest(file)
+		t.cursor, t.lines = f.furthest(file), request.Occurrences{}
 	}
 	text, err := file.from(t.cursor.Last.End)
 	if err != nil {
@@ -48,7 +51,7 @@ func (f *follower) read(ctx context.Context, t *tail, final bool) error {
 
 	lines := newLineReader(file, text, t.cursor, final)
 	f.report.name = t.file.Name()
-	b := f.sender.newBatcher(ctx, f.report, t.cursor.Fingerprint)
+	b := f.sender.newBatcher(ctx, f.report, t.cursor.Fingerprint, &t.lines)
 	b.sent = func(line int, fp fingerprint) error {
 		if !lines.advance(line, fp) {
 			return nil

@@ -28,6 +28,12 @@ ALTER TABLE requests
     MODIFY COLUMN is_confirmation Bool DEFAULT confirmation_token != 0 AND NOT is_dry_run
         AND method NOT IN ('HEAD', 'OPTIONS') AND status NOT IN (301, 302, 307, 308),
 
+    -- Which release and configuration read the line. A request that is sent again replaces any other reading.
+    ADD COLUMN IF NOT EXISTS reading UInt32 CODEC(ZSTD(1)),
+    -- For a line with no id: keyed hashes of it and of its log, by which a file that overlaps that log is known.
+    ADD COLUMN IF NOT EXISTS line_hash UInt64,
+    ADD COLUMN IF NOT EXISTS log_hash UInt64 CODEC(ZSTD(1)),
+
     -- The optional fields that the line could hold, even if it left them empty. The aliases below name the bits.
     ADD COLUMN IF NOT EXISTS logged UInt32 DEFAULT 7 + 8 * (token_issued != 0) + 16 * (confirmation_token != 0)
         + 32 * (idempotency_key != 0) + 64 * (body_hash != 0) + 256 * (retry_count != 0) + 512 * replayed
@@ -70,6 +76,9 @@ ALTER TABLE requests
         bitShiftLeft(cityHash64(request_id, resource, method, status, duration_us, replayed,
             retry_count, retry_after_ms, error_code, error_category), 24),
         bitShiftRight(cityHash64(call, idempotency_key, token_issued), 40));
+
+-- A mark for rows that were removed, after which a count may fall.
+ALTER TABLE marks ADD COLUMN IF NOT EXISTS removed Bool;
 
 -- The skipped lines that were real destructive writes and did not fail. They are counted by the minute,
 -- so `hour` is the start of a minute in a row that has any.
