@@ -28,7 +28,8 @@ type batch struct {
 	Reading uint32 // the decoder's
 	// MayOverlap means that it comes from a file, which may hold a piece of one that was sent before.
 	MayOverlap bool
-	Unzoned    bool // some of its times named no zone
+	// Unzoned means that some of its times name no zone, and are early enough to have been read under another.
+	Unzoned bool
 }
 
 // A row holds no pointers, so that the garbage collector need not look at it.

@@ -19,7 +19,7 @@ func (p *post) identify(added *row, at format.Position, r *request.Record) {
 		return
 	}
 	says, line := p.key.secret(r.Identity.Text), p.line(at.Line)
-	p.batch.Unzoned = p.batch.Unzoned || r.Identity.Unzoned
+	p.batch.Unzoned = p.batch.Unzoned || r.Identity.Unzoned && !r.Time.After(p.since)
 	switch {
 	case !r.Identified: // by its place in its log, or in its body once identifyByBody has that
 		key := p.logKey

@@ -51,6 +51,7 @@ type Intake struct {
 type settings struct {
 	decoder *format.Decoder
 	limits  Limits
+	since   time.Time
 }
 
 // New returns an intake that stores nothing until Run.
@@ -74,7 +75,7 @@ func New(o Options) *Intake {
 
 // Reconfigure applies to the posts that follow.
 func (in *Intake) Reconfigure(decoder *format.Decoder, limits Limits) {
-	in.settings.Store(&settings{decoder, limits})
+	in.settings.Store(&settings{decoder, limits, in.now()})
 }
 
 // Run stores what is posted until ctx ends, and then finishes the writes in progress.

@@ -48,11 +48,10 @@ type Source struct {
 // A post collects the entries of one log into a batch. It is a format.Sink.
 type post struct {
 	Result
-	source  Source
-	limits  Limits
-	reading uint32
-	key     hashKey
-	roster  *roster
+	source Source
+	*settings
+	key    hashKey
+	roster *roster
 
 	batch *batch
 	// grown is called now and then as the batch grows, and may replace it through next.
@@ -80,21 +79,20 @@ type period struct {
 }
 
 func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *post {
-	limits := s.limits
 	source.Arrived = in.now()
 	source.FirstLine = max(1, source.FirstLine)
 	p := &post{
 		Result: Result{Errors: []format.Problem{}, Warnings: []string{}},
-		source: source, limits: limits, reading: s.decoder.Reading(), key: in.key, roster: in.roster, grown: grown,
+		source: source, settings: s, key: in.key, roster: in.roster, grown: grown,
 		batch:  in.batches.Get().(*batch),
 		logKey: in.key.secret(source.Key), head: in.key.secret(source.Head),
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
-		latest:   source.Arrived.Add(time.Duration(limits.MaxAhead)),
+		latest:   source.Arrived.Add(time.Duration(s.limits.MaxAhead)),
 		spans:    map[uint64]int{},
 		lines:    map[period]*unstored{},
 	}
-	if limits.MaxAge > 0 {
-		p.earliest = source.Arrived.Add(-time.Duration(limits.MaxAge))
+	if s.limits.MaxAge > 0 {
+		p.earliest = source.Arrived.Add(-time.Duration(s.limits.MaxAge))
 	}
 	return p
 }
@@ -221,7 +219,7 @@ func (p *post) seal(next *batch) *batch {
 	}
 	id := p.key.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
 	sealed := p.batch
-	sealed.Reading, sealed.MayOverlap = p.reading, p.source.MayOverlap
+	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(), p.source.MayOverlap
 	for at, lines := range p.lines {
 		lines.Service, lines.Hour, lines.Post = at.service, time.Unix(at.start, 0), id
 		sealed.Unstored = append(sealed.Unstored, *lines)

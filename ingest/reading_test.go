@@ -52,6 +52,9 @@ func TestALogThatIsSentAgainReplacesItsFirstReading(t *testing.T) {
 		"with no zones": `"time_iso8601":"2026-03-02T11:59:%02d","request_id":"r"`,
 	} {
 		t.Run(name, func(t *testing.T) {
+			if testing.Short() {
+				t.Skip("each step waits for a deletion")
+			}
 			service, log := servertest.Start(t, noon), gatewayLog(keys)
 			service.Post(record("bystander", `,"time":1772452700.250,"request_id":"r1"`))
 			for _, step := range []struct{ config, agentsAndDryRuns string }{

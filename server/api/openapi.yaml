@@ -33,6 +33,10 @@ paths:
         - {$ref: '#/components/parameters/IdempotencyKey'}
         - {$ref: '#/components/parameters/ContentEncoding'}
         - {name: X-First-Line, in: header, schema: {type: integer, minimum: 1, default: 1}, description: 'The line of the log at which this body starts, when a log is sent in parts under one Idempotency-Key.'}
+        - {name: X-May-Overlap, in: header, schema: {type: boolean}, description: 'With an Idempotency-Key: the log is a file that may hold a piece of one that was sent before, which then counts once.'}
+        - {name: X-Log-Head, in: header, schema: {type: string}, description: 'With an Idempotency-Key: a digest of the first line of the log. `agentvitals send` gives this and the next two.'}
+        - {name: X-Line-Keys, in: header, schema: {type: string}, description: 'Keys that replace the Idempotency-Key for some lines, as "1=a,2=b".'}
+        - {name: X-Repeats, in: header, schema: {type: string}, description: 'For some lines, how many equal ones earlier parts of the log held, as "17=3".'}
       requestBody:
         required: true
         content:
