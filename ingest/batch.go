@@ -121,7 +121,7 @@ func (b *batch) reset() {
 }
 
 // add copies a record into a new row, which has yet to be given an identity.
-func (b *batch) add(key hashKey, r *request.Record, at time.Time) *row {
+func (b *batch) add(secrets *request.Secrets, r *request.Record, at time.Time) *row {
 	b.Rows = append(b.Rows, row{
 		Time: at.UnixMicro(), Duration: uint64(math.Round(r.DurationMS * 1000)), Status: r.Status,
 		Effect: r.Effect, Outcome: r.Outcome, Logged: r.Logged, BodyBytes: r.BodyBytes, HasBodyBytes: r.HasBodyBytes,
@@ -130,8 +130,8 @@ func (b *batch) add(key hashKey, r *request.Record, at time.Time) *row {
 		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation,
 		RetryCount: r.RetryCount, RetryAfterMS: uint32(min(max(r.RetryAfter.Milliseconds(), 0), math.MaxUint32)),
 
-		Query: key.secret(r.Query), BodyHash: key.secret(r.BodyHash), IdempotencyKey: key.secret(r.IdempotencyKey),
-		TokenIssued: key.secret(r.TokenIssued), ConfirmationToken: key.secret(r.ConfirmationToken),
+		Query: secrets.Hash(r.Query), BodyHash: secrets.Hash(r.BodyHash), IdempotencyKey: secrets.Hash(r.IdempotencyKey),
+		TokenIssued: secrets.Hash(r.TokenIssued), ConfirmationToken: secrets.Hash(r.ConfirmationToken),
 	})
 	text, ends := b.Text, b.Ends
 	for _, value := range &[textColumns]string{

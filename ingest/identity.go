@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
-	"unsafe"
-
-	"github.com/dchest/siphash"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
@@ -18,21 +15,21 @@ func (p *post) identify(added *row, at format.Position, r *request.Record) {
 		added.Identity = rand.Uint64()
 		return
 	}
-	says, line := p.key.secret(r.Identity.Text), p.line(at.Line)
+	says, line := p.secrets.Hash(r.Identity.Text), p.line(at.Line)
 	p.batch.Unzoned = p.batch.Unzoned || r.Identity.Unzoned && !r.Time.After(p.since)
 	switch {
 	case !r.Identified: // by its place in its log, or in its body once identifyByBody has that
 		key := p.logKey
 		if own, ok := p.source.LineKeys[line]; ok {
-			key = p.key.secret(own)
+			key = p.secrets.Hash(own)
 		}
 		added.Line, added.Log = says, newLogHash(cmp.Or(p.head, key), key)
-		added.Identity = p.key.mix(says, key, uint64(line), uint64(at.Index))
+		added.Identity = p.mix(says, key, uint64(line), uint64(at.Index))
 	case r.Identity.WholeSeconds: // a client may retry many times a second under one request id
 		before := max(p.occurrences.Count(says), p.source.Repeats[line])
 		p.occurrences.Set(says, before+1)
 		if added.Identity = says; before > 0 {
-			added.Identity = p.key.mix(says, uint64(before))
+			added.Identity = p.mix(says, uint64(before))
 		}
 	default:
 		added.Identity = says
@@ -45,7 +42,7 @@ func (p *post) identifyByBody(digest uint64) {
 	if p.source.Key != "" {
 		return
 	}
-	p.logKey = p.key.mix(digest)
+	p.logKey = p.mix(digest)
 	if p.Accepted+p.Skipped+p.Rejected == 1 && !p.distinctive || !p.timed {
 		p.logKey = rand.Uint64()
 	}
@@ -63,28 +60,11 @@ func newLogHash(head, key uint64) logHash { return logHash(head<<32 | key>>32) }
 
 func (l logHash) beginsLike(other logHash) bool { return l>>32 == other>>32 }
 
-// hashKey is the database's key for SipHash-2-4.
-type hashKey struct{ k0, k1 uint64 }
-
-func newHashKey(key [16]byte) hashKey {
-	return hashKey{binary.LittleEndian.Uint64(key[:8]), binary.LittleEndian.Uint64(key[8:])}
-}
-
-func (k hashKey) sum(data []byte) uint64 { return siphash.Hash(k.k0, k.k1, data) }
-
-// secret returns what is stored in place of s: zero if it is empty, and otherwise never zero.
-func (k hashKey) secret(s string) uint64 {
-	if s == "" {
-		return 0
-	}
-	return max(1, k.sum(unsafe.Slice(unsafe.StringData(s), len(s))))
-}
-
 // mix hashes up to four numbers.
-func (k hashKey) mix(numbers ...uint64) uint64 {
+func (p *post) mix(numbers ...uint64) uint64 {
 	var data [4 * 8]byte
 	for i, n := range numbers {
 		binary.LittleEndian.PutUint64(data[8*i:], n)
 	}
-	return k.sum(data[:8*len(numbers)])
+	return p.secrets.Sum(data[:8*len(numbers)])
 }

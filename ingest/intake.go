@@ -17,7 +17,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
@@ -37,7 +40,7 @@ type Options struct {
 // Intake is the way in for every request record. It is a prometheus.Collector.
 type Intake struct {
 	*stats
-	key      hashKey
+	secrets  *request.Secrets
 	now      func() time.Time
 	settings atomic.Pointer[settings]
 	roster   *roster
@@ -58,7 +61,7 @@ type settings struct {
 func New(o Options) *Intake {
 	in := &Intake{
 		stats:   newStats(o.Spool),
-		key:     newHashKey(o.HashKey),
+		secrets: request.NewSecrets(o.HashKey),
 		now:     o.Now,
 		roster:  newRoster(),
 		remarks: remarks{log: o.Log},
@@ -87,12 +90,29 @@ func (in *Intake) Run(ctx context.Context) {
 		}
 	}
 	var upkeep sync.WaitGroup
+	upkeep.Go(func() {
+		if err := in.recallTokens(ctx); err != nil && ctx.Err() == nil {
+			in.writer.log.Warn("tokens that were issued before the start are masked only by their shape", "error", err)
+		}
+	})
 	if in.settings.Load().limits.MaxAge > 0 { // otherwise no agent ever ages out
 		loadRoster()
 		upkeep.Go(func() { every(ctx, time.Hour, loadRoster) })
 	}
 	in.writer.run(ctx)
 	upkeep.Wait()
+}
+
+// recallTokens remembers the tokens that were issued in the last hour, which a request may yet put in its path.
+func (in *Intake) recallTokens(ctx context.Context) error {
+	type issue struct {
+		Token uint64 `ch:"token_issued"`
+	}
+	return store.Each(ctx, in.writer.db, `
+		SELECT token_issued FROM requests WHERE time >= {since:DateTime64(6, 'UTC')} AND token_issued != 0
+		ORDER BY time DESC LIMIT 100000`,
+		[]any{clickhouse.Named("since", in.now().Add(-time.Hour))},
+		func(i *issue) error { in.secrets.Remember(i.Token); return nil })
 }
 
 // Settle declares the marks of finished inserts written, without waiting for the next round of that.

@@ -50,8 +50,8 @@ type post struct {
 	Result
 	source Source
 	*settings
-	key    hashKey
-	roster *roster
+	secrets *request.Secrets
+	roster  *roster
 
 	batch *batch
 	// grown is called now and then as the batch grows, and may replace it through next.
@@ -79,13 +79,13 @@ type period struct {
 }
 
 func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *post {
-	source.Arrived = in.now()
+	source.Arrived, source.Secrets = in.now(), in.secrets
 	source.FirstLine = max(1, source.FirstLine)
 	p := &post{
 		Result: Result{Errors: []format.Problem{}, Warnings: []string{}},
-		source: source, settings: s, key: in.key, roster: in.roster, grown: grown,
+		source: source, settings: s, secrets: in.secrets, roster: in.roster, grown: grown,
 		batch:  in.batches.Get().(*batch),
-		logKey: in.key.secret(source.Key), head: in.key.secret(source.Head),
+		logKey: in.secrets.Hash(source.Key), head: in.secrets.Hash(source.Head),
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		latest:   source.Arrived.Add(time.Duration(s.limits.MaxAhead)),
 		spans:    map[uint64]int{},
@@ -118,7 +118,7 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	span := &p.batch.Agents[i]
 	span.First, span.Last = min(span.First, second), max(span.Last, second)
 
-	added := p.batch.add(p.key, r, when)
+	added := p.batch.add(p.secrets, r, when)
 	p.identify(added, at, r)
 	p.noteTime(r)
 	if when.Unix() > p.source.Arrived.Unix() {
@@ -217,7 +217,7 @@ func (p *post) seal(next *batch) *batch {
 	if p.previous == (period{}) {
 		p.date(p.service(), p.source.Arrived)
 	}
-	id := p.key.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
+	id := p.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
 	sealed := p.batch
 	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(), p.source.MayOverlap
 	for at, lines := range p.lines {

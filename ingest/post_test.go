@@ -2,9 +2,12 @@ package ingest
 
 import (
 	"bytes"
+	"io"
 	"log/slog"
 	"testing"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/simulate"
@@ -24,10 +27,12 @@ func BenchmarkPost(b *testing.B) {
 	}
 	in := New(Options{Decoder: decoder, Limits: DefaultLimits(), Now: func() time.Time { return start.Add(time.Hour) }, Log: slog.Default()})
 	for b.Loop() {
+		digest := xxhash.New()
 		p := in.newPost(Source{}, in.settings.Load(), func(*post) error { return nil })
-		if err := decoder.Decode(bytes.NewReader(body), p.source.Defaults, p); err != nil || p.Accepted != records {
+		if err := decoder.Decode(io.TeeReader(bytes.NewReader(body), digest), p.source.Defaults, p); err != nil || p.Accepted != records {
 			b.Fatalf("accepted %d: %v", p.Accepted, err)
 		}
+		p.identifyByBody(digest.Sum64())
 		in.recycle(p.seal(nil))
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*records), "ns/record")

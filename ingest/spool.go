@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
 
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/atomicfile"
 )
 
@@ -45,7 +46,7 @@ type Spool struct {
 func OpenSpool(dir string, limit int64, key [16]byte, log *slog.Logger) (*Spool, error) {
 	s := &Spool{
 		dir: dir, limit: limit, log: log, lock: flock.New(filepath.Join(dir, "lock")),
-		key: fmt.Sprintf(".%016x", newHashKey(key).sum(nil)),
+		key: fmt.Sprintf(".%016x", request.NewSecrets(key).Sum(nil)),
 	}
 	if err := s.open(); err != nil {
 		s.Close()

@@ -36,6 +36,7 @@ type Decoder struct {
 	conventions *request.Conventions
 	vocabulary  *vocabulary
 	reading     uint32
+	unkeyed     func() *request.Secrets
 	streams     sync.Pool
 }
 
@@ -60,6 +61,7 @@ func New(config Config) (*Decoder, error) {
 	described, err := json.Marshal([]any{version.String(), config})
 	return &Decoder{
 		zone: zone, conventions: conventions, vocabulary: newVocabulary(mapped, conventions),
+		unkeyed: sync.OnceValue(func() *request.Secrets { return request.NewSecrets([16]byte{}) }),
 		reading: max(1, uint32(xxhash.Sum64(described))),
 		zoneWarning: fmt.Sprintf("the log's times name no time zone and were taken as %s; "+
 			"if that is wrong, log the zone, or set time_zone in the configuration", zone),
@@ -118,6 +120,10 @@ func (d *Decoder) open(defaults Defaults, sink Sink) *stream {
 		s.entry = newEntry(d.vocabulary, s.builder)
 	}
 	defaults.Service = cmp.Or(strings.TrimSpace(defaults.Service), defaultService)
+	if defaults.Secrets == nil {
+		defaults.Secrets = d.unkeyed()
+	}
+	s.builder.Use(defaults.Secrets)
 	defaults.AgentID = request.Present(defaults.AgentID)
 	s.defaults, s.sink, s.err, s.position, s.messages = defaults, sink, nil, Position{Line: 1}, 0
 	return s

@@ -40,4 +40,6 @@ type Defaults struct {
 	Service string    // "default" if empty
 	AgentID string    // for native records only
 	Arrived time.Time // stands in for a missing time where a header is a date; Record.Time stays zero
+	// Secrets masks what is stored in clear. Where nothing is stored, it may be nil.
+	Secrets *request.Secrets
 }

@@ -51,9 +51,11 @@ type Builder struct {
 	services    map[string]*rules
 	rules       *rules // of the last draft
 
-	route, parameters, operation, identity []byte // what Record's strings point into
-	derived                                uint64 // a bit for each field that a header or the query filled
-	sessionless                            bool   // the log would show an MCP session id, and has none
+	masker                             masker
+	parameters                         [][2]string // the names and values that join the target
+	route, operation, target, identity []byte      // what Record's strings point into
+	derived                            uint64      // a bit for each field that a header or the query filled
+	sessionless                        bool        // the log would show an MCP session id, and has none
 }
 
 const maxCachedServices = 1024
@@ -67,6 +69,9 @@ func (c *Conventions) NewBuilder() *Builder {
 	draft := Draft{Headers: make([]HeaderValue, len(c.headers))}
 	return &Builder{conventions: c, services: map[string]*rules{}, Draft: draft}
 }
+
+// Use gives the builder what it masks secrets with. It must be called before Build or Ask.
+func (b *Builder) Use(secrets *Secrets) { b.masker.secrets = secrets }
 
 // Reset empties the draft.
 func (b *Builder) Reset() {
@@ -128,6 +133,7 @@ func (b *Builder) Build() *Fault {
 	b.identify()
 	r.TokenIssued, r.ConfirmationToken = b.unredacted(TokenIssued), b.unredacted(ConfirmationToken)
 	b.fillRetries()
+	b.masker.begin(r)
 	b.fillPlace(&a)
 	b.settleTraits(&a)
 	b.fillLookups()
@@ -263,50 +269,4 @@ func (b *Builder) fillRetries() {
 			b.Ignored = append(b.Ignored, RetryAfter)
 		}
 	}
-}
-
-// fillPlace fills the path, the route, the operation and the target.
-func (b *Builder) fillPlace(a *action) {
-	r, path, route := &b.Record, a.path, a.route
-	// Some APIs have the token in the path as well.
-	path = maskToken(path, r.ConfirmationToken)
-	if masked := maskToken(path, r.TokenIssued); masked != path {
-		path, r.Query = masked, r.Query+"#"+r.TokenIssued // so that two such paths stay different steps
-	}
-	r.Path = storable(escapeInvalid(path), maxPath)
-	if route == "" {
-		b.route = appendRoute(b.route[:0], r.Path)
-		route = borrow(b.route)
-	}
-	r.Route = storable(r.maskTokens(route), maxText)
-	if r.Operation != "" {
-		r.Operation = storable(r.maskTokens(r.Operation), maxText)
-	}
-	if target := cmp.Or(b.Draft.Fields[Target], borrow(b.parameters)); target != "" && target != a.path {
-		r.Target = storable(r.maskTokens(escapeInvalid(target)), maxPath)
-	}
-}
-
-func (r *Record) maskTokens(text string) string {
-	return maskToken(maskToken(text, r.ConfirmationToken), r.TokenIssued)
-}
-
-// lookups are the free text that is stored for people to read.
-var lookups = []Field{RequestID, SpanID, TraceID, UserAgent, Principal, ErrorCode, ErrorCategory, RateLimitRemaining, RateLimitReset}
-
-func (b *Builder) fillLookups() {
-	r, fields := &b.Record, &b.Draft.Fields
-	if header := fields[RateLimit]; header != "" {
-		fields[RateLimitRemaining] = cmp.Or(fields[RateLimitRemaining], rateLimitParameter(header, "r="))
-		fields[RateLimitReset] = cmp.Or(fields[RateLimitReset], rateLimitParameter(header, "t="))
-	}
-	for _, field := range lookups {
-		if fields[field] != "" {
-			fields[field] = storable(r.maskTokens(fields[field]), maxText) // an error may quote the token
-		}
-	}
-	r.RequestID, r.SpanID, r.TraceID = fields[RequestID], fields[SpanID], fields[TraceID]
-	r.UserAgent, r.Principal = fields[UserAgent], fields[Principal]
-	r.ErrorCode, r.ErrorCategory = fields[ErrorCode], fields[ErrorCategory]
-	r.RateLimitRemaining, r.RateLimitReset = fields[RateLimitRemaining], fields[RateLimitReset]
 }

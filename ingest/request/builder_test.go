@@ -1,6 +1,7 @@
 package request_test
 
 import (
+	gocmp "cmp"
 	"maps"
 	"strings"
 	"testing"
@@ -24,6 +25,7 @@ type (
 type call struct {
 	services       string // the configuration
 	aliases        []request.Alias
+	secrets        *request.Secrets
 	line           string
 	stated         fields
 	sent, received headers
@@ -40,6 +42,7 @@ func (c call) build(t *testing.T) request.Record {
 		t.Fatal(err)
 	}
 	b := conventions.NewBuilder()
+	b.Use(gocmp.Or(c.secrets, request.NewSecrets([16]byte{})))
 	b.Draft.Gateway, b.Draft.Time, b.Draft.DefaultAgentID = true, noon, "bot"
 	stated := fields{request.Service: "api", request.Status: "200", request.Path: "POST /"}
 	if maps.Copy(stated, c.stated); c.line != "" {
@@ -128,30 +131,6 @@ func TestTokensAndKeys(t *testing.T) {
 		r := call{line: "POST /?confirmation_token=" + mask, sent: headers{"Idempotency-Key": mask}, received: headers{"X-Confirmation-Token": mask}}.build(t)
 		want(t, mask, r.ConfirmationToken+r.IdempotencyKey+r.TokenIssued, "")
 	}
-}
-
-func TestNoSecretStaysInThePath(t *testing.T) {
-	issuing := func(token string) request.Record {
-		return call{stated: fields{request.Method: "PUT", request.Path: "/pending/" + token, request.TokenIssued: token}}.build(t)
-	}
-	issued := issuing("SECRET-TOKEN")
-	want(t, "the path and route of step 1", issued.Path+" "+issued.Route, "/pending/{token} /pending/{token}")
-	want(t, "another token's path is the same step", issuing("OTHER-TOKEN").Query == issued.Query, false)
-	for target, path := range map[string]string{
-		"/a?SECRET": "/a", "/a#SECRET": "/a", "https://me:SECRET@api.example:8443/a?SECRET": "/a", "http://SECRET@api.example": "/",
-		"//me:SECRET@api.example/a": "/a", "me:SECRET@api.example:443": "/", "?SECRET": "/", "GET /a b?SECRET HTTP/1.1": "/a b",
-		"/a%3Fb/SECRET%2dTOKEN/c": "/a%3Fb/{token}/c",
-		"/confirm/SECRET-TOKEN":   "/confirm/{token}", "/to/http://b/c": "/to/http://b/c", "//a/b": "//a/b", "*": "*", "/caf\xe9": "/caf%E9",
-	} {
-		r := call{stated: fields{request.Method: "PUT", request.Path: target, request.Route: target, request.ConfirmationToken: "SECRET-TOKEN"}}.build(t)
-		want(t, target, r.Path, path)
-		want(t, target, strings.Contains(r.Route, "SECRET"), false)
-	}
-}
-
-func TestAnErrorThatQuotesTheTokenIsMasked(t *testing.T) {
-	r := call{line: "DELETE /p/1?confirmation_token=SECRET-TOKEN", received: headers{"X-Error-Code": "bad token SECRET-TOKEN"}}.build(t)
-	want(t, "the error code", r.ErrorCode, "bad token {token}")
 }
 
 func TestLongTextIsBoundedAndStaysDistinct(t *testing.T) {

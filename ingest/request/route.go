@@ -108,30 +108,40 @@ func (r *rules) namesDelete(a *action) bool {
 	return route != nil && route.method == a.method
 }
 
-// appendRoute appends path with "{id}" in place of each id.
-func appendRoute(route []byte, path string) []byte {
+// appendRoute appends path with "{id}" in place of each segment that is one, and without any parameters.
+func appendRoute(route []byte, path string, isID func(string) bool) []byte {
 	for {
 		// A colon starts a custom method, as in /jobs/17:cancel.
-		end := 0
-		for end < len(path) && path[end] != '/' && path[end] != ':' {
-			end++
+		end, parameters := 0, -1
+		for ; end < len(path) && path[end] != '/' && path[end] != ':'; end++ {
+			if c := path[end]; parameters < 0 && (c == ';' || c == '&' || c == '%' && strings.HasPrefix(path[end:], "%3F{")) {
+				parameters = end
+			}
 		}
-		if isID(path[:end]) {
-			route = append(route, "{id}"...)
-		} else {
-			route = append(route, path[:end]...)
+		segment := path[:end]
+		if parameters >= 0 {
+			segment = path[:parameters]
 		}
-		if end == len(path) {
+		if isID(segment) {
+			segment = "{id}"
+		}
+		if route = append(route, segment...); end == len(path) {
 			return route
 		}
 		route, path = append(route, path[end]), path[end+1:]
 	}
 }
 
+// isPrivate reports whether a segment holds an e-mail address or a masked secret.
+func isPrivate(segment string) bool {
+	return strings.Contains(segment, maskOpening) || strings.LastIndexByte(decoded(segment), '@') > 0
+}
+
 // isID tells 17, p_1, a UUID, cus_NffrFeUfNVHib and an e-mail address from
 // words such as v1, oauth2, sha256 and v2beta1.
 func isID(segment string) bool {
 	digits, capitals, tail := 0, 0, 0 // tail is where the last word starts
+	punctuated := false
 	for i := range len(segment) {
 		switch c := segment[i]; {
 		case isDigit(c):
@@ -140,12 +150,12 @@ func isID(segment string) bool {
 			capitals++
 		case c == '_' || c == '-':
 			tail, capitals = i+1, 0
-		case c == '@' && i > 0:
-			return true
+		case c == '@' || c == '%' || c == '{':
+			punctuated = true
 		}
 	}
 	switch {
-	case tail > 0 && len(segment)-tail >= 12 && capitals >= 4:
+	case punctuated && isPrivate(segment), tail > 0 && len(segment)-tail >= 12 && capitals >= 4:
 		return true
 	case digits == 0:
 		return false

@@ -216,6 +216,7 @@ func TestARequestIsSettledBeforeItIsAnswered(t *testing.T) {
 		t.Fatal(err)
 	}
 	b := conventions.NewBuilder()
+	b.Use(request.NewSecrets([16]byte{}))
 	fault := b.Ask("api", "POST", "/projects/7?dry_run=1", http.Header{"X-Agent-Id": {"bot-1"}, "X-Http-Method-Override": {"DELETE"}})
 	want(t, "asked", []any{fault == nil, b.Record.AgentID, b.Record.Destructive, b.Record.DryRun}, []any{true, "bot", true, true})
 	want(t, "by a person", b.Ask("api", "DELETE", "/projects/7", http.Header{}), request.ErrNoAgent)

@@ -35,14 +35,42 @@ func dropAuthority(path string) string {
 	if isURL = isURL && !strings.Contains(scheme, "/"); !isURL {
 		rest = strings.TrimPrefix(path, "//")
 	}
-	authority, _, _ := strings.Cut(rest, "/")
-	if path != "" && !isURL && !strings.Contains(authority, "@") {
+	userinfo := userinfoLength(rest)
+	if path != "" && !isURL && userinfo == 0 {
 		return path
 	}
-	if len(authority) == len(rest) {
+	host, _, hasPath := strings.Cut(rest[userinfo:], "/")
+	// What is no port is the start of a password, whose "?" or "#" has cut off the rest.
+	if port := host[strings.LastIndexAny(host, ":]")+1:]; !hasPath || strings.Contains(host, ":") && !isNumber(port) {
 		return "/"
 	}
-	return rest[len(authority):]
+	return rest[userinfo+len(host):]
+}
+
+// userinfoLength returns how much of what follows a URL's "//" is a user, a password and their "@".
+// A password should have no bare "/" or "@", but those that people paste do.
+func userinfoLength(rest string) int {
+	authority, path, _ := strings.Cut(rest, "/")
+	length := strings.LastIndexByte(authority, '@') + 1
+	name, port, hasColon := strings.Cut(authority, ":")
+	nextSegment, _, _ := strings.Cut(path, "/")
+	switch {
+	case !hasColon, strings.HasPrefix(name, "["), length > 0 && strings.Contains(authority[length:], "."):
+		return length
+	case length == 0 && port != "" && isNumber(port) && (strings.Contains(name, ".") || !strings.Contains(nextSegment, "@")):
+		return 0
+	}
+	// The "/" came before any likely host, so the password goes on to the "@" that one follows.
+	for start := len(authority); start < len(rest); {
+		segment, _, _ := strings.Cut(rest[start+1:], "/")
+		if at := strings.LastIndexByte(segment, '@'); at >= 0 {
+			if length = start + 1 + at + 1; strings.ContainsAny(segment[at:], ".:") {
+				break
+			}
+		}
+		start += 1 + len(segment)
+	}
+	return length
 }
 
 func isMethod(word string) bool {
@@ -70,8 +98,7 @@ func (b *Builder) readQuery(query string) (dryRun bool) {
 			case p.field == DryRun:
 				dryRun = dryRun || isTrue(unescape(value))
 			case p.field == Target:
-				b.parameters = append(append(b.parameters, '&'), pair...)
-				b.parameters[0] = '?'
+				b.parameters = append(b.parameters, [2]string{name, value})
 			case fields[p.field] == "":
 				fields[p.field] = Present(unescape(value))
 				b.derived |= 1 << p.field
@@ -88,23 +115,4 @@ func unescape(s string) string {
 		return plain
 	}
 	return s
-}
-
-// minMaskedToken keeps a six-digit code from being mistaken for part of an id.
-const minMaskedToken = 8
-
-// maskToken puts "{token}" where a path holds token, percent-encoded or not.
-func maskToken(path, token string) string {
-	if len(token) < minMaskedToken {
-		return path
-	}
-	path = strings.ReplaceAll(path, token, "{token}")
-	if plain := unescape(path); plain != path && strings.Contains(plain, token) {
-		pieces := strings.Split(plain, token)
-		for i, piece := range pieces {
-			pieces[i] = strings.ReplaceAll(url.PathEscape(piece), "%2F", "/")
-		}
-		return strings.Join(pieces, "{token}")
-	}
-	return path
 }
