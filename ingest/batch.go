@@ -84,6 +84,8 @@ type agentSpan struct {
 	First, Last uint32
 }
 
+func (s *agentSpan) cover(second uint32) { s.First, s.Last = min(s.First, second), max(s.Last, second) }
+
 // unstored counts the lines of one service and hour that gave no row. Destructive ones are counted by the minute.
 type unstored struct {
 	Hour                                                 time.Time
@@ -105,6 +107,11 @@ func (b *batch) textAt(i int) string {
 	}
 	text := b.Text[start:b.Ends[i]]
 	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+// agentOf returns a row's service and agent id.
+func (b *batch) agentOf(row int) [2]string {
+	return [2]string{b.text(row, textService), b.text(row, textAgentID)}
 }
 
 func newBatch() *batch { return &batch{Columns: len(requestColumns)} }
@@ -133,21 +140,26 @@ func (b *batch) add(secrets *request.Secrets, r *request.Record, at time.Time) *
 		Query: secrets.Hash(r.Query), BodyHash: secrets.Hash(r.BodyHash), IdempotencyKey: secrets.Hash(r.IdempotencyKey),
 		TokenIssued: secrets.Hash(r.TokenIssued), ConfirmationToken: secrets.Hash(r.ConfirmationToken),
 	})
-	text, ends := b.Text, b.Ends
-	for _, value := range &[textColumns]string{
+	b.appendTexts(&[textColumns]string{
 		textService: r.Service, textAgentID: r.AgentID, textMethod: r.Method, textPath: r.Path,
 		textRequestID: r.RequestID, textTraceID: r.TraceID, textUserAgent: r.UserAgent, textPrincipal: r.Principal,
 		textErrorCode: r.ErrorCode, textErrorCategory: r.ErrorCategory,
 		textRateLimitRemaining: r.RateLimitRemaining, textRateLimitReset: r.RateLimitReset,
 		textRoute: r.Route, textOperation: r.Operation, textTarget: r.Target, textSentAgentID: r.SentAgentID,
-	} {
+	})
+	return &b.Rows[len(b.Rows)-1]
+}
+
+func (b *batch) appendTexts(texts *[textColumns]string) {
+	text := b.Text
+	var ends [textColumns]uint32
+	for i, value := range texts {
 		if value != "" {
 			text = append(text, value...)
 		}
-		ends = append(ends, uint32(len(text)))
+		ends[i] = uint32(len(text))
 	}
-	b.Text, b.Ends = text, ends
-	return &b.Rows[len(b.Rows)-1]
+	b.Text, b.Ends = text, append(b.Ends, ends[:]...)
 }
 
 // widestZones is how far apart two time zones can put one time of day.
@@ -184,4 +196,33 @@ func bit(set bool) uint64 {
 		return 1
 	}
 	return 0
+}
+
+// foldIntoOthers stores the rows of some of a batch's agents, given by their places in Agents, under otherAgents.
+func (b *batch) foldIntoOthers(refused []int) {
+	folded := map[[2]string]bool{}
+	for _, i := range refused {
+		folded[b.agentOf(b.Agents[i].Row)] = true
+	}
+	into := batch{Text: make([]byte, 0, len(b.Text)), Ends: make([]uint32, 0, len(b.Ends))}
+	places := map[[2]string]int{}
+	for i := range b.Rows {
+		var texts [textColumns]string
+		for column := range texts {
+			texts[column] = b.text(i, column)
+		}
+		if folded[b.agentOf(i)] {
+			if texts[textSentAgentID] == "" {
+				texts[textSentAgentID] = texts[textAgentID]
+			}
+			texts[textAgentID] = otherAgents
+		}
+		into.appendTexts(&texts)
+		agent, second := [2]string{texts[textService], texts[textAgentID]}, uint32(b.Rows[i].Time/1e6)
+		if _, known := places[agent]; !known {
+			places[agent], into.Agents = len(into.Agents), append(into.Agents, agentSpan{Row: i, First: second})
+		}
+		into.Agents[places[agent]].cover(second)
+	}
+	b.Text, b.Ends, b.Agents = into.Text, into.Ends, into.Agents
 }

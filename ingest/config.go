@@ -11,7 +11,7 @@ import (
 type Limits struct {
 	// BodyMiB is the size of one post after decompression.
 	BodyMiB int64 `yaml:"body_mib"`
-	// AgentsPerService counts the agents seen within MaxAge.
+	// AgentsPerService is how many agents, seen within MaxAge, get a place unasked. Further ones have to earn it.
 	AgentsPerService int `yaml:"agents_per_service"`
 	Services         int `yaml:"services"`
 	// MaxAge and MaxAhead are how far a record's time may lie from the present. A MaxAge of zero accepts any age.

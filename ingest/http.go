@@ -38,7 +38,7 @@ func (in *Intake) postRequests(c *gin.Context) {
 	switch {
 	case failure != nil:
 		failure.Write(c.Writer)
-	case result.Unusable():
+	case result.Unusable() && !result.fromGateway: // which cannot correct its lines, and may stall retrying them
 		first := result.Errors[0]
 		c.JSON(http.StatusBadRequest, struct {
 			*apierror.Error
@@ -47,7 +47,7 @@ func (in *Intake) postRequests(c *gin.Context) {
 			fmt.Sprintf("no line could be used; line %d: %s", first.Line, first.Message),
 			"correct the lines that `errors` lists, and send them again"), result})
 	default:
-		if result.Accepted+result.Skipped == 0 && len(result.Warnings) == 0 {
+		if result.Accepted+result.Skipped+result.Rejected == 0 && len(result.Warnings) == 0 {
 			result.Warnings = []string{"the body is empty, so nothing was stored; with curl, send a file as --data-binary @FILE"}
 		}
 		c.JSON(http.StatusOK, result)
@@ -64,6 +64,9 @@ func (in *Intake) take(c *gin.Context, decode decodeFunc) (Result, *apierror.Err
 	result, err := in.decodeAndStore(c.Request, s, decode)
 	if err == nil {
 		in.count(result)
+		if c.GetHeader("X-First-Line") == "" { // unlike a shipper, `agentvitals send` reads and shows it all
+			result = result.brief()
+		}
 		return result, nil
 	}
 	failure, refused := errors.AsType[*apierror.Error](err)
@@ -98,8 +101,9 @@ func (in *Intake) decodeAndStore(r *http.Request, s *settings, decode decodeFunc
 	}
 	memory.doneReading()
 	p.identifyByBody(digest.Sum64())
+	sealed := p.seal(nil)
 	in.remarks.note(p.source.Arrived, p.service(), p.Result)
-	return p.Result, in.store(p.seal(nil))
+	return p.Result, in.store(sealed)
 }
 
 func sourceOf(r *http.Request) (source Source, err error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -46,7 +47,7 @@ func wantRequests(t *testing.T, service *servertest.Service, want map[string]uin
 }
 
 func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
-	service := servertest.Start(t, noon, servertest.Config("limits: {agents_per_service: 2, services: 1}"))
+	service := servertest.Start(t, noon, servertest.Config("limits: {services: 1}"))
 	good, lost := record("kept", ""), record("kept", `,"request_id":"never stored"`)
 	for _, c := range []struct {
 		name, body string
@@ -59,7 +60,8 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 		{"a misspelt field", record("kept", `,"dryrun":true`), nil, 200, `dryrun`},
 		{"an old record", record("kept", `,"time":"2026-01-01T00:00:00Z"`), nil, 400, "is more than 5w ago"},
 		{"a record from the future", record("kept", `,"time":"2026-03-02T13:00:01Z"`), nil, 400, "is more than 1h ahead"},
-		{"one agent too many", record("second", "") + record("third", "") + good, nil, 200, `already has 2 agents`},
+		{"a gateway's line that it cannot mend", `{"started_at":1e12,"request":{"method":"GET","uri":"/","headers":{"x-agent-id":"a"}},"response":{"status":200}}`, nil, 200, `"accepted":0,"rejected":1`},
+		{"a gateway's line with no status", `{"request_method":"GET","request_uri":"/","http_x_agent_id":"a"}`, nil, 200, `"warnings":[]`},
 		{"one service too many", record("kept", `,"service":"other"`), nil, 400, `limits.services`},
 		{"an empty body", "", nil, 200, "the body is empty"},
 		{"a plain-text access log", `192.0.2.7 - - [02/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 12 "-" "curl"` + "\n", nil, 400, "plain-text"},
@@ -71,9 +73,28 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 			t.Errorf("%s: %d %s\nwant %d and %s", c.name, reply.Status, reply.Body, c.status, c.says)
 		}
 	}
-	wantRequests(t, service, map[string]uint64{"kept": 5, "second": 1})
+	wantRequests(t, service, map[string]uint64{"kept": 4})
 	if !strings.Contains(service.Log(), "lines of a post were rejected") {
 		t.Error("a shipper's operator would never learn of the rejected lines")
+	}
+}
+
+func TestAReplyFitsWhatFluentBitReads(t *testing.T) {
+	service := servertest.Start(t, noon)
+	var rejected, misspelt string
+	for i := range 30 {
+		key := fmt.Sprintf("%s%d", strings.Repeat("<", 62), i)
+		rejected += `{"` + strings.Repeat("k", 64) + `":a b}` + "\n"
+		misspelt += record("bot", `,"`+key+`":1`)
+	}
+	logs := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":` + strconv.Quote(misspelt+rejected) + `}}]}]}]}`
+	for _, post := range [][2]string{{"requests", rejected}, {"requests", misspelt}, {"requests", misspelt + rejected}, {"logs", logs}} {
+		reply := service.Do(http.MethodPost, "/v1/"+post[0], post[1], "Content-Type", "application/json")
+		var head strings.Builder
+		_ = reply.Header.Write(&head)
+		if size := len("HTTP/1.1 400 Bad Request\r\n\r\n") + head.Len() + len(reply.Body); size >= 4096 || len(reply.Body) < 1000 {
+			t.Errorf("the reply takes %d bytes: %s", size, reply.Body)
+		}
 	}
 }
 

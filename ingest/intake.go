@@ -63,7 +63,7 @@ func New(o Options) *Intake {
 		stats:   newStats(o.Spool),
 		secrets: request.NewSecrets(o.HashKey),
 		now:     o.Now,
-		roster:  newRoster(),
+		roster:  newRoster(o.Health),
 		remarks: remarks{log: o.Log},
 		batches: sync.Pool{New: func() any { return newBatch() }},
 	}
@@ -85,7 +85,7 @@ func (in *Intake) Reconfigure(decoder *format.Decoder, limits Limits) {
 func (in *Intake) Run(ctx context.Context) {
 	loadRoster := func() {
 		maxAge := time.Duration(in.settings.Load().limits.MaxAge)
-		if err := in.roster.load(ctx, in.writer.db, in.now().Add(-maxAge)); err != nil && ctx.Err() == nil {
+		if err := in.roster.load(ctx, in.writer.db, in.now(), maxAge); err != nil && ctx.Err() == nil {
 			in.writer.log.Warn("the limit on agents goes by an older list", "error", err)
 		}
 	}
@@ -98,6 +98,7 @@ func (in *Intake) Run(ctx context.Context) {
 	if in.settings.Load().limits.MaxAge > 0 { // otherwise no agent ever ages out
 		loadRoster()
 		upkeep.Go(func() { every(ctx, time.Hour, loadRoster) })
+		upkeep.Go(func() { every(ctx, time.Minute, func() { in.roster.forgetCaps(in.now()) }) })
 	}
 	in.writer.run(ctx)
 	upkeep.Wait()

@@ -11,21 +11,6 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/request"
 )
 
-// listed is how many errors and warnings a result spells out.
-const listed = 20
-
-// Result is what became of a log's entries.
-type Result struct {
-	Accepted int              `json:"accepted"`
-	Rejected int              `json:"rejected"`
-	Skipped  int              `json:"skipped"`
-	Errors   []format.Problem `json:"errors"`
-	Warnings []string         `json:"warnings"`
-}
-
-// Unusable reports whether lines were rejected and none was understood.
-func (r Result) Unusable() bool { return r.Rejected > 0 && r.Accepted+r.Skipped == 0 }
-
 // A Source says where a log comes from.
 type Source struct {
 	format.Defaults
@@ -64,7 +49,8 @@ type post struct {
 	part         int  // how many batches have been sealed
 
 	earliest, latest time.Time
-	spans            map[uint64]int // each agent's place in batch.Agents
+	spans            map[uint64]int // each agent's place in applicants and batch.Agents
+	applicants       []applicant
 
 	// Lines that gave no row. One with no time counts in the hour of the line before it, or after it.
 	lines    map[period]*unstored
@@ -97,29 +83,32 @@ func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *
 	return p
 }
 
-// Accept adds a record to the batch, unless its time or its agent is past a limit.
+// Accept adds a record to the batch, unless its time or its service is past a limit.
 func (p *post) Accept(at format.Position, r *request.Record) error {
 	when := cmp.Or(r.Time, p.source.Arrived)
 	if !p.inRange(when) {
-		p.Reject(format.Problem{Line: at.Line, Field: "time", Message: p.outOfRange(when)})
+		p.Reject(at, "time", p.outOfRange(when))
 		return nil
 	}
 	second := uint32(when.Unix())
 	id := p.roster.id(r.Service, r.AgentID)
 	i, known := p.spans[id]
 	if !known {
-		if field, refusal := p.roster.admit(r.Service, id, p.limits); refusal != "" {
-			p.Reject(format.Problem{Line: at.Line, Field: field, Message: refusal})
+		if !p.roster.admitService(r.Service, p.limits, p.source.Arrived) {
+			p.Reject(at, "service",
+				fmt.Sprintf("there are already %d services, the most that limits.services allows", p.limits.Services))
 			return nil
 		}
-		i, p.spans[id] = len(p.batch.Agents), len(p.batch.Agents)
+		i, p.spans[id] = len(p.applicants), len(p.applicants)
+		p.applicants = append(p.applicants, applicant{id: id, service: r.Service})
 		p.batch.Agents = append(p.batch.Agents, agentSpan{Row: len(p.batch.Rows), First: second})
 	}
-	span := &p.batch.Agents[i]
-	span.First, span.Last = min(span.First, second), max(span.Last, second)
+	p.batch.Agents[i].cover(second)
 
 	added := p.batch.add(p.secrets, r, when)
 	p.identify(added, at, r)
+	p.applicants[i].weight += 1 + int(bit(r.Write))
+	p.applicants[i].identities += added.Identity
 	p.noteTime(r)
 	if when.Unix() > p.source.Arrived.Unix() {
 		added.AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
@@ -133,7 +122,8 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 
 func (p *post) noteTime(r *request.Record) {
 	p.timed = p.timed || !r.Time.IsZero()
-	p.distinctive = p.distinctive || r.Identified || r.Time.Nanosecond() != 0 || r.Identity.Text != "" && !r.Identity.WholeSeconds
+	fine := r.Time.Nanosecond() != 0 || r.Identity.Text != "" && !r.Identity.WholeSeconds
+	p.distinctive = p.distinctive || r.Identified || fine
 }
 
 func (p *post) line(inBody int) int { return inBody + p.source.FirstLine - 1 }
@@ -168,11 +158,11 @@ func (p *post) Skip(_ format.Position, r *request.Record) {
 }
 
 // Reject counts a line that cannot be used, and keeps the first few causes.
-func (p *post) Reject(problem format.Problem) {
+func (p *post) Reject(at format.Position, field, message string) {
+	p.fromGateway = p.fromGateway || at.Gateway
 	p.unstored().Rejected++
 	if p.Rejected++; len(p.Errors) < listed {
-		problem.Line = p.line(problem.Line)
-		p.Errors = append(p.Errors, problem)
+		p.Errors = append(p.Errors, format.Problem{Line: p.line(at.Line), Field: field, Message: message})
 	}
 }
 
@@ -192,8 +182,8 @@ func (p *post) date(service string, t time.Time) {
 		p.previous = now
 		if p.undated != (unstored{}) {
 			lines := p.unstored()
-			lines.Skipped, lines.SkippedWrites, lines.Rejected = p.undated.Skipped, p.undated.SkippedWrites, p.undated.Rejected
-			p.undated = unstored{}
+			p.undated.SkippedDestructive = lines.SkippedDestructive
+			*lines, p.undated = p.undated, unstored{}
 		}
 	}
 }
@@ -212,12 +202,27 @@ func (p *post) unstoredIn(at period) *unstored {
 	return p.lines[at]
 }
 
+// holdToLimit waits for the end of a batch, so that an agent is admitted on all that it did there.
+func (p *post) holdToLimit() {
+	if refused := p.roster.admit(p.applicants, p.limits, p.source.Arrived); len(refused) > 0 {
+		warning := fmt.Sprintf("service %q has more agent ids than limits.agents_per_service, so new ones that do "+
+			"little are counted together as %q; fold ids that change with every run under aliases",
+			p.applicants[refused[0]].service, otherAgents)
+		if !slices.Contains(p.Warnings, warning) {
+			p.Warnings = slices.Insert(p.Warnings[:min(len(p.Warnings), listed-1)], 0, warning)
+		}
+		p.batch.foldIntoOthers(refused)
+	}
+	p.applicants = p.applicants[:0]
+}
+
 // seal completes the batch and starts on next.
 func (p *post) seal(next *batch) *batch {
 	if p.previous == (period{}) {
 		p.date(p.service(), p.source.Arrived)
 	}
 	id := p.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
+	p.holdToLimit()
 	sealed := p.batch
 	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(), p.source.MayOverlap
 	for at, lines := range p.lines {

@@ -40,8 +40,8 @@ func (o *outcome) Skip(p format.Position, r *request.Record) {
 	o.story = append(o.story, fmt.Sprintf("%d:skipped", p.Line))
 }
 
-func (o *outcome) Reject(p format.Problem) {
-	o.problems = append(o.problems, p)
+func (o *outcome) Reject(p format.Position, field, message string) {
+	o.problems = append(o.problems, format.Problem{Line: p.Line, Field: field, Message: message})
 	o.story = append(o.story, fmt.Sprintf("%d:rejected", p.Line))
 }
 

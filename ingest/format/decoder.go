@@ -154,13 +154,14 @@ func (s *stream) moveTo(line int) {
 
 // take returns the position of the entry at hand.
 func (s *stream) take() Position {
-	s.position.Index++
-	return Position{s.position.Line, s.position.Index - 1}
+	at := s.position
+	s.position = Position{Line: at.Line, Index: at.Index + 1}
+	return at
 }
 
 func (s *stream) reject(field, message string) {
 	if s.err == nil {
-		s.sink.Reject(Problem{Line: s.take().Line, Field: field, Message: message})
+		s.sink.Reject(s.take(), field, message)
 	}
 }
 

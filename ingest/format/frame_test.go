@@ -105,7 +105,7 @@ type counter struct{ accepted, others int }
 
 func (c *counter) Accept(format.Position, *request.Record) error { c.accepted++; return nil }
 func (c *counter) Skip(format.Position, *request.Record)         { c.others++ }
-func (c *counter) Reject(format.Problem)                         { c.others++ }
+func (c *counter) Reject(format.Position, string, string)        { c.others++ }
 func (*counter) Warn(string)                                     {}
 
 func repeated(text string, times int) io.Reader {
@@ -174,7 +174,7 @@ func TestSplitEntriesDecodeAsTheWholeLogDoes(t *testing.T) {
 			}
 			defer func() { batch = "" }()
 			return decoder.Decode(strings.NewReader(batch), format.Defaults{}, batches)
-		}, batches.Reject)
+		}, func(p format.Problem) { batches.Reject(format.Position{Line: p.Line}, p.Field, p.Message) })
 		if whole := decode(t, log); err != nil || len(batches.records) != len(whole.records) || len(batches.problems) != len(whole.problems) {
 			r.Fatalf("in batches: %v %v; whole: %v", batches.story, err, whole.story)
 		}

@@ -18,7 +18,7 @@ func (s *stream) read(l *layout, w wrapping) {
 	}
 	e, d := &s.entry, &s.builder.Draft
 	d.Gateway, d.Arrived, d.Entry = l != e.native, s.defaults.Arrived, s.written
-	if !d.Gateway {
+	if s.position.Gateway = d.Gateway; !d.Gateway {
 		d.DefaultAgentID = s.defaults.AgentID
 		s.warnForeign()
 	}

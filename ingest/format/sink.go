@@ -17,15 +17,16 @@ type Sink interface {
 	// message. The record holds what request.ErrNoAgent says, as far as that is known.
 	Skip(Position, *request.Record)
 	// Reject takes an entry that could not be read.
-	Reject(Problem)
+	Reject(at Position, field, message string)
 	// Warn takes a remark on the log as a whole, each at most once for a log.
 	Warn(message string)
 }
 
 // Position is where an entry starts.
 type Position struct {
-	Line  int // from 1
-	Index int // from 0, among the entries that start on that line
+	Line    int  // from 1
+	Index   int  // from 0, among the entries that start on that line
+	Gateway bool // the entry is in a gateway's format
 }
 
 // Problem says why an entry was rejected. It never quotes a secret.

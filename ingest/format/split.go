@@ -56,5 +56,5 @@ type discard struct{}
 
 func (discard) Accept(Position, *request.Record) error { return nil }
 func (discard) Skip(Position, *request.Record)         {}
-func (discard) Reject(Problem)                         {}
+func (discard) Reject(Position, string, string)        {}
 func (discard) Warn(string)                            {}

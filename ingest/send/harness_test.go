@@ -110,9 +110,8 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 
 func (p *post) Skip(format.Position, *request.Record) { p.Skipped++ }
 func (p *post) Warn(message string)                   { p.Warnings = append(p.Warnings, message) }
-func (p *post) Reject(problem format.Problem) {
-	problem.Line += p.after
-	p.Errors = append(p.Errors, problem)
+func (p *post) Reject(at format.Position, field, message string) {
+	p.Errors = append(p.Errors, format.Problem{Line: at.Line + p.after, Field: field, Message: message})
 	p.Rejected++
 }
 
