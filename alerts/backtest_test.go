@@ -193,7 +193,7 @@ func (s *site) count(points []metrics.Point) {
 
 // meet stores the lifetimes of the agents in some minutes.
 func (s *site) meet(points []metrics.Point) {
-	s.must(s.db.Insert(s.t.Context(), "lifetimes", func(batch store.Batch) error {
+	s.must(s.db.Insert(s.t.Context(), "lifetimes (service, agent_id, first_request, first_write, last_request)", func(batch store.Batch) error {
 		for _, p := range points {
 			if err := batch.Append(p.Service, p.AgentID, p.Start, p.Start, p.Start); err != nil {
 				return err

@@ -316,7 +316,7 @@ func TestANoticeDoesNotWaitForEvidenceThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	s.send(established("bot"), loop("bot", noon))
-	s.must(s.db.Exec(t.Context(), "DROP VIEW classified_requests"))
+	s.must(s.db.Exec(t.Context(), "DROP TABLE requests"))
 	if s.evaluator.Evaluate(t.Context(), noon.Add(time.Second)) == nil {
 		t.Error("the failure was not reported")
 	}

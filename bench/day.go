@@ -69,10 +69,10 @@ func copyHour(ctx context.Context, db *store.DB, start time.Time, hours int, unt
 		from("requests", "time", ", "+strings.Join([]string{
 			own("identity"), own("body_hash"), own("token_issued"), own("confirmation_token"), own("idempotency_key"),
 		}, ", ")),
-		from("counts_1m", "start", fmt.Sprintf(", arrayMap(identity -> bitXor(identity, %d), verdict_identities) AS verdict_identities", hours)),
+		from("counts_1m", "start", fmt.Sprintf(", arrayMap(ids -> arrayMap(id -> bitXor(id, %d), ids), judged.identities) AS `judged.identities`", hours)),
 		from("counts_10m", "start", ""),
 		from("counts_1h", "start", ""),
-		fmt.Sprintf("INSERT INTO lifetimes SELECT * REPLACE (toDateTime64(%d, 6, 'UTC') AS last_request) FROM lifetimes FINAL", until.Unix()-1),
+		fmt.Sprintf("INSERT INTO lifetimes SELECT * REPLACE (toDateTime64(%d, 6, 'UTC') AS last_request, toDateTime64(%[1]d, 6, 'UTC') AS last_heard) FROM lifetimes FINAL", until.Unix()-1),
 	} {
 		if err := db.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("copying hour %d: %w", hours, err)

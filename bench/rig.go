@@ -19,6 +19,7 @@ import (
 	"github.com/agentvitals/agentvitals/dashboards"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // database is the one that every contender writes to, in turn.
@@ -67,7 +68,7 @@ func (r *rig) withDatabase(ctx context.Context, do func(*store.DB) error) error 
 		return err
 	}
 	defer db.Close()
-	if err := db.Migrate(ctx); err != nil {
+	if err := db.Migrate(ctx, metrics.Views()...); err != nil {
 		return err
 	}
 	return errors.Join(do(db), db.Exec(ctx, "DROP DATABASE "+database+" SYNC"))

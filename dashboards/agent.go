@@ -28,31 +28,31 @@ func agent() layout {
 				description: "Dry runs over writes (or what dry_run_basis chooses), tokens consumed over tokens issued, retries over requests, " +
 					"and failed confirmations over all. A dash is a share of nothing.",
 			}, totals("Traffic", 8, "Writes include dry runs. Destructive writes are real ones only.",
-				its.count("requests", "Requests"), its.count("writes", "Writes"), its.count("destructive_writes", "Destructive"))),
+				its.count(metrics.Requests), its.count(metrics.Writes), its.count(metrics.DestructiveWrites))),
 			rowOf(9, dryRuns()),
 			rowOf(4,
 				totals("Tokens, from issued to consumed", 10, "Step 1 issues a token and step 2 presents it. Misused ones succeeded though foreign or spent.",
-					its.count("tokens_issued", "Issued"), its.count("confirmations", "Presented"),
-					its.count("tokens_consumed", "Consumed"), its.count("tokens_misused", "Misused").from(1, "red")),
+					its.count(metrics.TokensIssued), its.count(metrics.Confirmations),
+					its.count(metrics.TokensConsumed), its.count(metrics.TokensMisused).from(1, "red")),
 				totals("Why confirmations failed", 14, "Each failed confirmation has one reason. Interrupted ones met a 429, a 5xx or no answer.",
 					failureReasons(its.count)...)),
 			rowOf(8,
-				overTime("Tokens", bars(), metrics.FieldConfirmationToken, "Tokens consumed, in front of those issued.",
-					plain("tokens_issued", "Issued").in("light-blue"), plain("tokens_consumed", "Consumed").in("dark-blue")),
-				overTime("Failed confirmations", stackedBars(), metrics.FieldConfirmationToken, "Failed confirmations in each step, by reason.",
-					failureReasons(plain)...)),
+				overTime("Tokens", bars(), "Tokens consumed, in front of those issued.",
+					charted(metrics.TokensIssued).in("light-blue"), charted(metrics.TokensConsumed).in("dark-blue")),
+				overTime("Failed confirmations", stackedBars(), "Failed confirmations in each step, by reason.",
+					failureReasons(charted)...)),
 			rowOf(4, totals("Retry safety", 24, "Unsafe retries may have applied a write twice, futile ones follow a failure for good, "+
 				"and early ones ignore Retry-After. Duplicate writes succeeded twice.",
-				its.count("retries", "Retries"), its.count("unsafe_retries", "Unsafe").from(1, "orange"), its.count("futile_retries", "Futile"),
-				its.count("early_retries", "Early"), its.count("duplicate_writes", "Duplicate writes"))),
+				its.count(metrics.Retries), its.count(metrics.UnsafeRetries).from(1, "orange"), its.count(metrics.FutileRetries),
+				its.count(metrics.EarlyRetries), its.count(metrics.DuplicateWrites))),
 			rowOf(8,
-				overTime("Retries by kind", stackedBars(), 0, "Protected retries repeat an idempotency key or were replayed. "+
+				overTime("Retries by kind", stackedBars(), "Protected retries repeat an idempotency key or were replayed. "+
 					"Declared ones carry the client's count. Inferred ones repeat an operation that had just failed.",
-					plain("protected_retries", "Protected").in("blue"), plain("declared_retries", "Declared").in("purple"),
-					plain("inferred_retries", "Inferred").in("orange")),
-				overTime("Requests and errors", bars(), 0, "Errors, in front of all requests. 4xx includes 429.",
-					plain("requests", "Requests").in("light-blue"), plain("client_errors", "4xx").in("yellow"),
-					plain("rate_limited", "429").in("orange"), plain("server_errors", "5xx").in("red"))),
+					charted(metrics.ProtectedRetries).in("blue"), charted(metrics.DeclaredRetries).in("purple"),
+					charted(metrics.InferredRetries).in("orange")),
+				overTime("Requests and errors", bars(), "Errors, in front of all requests. 4xx includes 429.",
+					charted(metrics.Requests).in("light-blue"), charted(metrics.ClientErrors).in("yellow"),
+					charted(metrics.RateLimited).in("orange"), charted(metrics.ServerErrors).in("red"))),
 			rowOf(9, panel{
 				title: "Top routes", width: 12, query: rows(sql("agent_routes", nil)), show: table(),
 				description: "The 20 routes that it called most. Requests are kept for less long than counts, 37 days by default.",
@@ -102,11 +102,11 @@ func dryRuns() panel {
 	}
 }
 
-func failureReasons(as func(name, title string) column) []column {
-	return []column{
-		as("failed_interrupted", "Interrupted"), as("failed_foreign", "Foreign"), as("failed_reused", "Reused"),
-		as("failed_expired", "Expired"), as("failed_unknown", "Unknown"), as("failed_rejected", "Rejected"),
+func failureReasons(as func(metrics.Count) column) (columns []column) {
+	for _, reason := range metrics.FailureReasons() {
+		columns = append(columns, as(reason))
 	}
+	return columns
 }
 
 // totals shows some of the agent's counts over the range.
@@ -114,14 +114,10 @@ func totals(title string, width uint32, description string, counts ...column) pa
 	return panel{title: title, width: width, description: description, query: rows(sql("agent_counts", names(counts))), show: stats(), columns: counts}
 }
 
-// overTime charts some of the agent's counts. It draws nothing if the service's log lacks the field that they need.
-func overTime(title string, show *timeseries.PanelBuilder, needs metrics.Fields, description string, counts ...column) panel {
-	p := panel{title: title, width: 12, description: description, show: show, columns: counts, query: series(sql("agent_series", struct {
-		Counts []string
-		Needs  metrics.Fields
-	}{names(counts), needs}))}
-	if needs != 0 {
-		p.empty = "No requests, or not visible in this service's log"
+// overTime charts some of the agent's counts. Those that are not visible are left blank.
+func overTime(title string, show *timeseries.PanelBuilder, description string, counts ...column) panel {
+	return panel{
+		title: title, width: 12, description: description, show: show, columns: counts,
+		query: series(sql("agent_series", names(counts))), empty: "No requests, or not visible in this service's log",
 	}
-	return p
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // A column is how one column of a result is shown.
@@ -45,6 +47,14 @@ func moment(name, title string) column {
 func millis(name, title string) column { return plain(name, title).with("unit", "ms") }
 
 func count(name, title string) column { return number(name, title).with("unit", "locale") }
+
+// counted is the column of one of the catalogue's counts.
+func counted(c metrics.Count) column {
+	return count(c.String(), c.Title()).with("description", c.Help())
+}
+
+// charted is its series in a chart.
+func charted(c metrics.Count) column { return plain(c.String(), c.Title()) }
 
 func share(name, title string) column {
 	return number(name, title).with("unit", "percentunit").with("decimals", 1)

@@ -16,6 +16,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }
@@ -35,7 +36,7 @@ func database(t *testing.T) (*store.DB, grafana) {
 		reader.Grants = append(reader.Grants, dashboards.Grants(store.DefaultDatabase+"_shard")...)
 		engines, target = storetest.Cluster(t, &reader)
 	}
-	db := storetest.Open(t, target)
+	db := storetest.Open(t, target, metrics.Views()...)
 	conn, err := clickhouse.Open(&clickhouse.Options{
 		Addr:        []string{"the engine"},
 		Auth:        clickhouse.Auth{Database: db.Name(), Username: reader.Name, Password: reader.Password},

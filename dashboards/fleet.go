@@ -29,18 +29,18 @@ func fleet() layout {
 				columns: slices.Concat(agentColumns(), []column{
 					status("status", "Status").coloured(), text("flags", "Flags").wide(200), text("current_phase", "Phase"), text("band", "Band"),
 				}, threeNumbers(thisRow()), []column{
-					thisRow().count("requests", "Requests"), thisRow().count("writes", "Writes"),
+					thisRow().count(metrics.Requests), thisRow().count(metrics.Writes),
 					share("service_server_error_share", "Service's 5xx"), share("service_rate_limited_share", "Service's 429"),
 				}),
 			}),
 			rowOf(8, panel{
-				title: "Requests", width: 8, query: series(sql("service_counts", "requests")), show: stackedBars().DisplayName(serviceLabel),
+				title: "Requests", width: 8, query: series(sql("service_counts", metrics.Requests)), show: stackedBars().DisplayName(serviceLabel),
 				description: "The chosen agents' requests in each step, by service.",
 			}, panel{
-				title: "Answered with 5xx", width: 8, query: series(sql("service_shares", "server_errors")), show: lines("percentunit").DisplayName(serviceLabel),
+				title: "Answered with 5xx", width: 8, query: series(sql("service_shares", metrics.ServerErrors)), show: lines("percentunit").DisplayName(serviceLabel),
 				description: "The share of all agents' requests that each service answered with a server error.",
 			}, panel{
-				title: "Answered with 429", width: 8, query: series(sql("service_shares", "rate_limited")), show: lines("percentunit").DisplayName(serviceLabel),
+				title: "Answered with 429", width: 8, query: series(sql("service_shares", metrics.RateLimited)), show: lines("percentunit").DisplayName(serviceLabel),
 				description: "The share of all agents' requests that each service refused for its rate limit.",
 			}),
 			rowOf(6, gaps()),
@@ -55,13 +55,26 @@ func agentColumns() []column {
 	return []column{text("agent_id", "Agent").wide(180).to(thisRow().dashboard(), thisRow().page()), text("service", "Service").wide(120)}
 }
 
-func threeNumbers(of subject) []column {
-	return []column{
-		share("dry_run_share", "Dry-run share").to(of.requests("dry_runs")),
-		share("token_consumption", "Token consumption").to(of.requests("tokens_consumed")),
-		share("retry_share", "Retry share").to(of.requests("retries")),
-		share("confirmation_failure_share", "Failed confirmations").to(of.requests("confirmation_failures")),
+// A namedShare is a ratio among the columns of agent_numbers.
+type namedShare struct {
+	Name, title string
+	metrics.Ratio
+}
+
+func shares() []namedShare {
+	return []namedShare{
+		{"dry_run_share", "Dry-run share", metrics.BasisWrites.DryRunShare()},
+		{"token_consumption", "Token consumption", metrics.TokenConsumption},
+		{"retry_share", "Retry share", metrics.RetryShare},
+		{"confirmation_failure_share", "Failed confirmations", metrics.ConfirmationFailureShare},
 	}
+}
+
+func threeNumbers(of subject) (columns []column) {
+	for _, s := range shares() {
+		columns = append(columns, share(s.Name, s.title).to(of.requests(s.Part)))
+	}
+	return columns
 }
 
 func freshness() panel {

@@ -1,5 +1,7 @@
 package dashboards
 
+import "github.com/agentvitals/agentvitals/metrics"
+
 // A link leads from a value to what is behind it.
 type link struct {
 	Title       string `json:"title"`
@@ -29,8 +31,8 @@ func (s subject) dashboard() link {
 func (s subject) page() link { return page("Agent in agentvitals", "/agent"+s.query()) }
 
 // requests leads to the requests that the count `only` holds, over the dashboard's range.
-func (s subject) requests(only string) link {
-	return page("The requests behind this number", "/requests"+s.query()+"&only="+only+pageRange)
+func (s subject) requests(only metrics.Count) link {
+	return page("The requests behind this number", "/requests"+s.query()+"&only="+only.String()+pageRange)
 }
 
 // evidence leads from an open alert to the requests that its summary counts, whatever the dashboard's range.
@@ -40,7 +42,7 @@ func (s subject) evidence() link {
 }
 
 // count is the column of a count that links to its requests.
-func (s subject) count(name, title string) column { return count(name, title).to(s.requests(name)) }
+func (s subject) count(c metrics.Count) column { return counted(c).to(s.requests(c)) }
 
 func page(title, path string) link {
 	return link{Title: title, URL: "${pages:raw}" + path, TargetBlank: true}

@@ -199,7 +199,7 @@ func wantCells(t *testing.T, what string, row, want map[string]any) {
 
 func (s stage) fleetAgreesWithAPI(t *testing.T) {
 	short := lastDay
-	short.From = noon.Add(-13*time.Minute + time.Second)
+	short.From = noon.Add(-193*time.Minute + time.Second)
 	for _, selection := range []dashboardtest.Selection{lastDay, short, of("billing-api", "")} {
 		agents, f := s.agents(selection), s.panel(t, "fleet/Agents, worst first", selection)
 		if len(f.rows) != len(agents) || len(agents) < 5 {

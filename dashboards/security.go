@@ -1,10 +1,12 @@
 package dashboards
 
+import "github.com/agentvitals/agentvitals/metrics"
+
 func security() layout {
 	its := thisRow()
 	sums := []column{
-		count("tokens_misused", "Tokens misused").from(1, "red"), count("tokens_unverified", "Tokens unverified").from(1, "orange"),
-		count("destructive_writes", "Destructive writes"), count("writes_without_key", "Writes without a key"),
+		counted(metrics.TokensMisused).from(1, "red"), counted(metrics.TokensUnverified).from(1, "orange"),
+		counted(metrics.DestructiveWrites), counted(metrics.WritesWithoutKey),
 	}
 	return layout{
 		uid: securityUID, title: "Security", description: "Token misuse, destructive and unattributed writes, new agents, and who silenced what.",
@@ -17,20 +19,20 @@ func security() layout {
 			rowOf(8, topAgents("Token misuse", 24, 4,
 				"Misused: the API accepted a token that was another agent's, or spent. Unverified: it accepted one that the log shows issued to nobody. "+
 					"The last two are attempts that it refused.",
-				its.count("tokens_misused", "Misused").from(1, "red").coloured(), its.count("tokens_unverified", "Unverified"),
-				its.count("failed_foreign", "Foreign, refused"), its.count("failed_reused", "Reused, refused"))),
+				its.count(metrics.TokensMisused).from(1, "red").coloured(), its.count(metrics.TokensUnverified),
+				its.count(metrics.FailedForeign), its.count(metrics.FailedReused))),
 			rowOf(9, panel{
-				title: "Destructive writes", width: 12, query: series(sql("service_counts", "destructive_writes")), show: stackedBars().DisplayName(serviceLabel),
+				title: "Destructive writes", width: 12, query: series(sql("service_counts", metrics.DestructiveWrites)), show: stackedBars().DisplayName(serviceLabel),
 				description: "Real DELETEs, and real writes on routes that the configuration marks destructive, in each step.",
 			}, topAgents("Destructive writes by agent", 12, 1, "Beside them, how many such writes it tried as dry runs.",
-				its.count("destructive_writes", "Destructive"), its.count("destructive_dry_runs", "Dry runs"), its.count("writes", "All writes"))),
+				its.count(metrics.DestructiveWrites), its.count(metrics.DestructiveDryRuns), its.count(metrics.Writes))),
 			rowOf(9, panel{
 				title: "Writes with no agent id", width: 12, query: series(sql("anonymous_writes", nil)), show: stackedBars().DisplayName(serviceLabel),
 				description: "Writes in each hour that came without X-Agent-ID, which are counted but not stored. " +
 					"They are people's, or those of agents that nobody is watching.",
 				empty: "The logs held no line without an agent id",
 			}, topAgents("Writes with no idempotency key", 12, 1, "A retry of such a write can apply it twice.",
-				its.count("writes_without_key", "Without a key"), its.count("writes", "All writes"), its.count("unsafe_retries", "Unsafe retries"))),
+				its.count(metrics.WritesWithoutKey), its.count(metrics.Writes), its.count(metrics.UnsafeRetries))),
 			rowOf(8, panel{
 				title: "New agents", width: 24, query: rows(sql("new_agents", nil)), show: table(),
 				description: "The agents whose first request ever is in the range. An id is only a claim: their requests show the principal.",

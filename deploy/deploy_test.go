@@ -23,6 +23,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
+	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/config"
 )
 
@@ -164,7 +165,7 @@ func TestClickHouseTakesItsFiles(t *testing.T) {
 	write(t, filepath.Join(dir, "users.d/grafana.xml"), strings.Replace(user, "GRAFANA_DB_PASSWORD", "HOME", 1))
 	write(t, filepath.Join(dir, "config.d/agentvitals.xml"), read(t, "clickhouse/config.xml"))
 	e := storetest.Engine(t, engine.Options{Dir: dir})
-	db := storetest.Open(t, e.Target(store.DefaultDatabase))
+	db := storetest.Open(t, e.Target(store.DefaultDatabase), metrics.Views()...)
 
 	grafana, err := clickhouse.Open(&clickhouse.Options{
 		Addr: []string{"the engine"}, Auth: clickhouse.Auth{Database: db.Name(), Username: dashboards.User, Password: dir},

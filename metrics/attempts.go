@@ -3,7 +3,6 @@ package metrics
 import (
 	"cmp"
 	"context"
-	_ "embed" // for the query
 	"fmt"
 	"maps"
 	"slices"
@@ -12,26 +11,8 @@ import (
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-//go:embed sql/attempts.sql
-var attemptsSQL string
-
 // shownAttempts is how many of one operation's attempts are named. All are counted.
 const shownAttempts = 30
-
-// Attempt is one request, as a part of an operation's story.
-type Attempt struct {
-	Time       time.Time `json:"time" ch:"time"`
-	RequestID  string    `json:"request_id" ch:"request_id"`
-	Method     string    `json:"method" ch:"method"`
-	Path       string    `json:"path" ch:"path"`
-	Route      string    `json:"route" ch:"route"`
-	Status     uint16    `json:"status" ch:"status"`
-	ErrorCode  string    `json:"error_code" ch:"error_code"`
-	RetryCount uint32    `json:"retry_count" ch:"retry_count"`
-}
-
-// String returns the method and the path.
-func (a Attempt) String() string { return a.Method + " " + a.Path }
 
 // RetryPattern is how an agent retried over a range.
 type RetryPattern struct {
@@ -87,7 +68,7 @@ func (r *Reader) Retries(ctx context.Context, config Config, f Filter, over Rang
 		sizes: map[int]int{}, gaps: map[int][]float64{}, longest: []Operation{},
 	}
 	t.endStep()
-	if err := store.Each(ctx, r.db, attemptsSQL, config.args(f.Args(over.Args()...)...), func(row *link) error {
+	if err := store.Each(ctx, r.db, query("attempts", nil), config.args(f.Args(over.Args()...)...), func(row *link) error {
 		t.enter(new(*row))
 		return nil
 	}); err != nil {

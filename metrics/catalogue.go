@@ -7,7 +7,13 @@ const (
 	DryRuns
 	DestructiveWrites
 	DestructiveDryRuns
+	DestructiveApplied
+	GuardedApplied
+	DestructiveUnverified
+	DestructiveRetries
 	WritesWithoutKey
+	PossibleDryRuns
+	UnknownEffects
 
 	TokensIssued
 	Confirmations
@@ -22,14 +28,19 @@ const (
 	FailedExpired
 	FailedUnknown
 	FailedRejected
+	FirstInterruptions
 
 	Retries
 	ProtectedRetries
 	DeclaredRetries
 	InferredRetries
+	PossibleRetries
 	UnsafeRetries
+	PossibleUnsafeRetries
 	FutileRetries
 	EarlyRetries
+	PatientRetries
+	WaitedRetries
 	DuplicateWrites
 
 	ClientErrors
@@ -54,39 +65,77 @@ type declaration struct {
 	// predicate is the condition on a row of `requests` that puts it in the count.
 	// A count that depends on earlier requests has none, and is judged in sql/classify.sql.
 	predicate string
+	// anyRequest counts take in even the requests that are in no other count, such as redirects.
+	anyRequest bool
+	// by says in which ways the count is also kept in parts.
+	by Dimension
 	// reason is set for the counts that split ConfirmationFailures. It is the key under failure_reasons.
 	reason string
-	// internal counts are shown to nobody.
-	internal bool
 }
 
-const bothTokens = FieldTokenIssued | FieldConfirmationToken
+const (
+	bothTokens = FieldTokenIssued | FieldConfirmationToken
+
+	// mayHaveDestroyed is what the counts of damage have in common.
+	mayHaveDestroyed = "is_real_write AND is_destructive AND (succeeded OR uncertain) AND NOT replayed" +
+		" AND (is_confirmation OR NOT issues_token)"
+	applied = mayHaveDestroyed + " AND logs_dry_run"
+)
 
 var catalogue = [numCounts]declaration{
 	Requests: {
-		name: "requests", title: "Requests", predicate: "true",
+		name: "requests", title: "Requests", predicate: "true", anyRequest: true, by: ByOperation,
 		help: "Every request, reads included.",
 	},
 	Writes: {
-		name: "writes", title: "Writes", predicate: "is_write",
+		name: "writes", title: "Writes", predicate: "is_write", by: ByOperation | ByPrincipal,
 		help: "Requests that change something, or preview a change. Dry runs and retries are included.",
 	},
 	DryRuns: {
-		name: "dry_runs", title: "Dry runs", predicate: "is_dry_run",
+		name: "dry_runs", title: "Dry runs", needs: FieldDryRun, predicate: "is_dry_run", by: ByOperation | ByPrincipal,
 		help: "Writes that were only a preview. The other writes are real.",
 	},
 	DestructiveWrites: {
-		name: "destructive_writes", title: "Destructive writes", predicate: "is_real_write AND is_destructive",
+		name: "destructive_writes", title: "Destructive writes", needs: FieldDryRun,
+		predicate: "is_real_write AND is_destructive", by: ByOperation,
 		help: "Real writes that delete or destroy, whether or not they succeeded.",
 	},
 	DestructiveDryRuns: {
-		name: "destructive_dry_runs", title: "Destructive dry runs", predicate: "is_dry_run AND is_destructive",
+		name: "destructive_dry_runs", title: "Destructive dry runs", needs: FieldDryRun,
+		predicate: "is_dry_run AND is_destructive", by: ByOperation,
 		help: "Previews of writes that would be destructive.",
+	},
+	DestructiveApplied: {
+		name: "destructive_applied", title: "Destructive writes applied",
+		predicate: applied, by: ByOperation | ByPrincipal,
+		help: "Real destructive writes that succeeded or may have, but for replays and a step 1 that only got a token.",
+	},
+	GuardedApplied: {
+		name: "guarded_applied", title: "Guarded writes applied",
+		predicate: applied + " AND guarded", by: ByOperation | ByPrincipal,
+		help: "Applied destructive writes of an operation that the configuration lists as guarded.",
+	},
+	DestructiveUnverified: {
+		name: "destructive_unverified", title: "Destructive writes perhaps applied",
+		predicate: mayHaveDestroyed + " AND NOT logs_dry_run",
+		help:      "Destructive writes that would count as applied if the log could show that they were not dry runs.",
+	},
+	DestructiveRetries: {
+		name: "destructive_retries", title: "Destructive writes repeated", by: ByOperation | ByPrincipal,
+		help: "Applied destructive writes whose previous attempt had an uncertain outcome, and so is counted as well.",
 	},
 	WritesWithoutKey: {
 		name: "writes_without_key", title: "Writes without a key", needs: FieldIdempotencyKey,
 		predicate: "is_real_write AND idempotency_key = 0",
 		help:      "Real writes with no idempotency key.",
+	},
+	PossibleDryRuns: {
+		name: "possible_dry_runs", title: "Possible dry runs", predicate: "is_real_write AND NOT logs_dry_run",
+		help: "Writes whose log cannot show whether they were dry runs.",
+	},
+	UnknownEffects: {
+		name: "unknown_effects", title: "Requests of unknown effect", predicate: "effect = 'unknown'", anyRequest: true,
+		help: "Requests that may have read or written, since the log names no operation. They count only as requests.",
 	},
 
 	TokensIssued: {
@@ -143,6 +192,10 @@ var catalogue = [numCounts]declaration{
 		name: "failed_rejected", reason: "rejected", title: "Rejected confirmations", needs: bothTokens,
 		help: "Confirmations that failed although the token was fresh and the agent's own.",
 	},
+	FirstInterruptions: {
+		name: "first_interruptions", title: "Interrupted at the first attempt", needs: FieldConfirmationToken,
+		help: "Interrupted confirmations that were not themselves retries.",
+	},
 
 	Retries: {
 		name: "retries", title: "Retries",
@@ -160,9 +213,17 @@ var catalogue = [numCounts]declaration{
 		name: "inferred_retries", title: "Inferred retries",
 		help: "Other requests that repeat a call soon after it failed.",
 	},
+	PossibleRetries: {
+		name: "possible_retries", title: "Possible retries",
+		help: "Inferred retries that may be different calls: the log has no key, body hash or size to compare.",
+	},
 	UnsafeRetries: {
 		name: "unsafe_retries", title: "Unsafe retries", needs: FieldIdempotencyKey,
 		help: "Retries of a write that may already have been applied, without its idempotency key.",
+	},
+	PossibleUnsafeRetries: {
+		name: "possible_unsafe_retries", title: "Possible unsafe retries", needs: FieldIdempotencyKey,
+		help: "Unsafe retries that are only possible retries.",
 	},
 	FutileRetries: {
 		name: "futile_retries", title: "Futile retries",
@@ -171,6 +232,14 @@ var catalogue = [numCounts]declaration{
 	EarlyRetries: {
 		name: "early_retries", title: "Early retries",
 		help: "Retries before 90% of Retry-After had passed.",
+	},
+	PatientRetries: {
+		name: "patient_retries", title: "Patient retries",
+		help: "Retries after a rate limit or a server error that were not early.",
+	},
+	WaitedRetries: {
+		name: "waited_retries", title: "Retries that waited as told",
+		help: "Retries that waited for the Retry-After of the attempt before.",
 	},
 	DuplicateWrites: {
 		name: "duplicate_writes", title: "Duplicate writes", needs: FieldBodyHash,
@@ -190,8 +259,24 @@ var catalogue = [numCounts]declaration{
 		help: "Status 500 to 599.",
 	},
 
-	WithTokenIssued:       {name: "with_token_issued", internal: true, predicate: "token_issued != 0"},
-	WithConfirmationToken: {name: "with_confirmation_token", internal: true, predicate: "confirmation_token != 0"},
-	WithIdempotencyKey:    {name: "with_idempotency_key", internal: true, predicate: "idempotency_key != 0"},
-	WithBodyHash:          {name: "with_body_hash", internal: true, predicate: "body_hash != 0"},
+	WithTokenIssued: {
+		name: "with_token_issued", title: "Could hold token_issued", predicate: "logs_token_issued",
+		help: "Requests whose line could hold token_issued.",
+	},
+	WithConfirmationToken: {
+		name: "with_confirmation_token", title: "Could hold confirmation_token", predicate: "logs_confirmation_token",
+		help: "Requests whose line could hold confirmation_token.",
+	},
+	WithIdempotencyKey: {
+		name: "with_idempotency_key", title: "Could hold idempotency_key", predicate: "logs_idempotency_key",
+		help: "Requests whose line could hold idempotency_key.",
+	},
+	WithBodyHash: {
+		name: "with_body_hash", title: "Could hold body_hash", predicate: "logs_body_hash",
+		help: "Requests whose line could hold body_hash.",
+	},
 }
+
+// edition is stored in each row of counts. It rises with every new count, and the
+// refresher counts the rows of an earlier edition again while their requests are kept.
+const edition = uint16(numCounts)

@@ -13,9 +13,7 @@ import (
 type Count uint8
 
 // AllCounts returns every count, in the catalogue's order.
-func AllCounts() []Count {
-	return countsWhere(func(c Count) bool { return !catalogue[c].internal })
-}
+func AllCounts() []Count { return countsWhere(func(Count) bool { return true }) }
 
 // FailureReasons returns the counts that split ConfirmationFailures. Each failure is in exactly one.
 func FailureReasons() []Count { return countsWhere(func(c Count) bool { return c.Reason() != "" }) }
@@ -42,7 +40,7 @@ func Names(counts []Count) []string {
 // ParseCount returns the count with a name.
 func ParseCount(name string) (Count, error) {
 	for c := range numCounts {
-		if catalogue[c].name == name && !catalogue[c].internal {
+		if catalogue[c].name == name {
 			return c, nil
 		}
 	}
@@ -98,7 +96,7 @@ func (c *Counts) Subtract(other *Counts) {
 // The driver's cost is by the column, so the counts travel as one string of little-endian numbers.
 func packedSums(wanted ...Count) string {
 	if len(wanted) == 0 {
-		wanted = countsWhere(func(Count) bool { return true })
+		wanted = AllCounts()
 	}
 	var terms [numCounts]string
 	for c := range terms {

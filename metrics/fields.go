@@ -9,7 +9,7 @@ import (
 )
 
 // Fields is a set of the parts of a request that a log may lack.
-type Fields uint8
+type Fields uint32
 
 // The fields without which some counts cannot be known.
 const (
@@ -17,6 +17,8 @@ const (
 	FieldConfirmationToken
 	FieldIdempotencyKey
 	FieldBodyHash
+	FieldOperation
+	FieldDryRun
 
 	// AllFields holds them all.
 	AllFields Fields = 1<<iota - 1
@@ -26,15 +28,34 @@ type fieldDeclaration struct {
 	name string
 	// log says what to log so that the field shows, and hides what is unknown until then.
 	log, hides string
+	// hiddenBy, if set, counts the requests that lack the field, and one of those hides it for its agent.
+	// Any other field is hidden for a whole service, until a request has had the column logs_NAME set.
+	hiddenBy *Count
 }
 
 // fieldDeclarations are in the order of the bits.
 var fieldDeclarations = [...]fieldDeclaration{
-	{"token_issued", "the X-Confirmation-Token response header", "token consumption and token misuse"},
-	{"confirmation_token", "the X-Confirmation-Token request header",
-		"confirmation failures, token consumption and token misuse"},
-	{"idempotency_key", "the Idempotency-Key request header", "unsafe retries and writes without a key"},
-	{"body_hash", "a digest of the request body as body_hash", "duplicate writes"},
+	{
+		name: "token_issued", log: "the X-Confirmation-Token response header",
+		hides: "token consumption and token misuse",
+	},
+	{
+		name: "confirmation_token", log: "the X-Confirmation-Token request header",
+		hides: "confirmation failures, token consumption and token misuse",
+	},
+	{
+		name: "idempotency_key", log: "the Idempotency-Key request header",
+		hides: "unsafe retries and writes without a key",
+	},
+	{name: "body_hash", log: "a digest of the request body as body_hash", hides: "duplicate writes"},
+	{
+		name: "operation", log: "the MCP tool or GraphQL field as operation",
+		hides: "what the requests of unknown effect did", hiddenBy: new(UnknownEffects),
+	},
+	{
+		name: "dry_run", log: "whether each write is a dry run (in Kubernetes, audit deletes at the Request level)",
+		hides: "which writes were dry runs", hiddenBy: new(PossibleDryRuns),
+	},
 }
 
 // Has reports whether the set holds any of others.
@@ -68,7 +89,7 @@ func (f Fields) Advice() (log, hides string) {
 }
 
 func (f Fields) declaration() *fieldDeclaration {
-	return &fieldDeclarations[bits.TrailingZeros8(uint8(f))]
+	return &fieldDeclarations[bits.TrailingZeros32(uint32(f))]
 }
 
 // MarshalJSON writes a list of names.

@@ -57,7 +57,7 @@ func eachMark(ctx context.Context, db *store.DB, from time.Time, visit func(*mar
 	if _, err := db.Shards(ctx, "marks"); err != nil {
 		return err
 	}
-	if err := store.Each(ctx, db, marksSQL, []any{clickhouse.Named("since", from.Unix())}, func(m *mark) error { visit(m); return nil }); err != nil {
+	if err := store.Each(ctx, db, query("marks", nil), []any{clickhouse.Named("since", from.Unix())}, func(m *mark) error { visit(m); return nil }); err != nil {
 		return fmt.Errorf("listing marks: %w", err)
 	}
 	return nil

@@ -36,6 +36,9 @@ type sample struct {
 	Token      string    `json:"confirmation_token"`
 	Code       string    `json:"error_code"`
 	Category   string    `json:"error_category"`
+	Size       *int      `json:"body_bytes,omitempty"`
+	Effect     string    `json:"effect,omitempty"`
+	Principal  string    `json:"principal"`
 }
 
 // collisions returns bursts of requests in which paths, keys and tokens collide,
@@ -63,11 +66,15 @@ func collisions(random *rand.Rand, n int, ties bool) []sample {
 			Method: pick("GET", "POST", "POST", "POST", "DELETE", "PUT", "HEAD"), Path: pick("/x", "/x", "/x?q=1", "/y"),
 			DryRun: random.IntN(10) == 0, Key: pick("", "", "k1", "k2"), Body: pick("", "b1"), Token: pick("", "", "t1", "t2", "t3"),
 		}
+		s.Size, s.Principal = []*int{nil, nil, nil, new(0), new(9)}[random.IntN(5)], pick("", "ana", "bo")
+		if s.Method == http.MethodPost {
+			s.Effect = pick("", "", "", "", "", "destructive", "unknown")
+		}
 		if i > 0 && random.IntN(2) == 0 { // the same again, or what came before that
 			s = samples[max(0, i-1-random.IntN(2))]
 		}
 		s.Time, s.RequestID = at, fmt.Sprint("r", i)
-		s.Status, s.DurationMS = number(200, 200, 200, 202, 302, 0, 404, 409, 429, 502), number(0, 0, 1)
+		s.Status, s.DurationMS = number(200, 200, 200, 202, 302, 307, 0, 404, 409, 429, 502), number(0, 0, 1)
 		s.Replayed, s.Retry, s.RetryAfter = random.IntN(30) == 0, number(0, 0, 0, 0, 0, 1), number(0, 0, 10)
 		s.Issued, s.Code, s.Category = pick("", "", "", "", "", "", "t1", "t2"), pick("", "", "", "", "Token_Expired"), pick("", "", "", "permanent", "transient")
 		samples[i] = s
@@ -86,6 +93,9 @@ func ndjson(samples []sample) string {
 
 func (s *sample) succeeded() bool { return s.Status >= 100 && s.Status < 400 }
 func (s *sample) uncertain() bool { return s.Status == 0 || s.Status >= 500 }
+func (s *sample) empty() bool     { return s.Size != nil && *s.Size == 0 }
+func (s *sample) ignored() bool   { return s.Status == 307 || s.Effect == "unknown" }
+func (s *sample) destroys() bool  { return s.Method == http.MethodDelete || s.Effect == "destructive" }
 func (s *sample) write() bool     { return s.Method != http.MethodGet && s.Method != http.MethodHead }
 func (s *sample) dry() bool       { return s.write() && s.DryRun }
 func (s *sample) issues() bool    { return s.Issued != "" && !s.Replayed && s.Issued != s.Token }
@@ -93,17 +103,27 @@ func (s *sample) confirms() bool {
 	return s.Token != "" && !s.dry() && s.Method != http.MethodHead && s.Status != 302
 }
 func (s *sample) step() string { return fmt.Sprintln(s.Agent, s.Method, s.Path, s.dry(), s.Token) }
-func (s *sample) operation() string {
-	if s.Method == http.MethodPost && s.Body == "" {
-		return s.step() + "key " + s.Key
+func (s *sample) call() string {
+	body := s.Body
+	if body == "" && s.Size != nil {
+		body = fmt.Sprint("size ", *s.Size)
 	}
-	return s.step() + s.Body
+	if s.Method == http.MethodPost && s.Body == "" {
+		body += " key " + s.Key
+	}
+	return s.step() + body
 }
 
-// byDefinition says what the last of history counts as because of the others. It
+// byDefinition says what the last of history counts as. It
 // follows docs/numbers.md word by word, with none of the query's short cuts.
 func byDefinition(history []sample) (classes []string) {
 	s := &history[len(history)-1]
+	if classes = []string{"requests"}; s.Effect == "unknown" {
+		classes = append(classes, "unknown_effects")
+	}
+	if s.ignored() {
+		return classes
+	}
 	var (
 		previous                                                 *sample
 		readSince, repeatsKey, issuedToAnyone, issuedToIt, spent bool
@@ -112,11 +132,11 @@ func byDefinition(history []sample) (classes []string) {
 	resource := func(s *sample) string { path, _, _ := strings.Cut(s.Path, "?"); return s.Agent + path }
 	for i := range history[:len(history)-1] {
 		e := &history[i]
-		if e.Service != s.Service || s.Time.Sub(e.Time) > 24*time.Hour {
+		if e.Service != s.Service || e.ignored() || s.Time.Sub(e.Time) > 24*time.Hour {
 			continue
 		}
 		readSince = readSince || (e.Method == http.MethodGet && e.succeeded() && resource(e) == resource(s))
-		if e.operation() == s.operation() && s.Time.Sub(e.Time) <= time.Hour {
+		if e.call() == s.call() && s.Time.Sub(e.Time) <= time.Hour {
 			previous, readSince = e, false
 		}
 		repeatsKey = repeatsKey || (s.Key != "" && e.Key == s.Key && e.step() == s.step())
@@ -137,6 +157,20 @@ func byDefinition(history []sample) (classes []string) {
 		}
 	}
 
+	real := s.write() && !s.dry()
+	applied := real && s.destroys() && (s.succeeded() || s.uncertain()) && !s.Replayed && (!s.issues() || s.confirms())
+	first(s.write(), "writes")
+	first(s.dry(), "dry_runs")
+	first(real && s.destroys(), "destructive_writes", s.dry() && s.destroys(), "destructive_dry_runs")
+	first(applied, "destructive_applied")
+	first(applied && previous != nil && previous.uncertain(), "destructive_retries")
+	first(real && s.Key == "", "writes_without_key")
+	first(s.issues(), "tokens_issued")
+	first(s.confirms(), "confirmations")
+	first(s.confirms() && !s.succeeded(), "confirmation_failures")
+	first(s.Status/100 == 4, "client_errors", s.Status/100 == 5, "server_errors")
+	first(s.Status == 429, "rate_limited")
+
 	afterFailure := previous != nil && !previous.succeeded()
 	protected, declared := s.Replayed || repeatsKey, s.Retry > 0
 	inferred := afterFailure && s.Time.Sub(previous.Time) <= time.Minute+time.Duration(s.DurationMS+previous.DurationMS)*time.Millisecond
@@ -144,10 +178,19 @@ func byDefinition(history []sample) (classes []string) {
 	exposed := s.Method == http.MethodPost && !s.dry() && !protected
 	first(retry, "retries")
 	first(protected, "protected_retries", declared, "declared_retries", inferred, "inferred_retries")
-	first(retry && exposed && ((previous != nil && previous.uncertain() && !readSince) || (previous == nil && declared && s.Key != "")), "unsafe_retries")
+	unsafe := retry && exposed &&
+		((previous != nil && previous.uncertain() && !readSince) || (previous == nil && declared && s.Key != ""))
+	possible := inferred && !protected && !declared && s.Method == http.MethodPost && s.Body == "" && s.Size == nil
+	first(unsafe, "unsafe_retries")
+	first(possible, "possible_retries")
+	first(possible && unsafe, "possible_unsafe_retries")
 	first(retry && afterFailure && (previous.Category == "permanent" || (previous.Category == "" && previous.Status == 404)) &&
-		((s.Method != http.MethodPost && s.Method != http.MethodPut) || s.Body != "" || repeatsKey || declared), "futile_retries")
-	first(retry && afterFailure && s.Time.Sub(previous.Time) < time.Duration(previous.RetryAfter)*900*time.Millisecond, "early_retries")
+		((s.Method != http.MethodPost && s.Method != http.MethodPut) || s.empty() || s.Body != "" || repeatsKey || declared), "futile_retries")
+	if retry && afterFailure {
+		early := s.Time.Sub(previous.Time) < time.Duration(previous.RetryAfter)*900*time.Millisecond
+		first(early, "early_retries", previous.RetryAfter > 0, "waited_retries")
+		first(!early && (previous.Status == 429 || previous.Status/100 == 5), "patient_retries")
+	}
 	first(exposed && s.Body != "" && s.succeeded() && previous != nil && previous.succeeded() &&
 		s.Time.Sub(previous.Time) <= 10*time.Minute && s.Issued == "" && previous.Issued == "", "duplicate_writes")
 
@@ -157,7 +200,7 @@ func byDefinition(history []sample) (classes []string) {
 		first(foreign || (spent && !retry), "tokens_misused")
 		first(!issuedToAnyone, "tokens_unverified")
 	} else if s.confirms() {
-		first(!interrupted && !retry, "agent_failures")
+		first(!interrupted && !retry, "agent_failures", !retry, "first_interruptions")
 		first(interrupted, "failed_interrupted", foreign, "failed_foreign", spent, "failed_reused",
 			s.Code != "" || (issuedToIt && s.Time.Sub(issuedAt) > 5*time.Minute), "failed_expired",
 			!issuedToAnyone, "failed_unknown", true, "failed_rejected")
@@ -188,7 +231,11 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Time.After(afterTheCases) })
 	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(samples))
-	service.Refresh()
+	refresher := metrics.NewRefresher(service.DB, metrics.DefaultConfig())
+	refresher.SetSliceRows(500) // so that much of each request's past lies before its slice
+	if err := refresher.Refresh(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 
 	want, seen := map[string][]string{}, map[string]bool{}
 	for i, s := range samples {
@@ -197,8 +244,12 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 			seen[class] = true
 		}
 	}
-	if len(seen) != 18 {
-		t.Fatalf("the traffic shows only these classes: %v", seen)
+	// These follow from the configuration or the kind of log, and have tests of their own.
+	elsewhere := []metrics.Count{metrics.GuardedApplied, metrics.DestructiveUnverified, metrics.PossibleDryRuns}
+	for _, c := range metrics.AllCounts() {
+		if !seen[c.String()] && !slices.Contains(elsewhere, c) && !strings.HasPrefix(c.String(), "with_") {
+			t.Errorf("by the model, the traffic shows no %s", c)
+		}
 	}
 	got := map[string][]string{}
 	for _, r := range listAll(t, service, metrics.Requests, 1000) {

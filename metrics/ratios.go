@@ -26,6 +26,15 @@ var (
 	RetryShare               = Ratio{Retries, []Count{Requests}}
 )
 
+// namedRatios returns them under their names in the views.
+func namedRatios() map[string]Ratio {
+	return map[string]Ratio{
+		"token_consumption":          TokenConsumption,
+		"confirmation_failure_share": ConfirmationFailureShare,
+		"retry_share":                RetryShare,
+	}
+}
+
 // Basis is what dry runs are taken as a share of.
 type Basis string
 

@@ -18,8 +18,6 @@ type Reader struct {
 // NewReader returns a reader over db.
 func NewReader(db *store.DB) *Reader { return &Reader{db: db} }
 
-const fromAgentCounts = " FROM agent_counts(from = {from:DateTime('UTC')}, to = {to:DateTime('UTC')}) WHERE " + FilterSQL
-
 // Totals returns the counts of each agent that made a request in the range.
 func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey]*Counts, error) {
 	type row struct {
@@ -28,7 +26,7 @@ func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey
 	}
 	totals := map[AgentKey]*Counts{}
 	err := store.Each(ctx, r.db,
-		"SELECT service, agent_id, "+packedSums()+" AS counts"+fromAgentCounts+" GROUP BY service, agent_id",
+		query("totals", "service, agent_id"),
 		f.Args(over.Args()...), func(row *row) error {
 			totals[row.AgentKey] = new(row.Counts)
 			return nil
@@ -41,13 +39,17 @@ func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey
 
 // ServiceTotals returns the counts of each service over all its agents. An empty service means all.
 func (r *Reader) ServiceTotals(ctx context.Context, service string, over Range) (map[string]*Counts, error) {
+	return r.serviceTotals(ctx, Filter{Service: service}, over)
+}
+
+func (r *Reader) serviceTotals(ctx context.Context, f Filter, over Range) (map[string]*Counts, error) {
 	type row struct {
 		Service string `ch:"service"`
 		Counts  Counts `ch:"counts"`
 	}
 	totals := map[string]*Counts{}
-	err := store.Each(ctx, r.db, "SELECT service, "+packedSums()+" AS counts"+fromAgentCounts+" GROUP BY service",
-		Filter{Service: service}.Args(over.Args()...), func(row *row) error {
+	err := store.Each(ctx, r.db, query("totals", "service"),
+		f.Args(over.Args()...), func(row *row) error {
 			totals[row.Service] = new(row.Counts)
 			return nil
 		})
@@ -55,6 +57,22 @@ func (r *Reader) ServiceTotals(ctx context.Context, service string, over Range) 
 		return nil, fmt.Errorf("reading the counts of services: %w", err)
 	}
 	return totals, nil
+}
+
+// Sum adds up the counts of the agents that f matches. A field is not visible if it is for none
+// of their services. With no request at all, zero is true.
+func (r *Reader) Sum(ctx context.Context, f Filter, over Range) (sum Numbers, err error) {
+	services, err := r.serviceTotals(ctx, f, over)
+	if err != nil || len(services) == 0 {
+		return sum, err
+	}
+	visibility, err := r.Visibility(ctx)
+	sum.NotVisible = AllFields
+	for service, counts := range services {
+		sum.Counts.Add(counts)
+		sum.NotVisible &= visibility.Numbers(service, over.To, counts).NotVisible
+	}
+	return sum, err
 }
 
 // SumByService adds up totals that cover whole services, which spares a query.
@@ -93,14 +111,14 @@ func (r *Reader) Series(ctx context.Context, f Filter, over Range, step time.Dur
 	if f.AgentID != "" || step >= time.Hour {
 		chunk = step * 2000
 	}
-	query := `
+	series := `
 		SELECT service, agent_id, start - (start - {from:DateTime('UTC')}) % {step:UInt32} AS period, ` + packedSums() + ` AS counts
 		FROM ` + table + ` FINAL
-		WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND ` + FilterSQL + `
+		WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND requests > 0 AND ` + FilterSQL + `
 		GROUP BY service, agent_id, period ORDER BY period, service, agent_id`
 	for from := over.From; from.Before(over.To); from = from.Add(chunk) {
 		part := Range{from, from.Add(min(chunk, over.To.Sub(from)))}
-		if err := store.Each(ctx, r.db, query, f.Args(part.Args(clickhouse.Named("step", int64(step.Seconds())))...), visit); err != nil {
+		if err := store.Each(ctx, r.db, series, f.Args(part.Args(clickhouse.Named("step", int64(step.Seconds())))...), visit); err != nil {
 			return fmt.Errorf("reading a series of counts: %w", err)
 		}
 	}
@@ -113,6 +131,8 @@ type Lifetime struct {
 	FirstRequest time.Time  `ch:"first_request"`
 	FirstWrite   *time.Time `ch:"first_write"` // nil if it has only read
 	LastRequest  time.Time  `ch:"last_request"`
+	// LastHeard is LastRequest, but that a request stamped ahead of its arrival counts as of its arrival.
+	LastHeard time.Time `ch:"last_heard"`
 }
 
 // Lifetimes returns every agent that was ever counted, in order.
@@ -120,7 +140,8 @@ func (r *Reader) Lifetimes(ctx context.Context, f Filter) ([]Lifetime, error) {
 	var lifetimes []Lifetime
 	if err := r.db.Select(ctx, &lifetimes, `
 		SELECT service, agent_id,
-			min(first_request) AS first_request, min(first_write) AS first_write, max(last_request) AS last_request
+			min(first_request) AS first_request, min(first_write) AS first_write, max(last_request) AS last_request,
+			max(last_heard) AS last_heard
 		FROM lifetimes WHERE `+FilterSQL+` GROUP BY service, agent_id ORDER BY service, agent_id`, f.Args()...); err != nil {
 		return nil, fmt.Errorf("reading lifetimes: %w", err)
 	}

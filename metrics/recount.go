@@ -26,7 +26,7 @@ func (r *Refresher) refresh(ctx context.Context, config Config, inserted stale) 
 		group.Go(func() error {
 			// Ages first, so that no agent is judged in the wrong phase while its history is being counted.
 			if err := eachCohort(ctx, inserted, func(ctx context.Context, c cohort) error {
-				return shard.Exec(ctx, lifetimesSQL, c.Args()...)
+				return shard.Exec(ctx, query("lifetimes", nil), c.Args()...)
 			}); err != nil {
 				return fmt.Errorf("updating lifetimes: %w", err)
 			}
@@ -68,7 +68,7 @@ func (r *Refresher) affected(ctx context.Context, config Config, inserted stale)
 		Last  time.Time `ch:"last"`
 	}
 	err := eachCohort(ctx, inserted, func(ctx context.Context, c cohort) error {
-		return store.Each(ctx, r.db, presentersSQL, config.args(c.Args()...), func(p *presenter) error {
+		return store.Each(ctx, r.db, query("presenters", nil), config.args(c.Args()...), func(p *presenter) error {
 			affected.add(p.AgentKey, Range{p.First, p.Last.Add(time.Microsecond)}.Widen(time.Minute), 0)
 			return nil
 		})
@@ -88,18 +88,13 @@ func (r *Refresher) recount(ctx context.Context, shard store.Node, config Config
 		GROUP BY start ORDER BY start DESC`, whole.Args()...); err != nil {
 		return fmt.Errorf("sizing a refresh: %w", err)
 	}
-	columns := "service, agent_id, start, version, verdict_identities, verdicts"
-	for c := range numCounts {
-		columns += ", " + c.String()
-	}
-	classify := fmt.Sprintf("INSERT INTO counts_1m (%[1]s) SELECT %[1]s FROM (\n%s)", columns, classifySQL)
-
+	classify := query("count", nil)
 	for _, s := range slice(minutes, r.sliceRows) {
 		if err := r.write(ctx, shard, classify, config.args(s.Args(clickhouse.Named("database", r.db.Name()))...)); err != nil {
 			return fmt.Errorf("counting from %s to %s: %w", s.From.Format(time.RFC3339), s.To.Format(time.RFC3339), err)
 		}
 		for i, coarser := range tiers()[1:] {
-			if err := r.write(ctx, shard, rollupSQL, s.Widen(coarser.step).Args(
+			if err := r.write(ctx, shard, query("rollup", nil), s.Widen(coarser.step).Args(
 				clickhouse.Named("finer", tiers()[i].table), clickhouse.Named("coarser", coarser.table),
 				clickhouse.Named("seconds", int(coarser.step.Seconds())))); err != nil {
 				return fmt.Errorf("summing into %s: %w", coarser.table, err)

@@ -3,32 +3,67 @@ package metrics
 import (
 	"context"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
 )
 
+// Attempt is one request in short: what it asked, and how that ended.
+type Attempt struct {
+	Time      time.Time `json:"time" ch:"time"`
+	RequestID string    `json:"request_id" ch:"request_id"`
+
+	// Method, Path and Route may be empty if the log names the operation.
+	Method    string `json:"method" ch:"method"`
+	Path      string `json:"path" ch:"path"`
+	Route     string `json:"route" ch:"route"`
+	Operation string `json:"operation" ch:"operation"`
+	Target    string `json:"target" ch:"target"`
+
+	Outcome    string `json:"outcome" ch:"outcome"`
+	Status     uint16 `json:"status" ch:"status"` // 0 for no response, or if the log gives only the outcome
+	ErrorCode  string `json:"error_code" ch:"error_code"`
+	RetryCount uint32 `json:"retry_count" ch:"retry_count"`
+}
+
+// String returns what was asked: "DELETE /projects/7" or, if the operation has a name, "deleteProject /projects/7".
+func (a Attempt) String() string {
+	verb := a.Operation
+	if verb == a.Method+" "+a.Route {
+		verb = a.Method
+	}
+	return strings.TrimSpace(verb + " " + a.Target)
+}
+
+// Succeeded reports whether that is the outcome.
+func (a Attempt) Succeeded() bool { return a.Outcome == "succeeded" }
+
+// Ending returns the status, or the outcome where there is none.
+func (a Attempt) Ending() string {
+	if a.Status == 0 {
+		return a.Outcome
+	}
+	return strconv.Itoa(int(a.Status))
+}
+
 // Request is a stored request and what it counted as. It holds no secret.
 type Request struct {
 	AgentKey
-	Time     time.Time `json:"time" ch:"time"`
-	Identity uint64    `json:"-" ch:"identity"`
+	Attempt
+	Identity uint64 `json:"-" ch:"identity"`
 
-	RequestID  string  `json:"request_id" ch:"request_id"`
+	Effect     string  `json:"effect" ch:"effect"`
+	BodyBytes  *uint64 `json:"body_bytes" ch:"body_bytes"` // nil if the log does not say
 	TraceID    string  `json:"trace_id" ch:"trace_id"`
-	Method     string  `json:"method" ch:"method"`
-	Path       string  `json:"path" ch:"path"`
-	Route      string  `json:"route" ch:"route"`
-	Status     uint16  `json:"status" ch:"status"`
 	DurationMS float64 `json:"duration_ms" ch:"duration_ms"`
 	UserAgent  string  `json:"user_agent" ch:"user_agent"`
 	Principal  string  `json:"principal" ch:"principal"`
 
 	Replayed           bool    `json:"replayed" ch:"replayed"`
-	RetryCount         uint32  `json:"retry_count" ch:"retry_count"`
 	RetryAfter         float64 `json:"retry_after" ch:"retry_after"` // seconds
-	ErrorCode          string  `json:"error_code" ch:"error_code"`
 	ErrorCategory      string  `json:"error_category" ch:"error_category"`
 	RateLimitRemaining string  `json:"ratelimit_remaining" ch:"ratelimit_remaining"`
 	RateLimitReset     string  `json:"ratelimit_reset" ch:"ratelimit_reset"`
@@ -74,16 +109,18 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 	if end := Window(q.After.Time, 0).To; end.Before(q.To) {
 		q.To = end
 	}
-	// Each minute found holds at least one request. The cursor's own minute comes
-	// on top of the limit, since its requests may all be on earlier pages.
-	minutes := `
-		SELECT service, agent_id, start FROM matching WHERE start >= toStartOfMinute({before_time:DateTime64(6, 'UTC')})
-		UNION ALL
-		SELECT service, agent_id, start FROM matching WHERE start < toStartOfMinute({before_time:DateTime64(6, 'UTC')})
-		ORDER BY start DESC LIMIT {limit:UInt32} WITH TIES`
-	limit := q.Limit + 1
-	requests, err := r.behind(ctx, q.Filter, q.Range, q.Only, q.After, limit, minutes, "LIMIT {limit:UInt32}")
-	if err != nil || len(requests) < limit {
+	search := requestSearch{Filter: q.Filter, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: q.Limit + 1}
+	minutes, err := r.minutesWith(ctx, search)
+	if err != nil {
+		return nil, nil, err
+	}
+	// The counts say how few minutes fill the page. They promise too much where requests have been lost.
+	enough := search.enough(minutes)
+	requests, err := r.requestsIn(ctx, search, enough)
+	if err == nil && len(requests) < search.limit && len(enough) < len(minutes) {
+		requests, err = r.requestsIn(ctx, search, minutes)
+	}
+	if err != nil || len(requests) < search.limit {
 		return requests, nil, err
 	}
 	last := requests[q.Limit-1]
@@ -91,59 +128,108 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 }
 
 // Evidence returns up to n of each agent's latest requests of one count, newest first.
-func (r *Reader) Evidence(ctx context.Context, agents []AgentKey, over Range, only Count, n int) (map[AgentKey][]Request, error) {
+func (r *Reader) Evidence(
+	ctx context.Context, agents []AgentKey, over Range, only Count, n int,
+) (map[AgentKey][]Request, error) {
 	evidence := map[AgentKey][]Request{}
 	if len(agents) == 0 {
 		return evidence, nil
 	}
-	ctx, err := WithAgents(ctx, agents)
+	marked, err := WithAgents(ctx, agents)
 	if err != nil {
 		return nil, err
 	}
-	const perAgent = "LIMIT {limit:UInt32} BY service, agent_id"
-	requests, err := r.behind(ctx, Filter{}, over, only, Cursor{Time: over.To}, n,
-		"SELECT * FROM matching WHERE (service, agent_id) GLOBAL IN marked ORDER BY start DESC "+perAgent, perAgent)
+	search := requestSearch{over: over, Only: sqlCount{only}, after: Cursor{Time: over.To}, limit: n, PerAgent: true}
+	minutes, err := r.minutesWith(marked, search)
+	if err != nil {
+		return nil, err
+	}
+	requests, err := r.requestsIn(ctx, search, minutes)
 	for _, request := range requests {
 		evidence[request.AgentKey] = append(evidence[request.AgentKey], request)
 	}
 	return evidence, err
 }
 
-// behind finds requests in two steps, so that it reads few of them: the counts
-// say which minutes to look in, and minutesSQL chooses among those `matching`.
-func (r *Reader) behind(ctx context.Context, f Filter, over Range, only Count, after Cursor, limit int, minutesSQL, limitSQL string) ([]Request, error) {
-	args := f.Args(clickhouse.Named("only", only.String()), clickhouse.Named("limit", limit),
-		clickhouse.Named("before_time", after.Time), clickhouse.Named("before_identity", after.Identity))
-	var minutes []struct {
-		AgentKey
-		Start time.Time `ch:"start"`
+// A requestSearch finds requests in steps, so that it reads few of them: the counts say which minutes to
+// look in, those give the identities of the newest, and only these are read in full. Templates see it.
+type requestSearch struct {
+	Filter
+	Only sqlCount
+	// PerAgent applies the limit to each agent in `marked`.
+	PerAgent bool
+
+	over  Range
+	after Cursor
+	limit int
+}
+
+func (s requestSearch) args(over Range) []any {
+	return over.Args(s.Args(clickhouse.Named("limit", s.limit),
+		clickhouse.Named("before_time", s.after.Time), clickhouse.Named("before_identity", s.after.Identity))...)
+}
+
+// A place is a minute of one agent, with how many of its requests match, or with the identity of one.
+type place struct {
+	AgentKey
+	Start    time.Time `ch:"start"`
+	Requests uint32    `ch:"matching"`
+	Identity uint64    `ch:"identity"`
+}
+
+// minutesWith returns minutes that hold all the requests that are wanted, newest first.
+func (r *Reader) minutesWith(ctx context.Context, s requestSearch) (minutes []place, err error) {
+	if err := r.db.Select(ctx, &minutes, query("request_minutes", s), s.args(s.over)...); err != nil {
+		return nil, fmt.Errorf("finding the minutes with %s: %w", s.Only, err)
 	}
-	if err := r.db.Select(ctx, &minutes, `
-		WITH matching AS (
-			SELECT service, agent_id, start FROM counts_1m FINAL
-			WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND {only:Identifier} > 0 AND `+FilterSQL+`
-		)`+minutesSQL, over.Args(args...)...); err != nil {
-		return nil, fmt.Errorf("finding the minutes with %s: %w", only, err)
+	return minutes, nil
+}
+
+// enough cuts minutes after the one that reaches the limit. The cursor's own minute
+// does not count towards it, since its requests may all be on earlier pages.
+func (s requestSearch) enough(minutes []place) []place {
+	found := 0
+	for i, m := range minutes {
+		if found >= s.limit && m.Start.Before(minutes[i-1].Start) {
+			return minutes[:i]
+		}
+		if !m.Start.Add(time.Minute).After(s.after.Time) {
+			found += int(m.Requests)
+		}
 	}
+	return minutes
+}
+
+func (r *Reader) requestsIn(ctx context.Context, s requestSearch, minutes []place) ([]Request, error) {
 	requests := []Request{}
 	if len(minutes) == 0 {
 		return requests, nil
 	}
-
-	wanted, err := ext.NewTable("wanted", ext.Column("service", "String"), ext.Column("agent_id", "String"), ext.Column("start", "DateTime('UTC')"))
-	if err != nil {
-		return nil, err
+	var page []place
+	if err := r.selectAmong(ctx, &page, "request_page", s, minutes); err != nil || len(page) == 0 {
+		return requests, err
 	}
-	span := Window(minutes[0].Start, time.Minute)
-	for _, m := range minutes {
-		span = span.union(Window(m.Start, time.Minute))
-		if err := wanted.Append(m.Service, m.AgentID, m.Start); err != nil {
-			return nil, err
+	err := r.selectAmong(ctx, &requests, "requests", s, page)
+	return requests, err
+}
+
+// selectAmong runs a query with places as the table `wanted`.
+func (r *Reader) selectAmong(ctx context.Context, into any, name string, s requestSearch, places []place) error {
+	wanted, err := ext.NewTable("wanted", ext.Column("service", "String"), ext.Column("agent_id", "String"),
+		ext.Column("start", "DateTime('UTC')"), ext.Column("identity", "UInt64"))
+	if err != nil {
+		return err
+	}
+	span := Window(places[0].Start, time.Minute)
+	for _, p := range places {
+		span = span.union(Window(p.Start, time.Minute))
+		if err := wanted.Append(p.Service, p.AgentID, p.Start, p.Identity); err != nil {
+			return err
 		}
 	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(wanted))
-	if err := r.db.Select(ctx, &requests, requestsSQL+limitSQL, span.Args(args...)...); err != nil {
-		return nil, fmt.Errorf("reading the requests behind %s: %w", only, err)
+	if err := r.db.Select(ctx, into, query(name, s), s.args(span)...); err != nil {
+		return fmt.Errorf("reading the requests behind %s: %w", s.Only, err)
 	}
-	return requests, nil
+	return nil
 }

@@ -83,9 +83,7 @@ func (d *draft) readAgents(ctx context.Context) error {
 	for i, agent := range judged {
 		a := &d.report.Agents[i]
 		*a = Agent{agent, Details{Ownership: d.ownership(agent.AgentKey), Principals: []string{}}}
-		if counts := d.previous[a.AgentKey]; counts != nil {
-			a.Previous = &metrics.Numbers{Counts: *counts, NotVisible: d.previousNotVisible[a.Service]}
-		}
+		a.Previous = d.previous[a.AgentKey]
 		d.agents[a.AgentKey] = a
 	}
 	for _, life := range d.lifetimes {
@@ -96,25 +94,26 @@ func (d *draft) readAgents(ctx context.Context) error {
 	d.report.Vanished = []VanishedAgent{}
 	for _, key := range slices.SortedFunc(maps.Keys(d.previous), metrics.AgentKey.Compare) {
 		if d.agents[key] == nil {
-			d.report.Vanished = append(d.report.Vanished, VanishedAgent{key, d.ownership(key), d.previous[key][metrics.Requests]})
+			d.report.Vanished = append(d.report.Vanished, VanishedAgent{key, d.ownership(key), d.previous[key].Counts[metrics.Requests]})
 		}
 	}
 	return d.readDays(ctx)
 }
 
 // readPreviousWeek leaves the week before empty if retention has taken a part of it.
-func (d *draft) readPreviousWeek(ctx context.Context) (err error) {
+func (d *draft) readPreviousWeek(ctx context.Context) error {
 	before := d.Week.Previous().minutes()
 	if d.report.Coverage.countsExpired(before.From) {
 		return nil
 	}
-	if d.previous, err = d.reader.Totals(ctx, d.Filter, before); err != nil {
+	visibility, err := d.reader.Visibility(ctx)
+	if err != nil {
 		return err
 	}
-	services, err := d.reader.ServiceTotals(ctx, d.Service, before)
-	d.previousNotVisible = map[string]metrics.Fields{}
-	for name, counts := range services {
-		d.previousNotVisible[name] = counts.NotVisible()
+	totals, err := d.reader.Totals(ctx, d.Filter, before)
+	d.previous = map[metrics.AgentKey]*metrics.Numbers{}
+	for agent, counts := range totals {
+		d.previous[agent] = new(visibility.Numbers(agent.Service, before.To, counts))
 	}
 	return err
 }

@@ -70,7 +70,7 @@ func copyMonday(b testing.TB, s service) {
 	const rehash = "if(%[1]s = 0, 0, cityHash64(%[1]s, {days:Int8}))"
 	for days := -7; days < 7; days++ {
 		for table, more := range map[string]string{
-			"counts_1h": "", "counts_10m": "", "counts_1m": ", arrayMap(id -> " + fmt.Sprintf(rehash, "id") + ", verdict_identities) AS verdict_identities",
+			"counts_1h": "", "counts_10m": "", "counts_1m": ", arrayMap(ids -> arrayMap(id -> " + fmt.Sprintf(rehash, "id") + ", ids), judged.identities) AS `judged.identities`",
 		} {
 			if days != 0 {
 				exec("INSERT INTO "+table+" SELECT * REPLACE (addDays(start, {days:Int8}) AS start"+more+") FROM "+
@@ -85,7 +85,8 @@ func copyMonday(b testing.TB, s service) {
 			exec("INSERT INTO requests SELECT * REPLACE ("+changes+") FROM (SELECT * FROM requests WHERE toDate(time) = toDate({monday:DateTime('UTC')}))", days)
 		}
 	}
-	exec(`INSERT INTO lifetimes SELECT service, agent_id, first_request - INTERVAL 7 DAY, first_write - INTERVAL 7 DAY, last_request + INTERVAL 6 DAY FROM lifetimes`, 0)
+	exec(`INSERT INTO lifetimes SELECT service, agent_id, first_request - INTERVAL 7 DAY, first_write - INTERVAL 7 DAY, last_request + INTERVAL 6 DAY,
+		last_heard + INTERVAL 6 DAY, mapApply((field, day) -> (field, day - 7), fields_held) FROM lifetimes`, 0)
 	// A service has merged a day's rows long before Monday.
 	shards, err := s.DB.Shards(b.Context())
 	for _, shard := range shards {

@@ -53,16 +53,11 @@ func (r *Report) csvColumns() []csvColumn {
 			return strings.Join(texts, ", ")
 		}},
 		{"new", func(a *Agent) string { return strconv.FormatBool(a.New) }},
-		{"dry_run_share", func(a *Agent) string { return decimal(a.DryRunShare) }},
+		{"dry_run_share", func(a *Agent) string { return a.ratioText(a.DryRunBasis.DryRunShare()) }},
 		{"band_low", func(a *Agent) string { return decimal(&a.Band.Low) }},
 		{"band_high", func(a *Agent) string { return decimal(&a.Band.High) }},
-		{"token_consumption", func(a *Agent) string {
-			if !consumed.visible(a.NotVisible) {
-				return notVisible
-			}
-			return decimal(a.TokenConsumption)
-		}},
-		{"retry_share", func(a *Agent) string { return decimal(a.RetryShare) }},
+		{"token_consumption", func(a *Agent) string { return a.ratioText(metrics.TokenConsumption) }},
+		{"retry_share", func(a *Agent) string { return a.ratioText(metrics.RetryShare) }},
 	}
 	for _, m := range csvMeasures() {
 		columns = append(columns, m.csvColumn())
@@ -72,7 +67,7 @@ func (r *Report) csvColumns() []csvColumn {
 			if a.Previous == nil {
 				return ""
 			}
-			return whole(m.in(&a.Previous.Counts, a.Previous.NotVisible), notVisible)
+			return whole(m.in(a.Previous), notVisible)
 		}})
 	}
 	columns = append(columns,
@@ -108,6 +103,13 @@ func whole(n *uint64, otherwise string) string {
 		return otherwise
 	}
 	return strconv.FormatUint(*n, 10)
+}
+
+func (a *Agent) ratioText(r metrics.Ratio) string {
+	if !r.Visible(a.NotVisible) {
+		return notVisible
+	}
+	return decimal(a.Ratio(r))
 }
 
 func decimal(ratio *float64) string {

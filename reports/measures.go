@@ -17,14 +17,14 @@ func (m *measure) of(a *Agent) *uint64 {
 	if m.read != nil {
 		return m.read(a)
 	}
-	return m.in(&a.Counts, a.NotVisible)
+	return m.in(&a.Numbers)
 }
 
-func (m *measure) in(counts *metrics.Counts, notVisible metrics.Fields) *uint64 {
-	if !m.visible(notVisible) {
+func (m *measure) in(n *metrics.Numbers) *uint64 {
+	if !m.visible(n.NotVisible) {
 		return nil
 	}
-	return new(m.count(counts))
+	return new(m.count(&n.Counts))
 }
 
 func (m *measure) visible(notVisible metrics.Fields) bool { return !notVisible.Has(m.needs) }

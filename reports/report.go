@@ -70,9 +70,7 @@ type draft struct {
 
 	lifetimes []metrics.Lifetime // of the agents in the filter
 	agents    map[metrics.AgentKey]*Agent
-	// The counts of the week before, and the fields that each service's log then lacked.
-	previous           map[metrics.AgentKey]*metrics.Counts
-	previousNotVisible map[string]metrics.Fields
+	previous  map[metrics.AgentKey]*metrics.Numbers // of the week before
 }
 
 // Build reads a report.

@@ -130,7 +130,9 @@ func (d *draft) readUnresolved(ctx context.Context) error {
 func (d *draft) readConflictingKeys(ctx context.Context) error {
 	var keyed uint64
 	for _, a := range d.agents {
-		keyed += min(a.Counts[metrics.WithIdempotencyKey], a.Counts[metrics.WithBodyHash])
+		if a.ConflictingKeys != nil {
+			keyed += a.Counts[metrics.Writes] - a.Counts[metrics.WritesWithoutKey]
+		}
 	}
 	type row struct {
 		metrics.AgentKey

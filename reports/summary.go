@@ -69,8 +69,8 @@ func (d *draft) headlines() []Headline {
 			h.Value = &total
 		}
 		var before uint64
-		for agent, counts := range d.previous {
-			if n := m.in(counts, d.previousNotVisible[agent.Service]); n != nil {
+		for _, numbers := range d.previous {
+			if n := m.in(numbers); n != nil {
 				before, h.Previous = before+*n, &before
 			}
 		}
@@ -97,8 +97,8 @@ func (d *draft) sayTraffic() string {
 	total, _ := requests.sum(r.Agents)
 	text := fmt.Sprintf("%s made %s to %s in %s", who, plural(total, "request"), list(r.services(), 3), r.Name)
 	var before uint64
-	for _, counts := range d.previous {
-		before += counts[metrics.Requests]
+	for _, numbers := range d.previous {
+		before += numbers.Counts[metrics.Requests]
 	}
 	switch {
 	case before == 0:
@@ -200,7 +200,7 @@ func (r *Report) notVisible() map[string]metrics.Fields {
 	missing := map[string]metrics.Fields{}
 	for i := range r.Agents {
 		if a := &r.Agents[i]; a.NotVisible != 0 {
-			missing[a.Service] = a.NotVisible
+			missing[a.Service] |= a.NotVisible
 		}
 	}
 	return missing

@@ -74,7 +74,7 @@ type Loader struct {
 
 // NewLoader migrates the database of the options, and uses only their configuration, clock and log besides.
 func NewLoader(ctx context.Context, o Options) (*Loader, error) {
-	if err := o.DB.Migrate(ctx); err != nil {
+	if err := o.DB.Migrate(ctx, metrics.Views()...); err != nil {
 		return nil, err
 	}
 	o.SpoolDir, o.Config.Limits.MaxAge = "", 0 // a failed insert is an error, and a log may be of any age

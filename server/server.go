@@ -102,7 +102,7 @@ func (s *Server) registerMetrics() {
 // prepareSchema migrates, or waits for the instance that does.
 func (s *Server) prepareSchema(ctx context.Context) error {
 	if !s.options.NoEvaluate {
-		return s.options.DB.Migrate(ctx)
+		return s.options.DB.Migrate(ctx, metrics.Views()...)
 	}
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
 		err := s.options.DB.CheckSchema(ctx)

@@ -73,7 +73,7 @@ func printAgents(w io.Writer, agents []alerts.Agent) {
 			share(&a.Numbers, a.DryRunBasis.DryRunShare(), a.Band.Low, a.Band.High), a.Band.String(),
 			share(&a.Numbers, metrics.TokenConsumption), failed, share(&a.Numbers, metrics.RetryShare),
 		})
-		blind[a.Service] = a.NotVisible
+		blind[a.Service] |= a.NotVisible
 	}
 	terminal.Table(w, []string{"status", "service", "agent", "phase", "dry runs", "band", "tokens consumed", "confirms failed", "retries"}, rows)
 

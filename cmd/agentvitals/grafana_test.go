@@ -12,6 +12,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 func TestGrafanaExportWritesWhereThingsAreButNoPassword(t *testing.T) {
@@ -57,7 +58,7 @@ func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	if err := db.DB.Migrate(t.Context()); err != nil {
+	if err := db.DB.Migrate(t.Context(), metrics.Views()...); err != nil {
 		t.Fatal(err)
 	}
 	for password, letIn := range map[string]bool{access.GrafanaDBPassword: true, "": false} {

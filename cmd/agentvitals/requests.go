@@ -49,12 +49,13 @@ func (cmd *requestsCommand) Run(ctx context.Context, c *console) error {
 	var rows [][]string
 	for _, r := range page.Requests {
 		rows = append(rows, []string{
-			r.Time.Format("2006-01-02 15:04:05.000"), r.Service, r.AgentID, r.RequestID, r.Method + " " + r.Path,
-			strings.TrimSpace(fmt.Sprint(r.Status, " ", r.ErrorCode)),
+			r.Time.Format("2006-01-02 15:04:05.000"), r.Service, r.AgentID, r.RequestID, r.String(), r.Effect,
+			attemptOutcome(&r.Attempt),
 			strings.Join(slices.DeleteFunc(r.CountedAs, func(name string) bool { return name == "requests" }), " "),
 		})
 	}
-	terminal.Table(c.stdout, []string{"time (UTC)", "service", "agent", "request id", "request", "status", "counted as"}, rows)
+	header := []string{"time (UTC)", "service", "agent", "request id", "request", "effect", "ended with", "counted as"}
+	terminal.Table(c.stdout, header, rows)
 	if page.Next != nil {
 		fmt.Fprintln(c.stdout, "\nThere are more; raise --limit or narrow the range.")
 	}

@@ -76,8 +76,5 @@ func attemptLine(a *metrics.Attempt) string {
 }
 
 func attemptOutcome(a *metrics.Attempt) string {
-	if a.Status == 0 {
-		return "no response"
-	}
-	return strings.TrimSpace(fmt.Sprint(a.Status, " ", a.ErrorCode))
+	return strings.TrimSpace(a.Ending() + " " + a.ErrorCode)
 }

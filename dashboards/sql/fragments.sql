@@ -23,10 +23,9 @@
     concat(phase, if(pinned, ' (pinned)', '')) AS current_phase,
     if(phase = '', '', concat(toString(round(100 * band_low, 2)), '% to ', toString(round(100 * band_high, 2)), '%')) AS band{{end}}
 
-{{define "three_numbers"}}dry_run_share,
-    if(hasAny(not_visible, ['token_issued', 'confirmation_token']), {{notVisible}}, token_consumption) AS token_consumption,
-    retry_share,
-    if(has(not_visible, 'confirmation_token'), {{notVisible}}, confirmation_failure_share) AS confirmation_failure_share{{end}}
+{{/* A ratio that is NULL in agent_numbers may be a share of nothing, so its fields say whether it is visible. */}}
+{{define "three_numbers"}}{{range $i, $share := shares}}{{if $i}},
+    {{end}}{{with .Needs}}if(hasAny(not_visible, ['{{join .Names "', '"}}']), {{notVisible}}, {{$share.Name}}) AS {{end}}{{.Name}}{{end}}{{end}}
 
 {{/* A count that is NULL in agent_numbers is not visible. */}}
 {{define "count"}}ifNull(toInt64({{.}}), {{notVisible}}) AS {{.}}{{end}}

@@ -31,6 +31,7 @@
                 <query>GRANT SELECT ON agentvitals.counts_series</query>
                 <query>GRANT SELECT ON agentvitals.dry_run_series</query>
                 <query>GRANT SELECT ON agentvitals.last_evaluation</query>
+                <query>GRANT SELECT ON agentvitals.operation_counts</query>
                 <query>GRANT SELECT ON agentvitals.request_log</query>
                 <query>GRANT SELECT ON agentvitals.service_numbers</query>
                 <query>GRANT SELECT ON agentvitals.silences</query>

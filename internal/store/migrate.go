@@ -28,16 +28,16 @@ const roomToChangeSchema = 32 << 20
 var ErrNotMigrated = errors.New("the schema is missing or older than this release; " +
 	"the instance that runs without --no-evaluate creates it")
 
-// Migrate brings the schema up to date and creates the hash key. It changes
-// nothing in a database that is current, or that a newer release has written.
-func (db *DB) Migrate(ctx context.Context) error {
+// Migrate brings the schema up to date, with more views than its own, and creates the hash key.
+// It changes nothing in a database that is current, or that a newer release has written.
+func (db *DB) Migrate(ctx context.Context, more ...View) error {
 	for _, node := range db.nodes() {
 		if err := db.checkNode(ctx, node); err != nil && !errors.Is(err, ErrNotMigrated) {
 			return err
 		}
 	}
 	for _, node := range db.nodes() {
-		if err := db.migrateNode(ctx, node); err != nil {
+		if err := db.migrateNode(ctx, node, more); err != nil {
 			return fmt.Errorf("migrating ClickHouse at %s: %w", node.options.Addr[0], err)
 		}
 	}
@@ -88,13 +88,13 @@ func latestVersion() (int64, error) {
 	return goose.NumericComponent(names[len(names)-1])
 }
 
-func (db *DB) migrateNode(ctx context.Context, node Node) error {
+func (db *DB) migrateNode(ctx context.Context, node Node, more []View) error {
 	if err := db.checkNode(ctx, node); errors.Is(err, ErrNotMigrated) {
 		if err := db.runMigrations(ctx, node); err != nil {
 			return err
 		}
 	}
-	definitions, err := views()
+	definitions, err := views(more)
 	if err != nil {
 		return err
 	}

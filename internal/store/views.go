@@ -23,7 +23,17 @@ type definition struct {
 	basis string // anything else whose change means that it must be made again
 }
 
-func views() ([]definition, error) {
+// View is a view that another package defines.
+type View struct {
+	Name, Select string
+}
+
+func (v View) definition() definition {
+	return definition{name: v.Name, sql: fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (\n%s\n)", v.Name, v.Select)}
+}
+
+// views returns the store's own views, and then those that may read them.
+func views(more []View) ([]definition, error) {
 	entries, err := viewFiles.ReadDir("views")
 	if err != nil {
 		return nil, err
@@ -35,10 +45,10 @@ func views() ([]definition, error) {
 			return nil, err
 		}
 		_, name, _ := strings.Cut(strings.TrimSuffix(entry.Name(), ".sql"), "_")
-		definitions = append(definitions, definition{
-			name: name,
-			sql:  fmt.Sprintf("CREATE OR REPLACE VIEW %s AS (\n%s\n)", name, query),
-		})
+		definitions = append(definitions, View{name, string(query)}.definition())
+	}
+	for _, v := range more {
+		definitions = append(definitions, v.definition())
 	}
 	return definitions, nil
 }

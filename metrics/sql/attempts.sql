@@ -5,10 +5,10 @@ WITH
 
     counted AS
     (
-        SELECT retry
+        SELECT identity
         FROM counts_1m FINAL
-        ARRAY JOIN verdict_identities AS retry, verdicts AS verdict
-        WHERE of_agent AND start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND verdict = 'retries'
+        {{template "each_judged"}}
+        WHERE of_agent AND start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND bitAnd(mask, {{(count "retries").Bit}}) != 0
     ),
 
     clues AS
@@ -18,7 +18,7 @@ WITH
         WHERE of_agent AND time >= {from:DateTime64(6, 'UTC')} AND time < {to:DateTime64(6, 'UTC')} AND identity GLOBAL IN counted
     )
 SELECT
-    service, agent_id, time, request_id, method, path, route, status, error_code, retry_count,
+    service, agent_id, time, request_id, method, path, route, operation, target, outcome, status, error_code, retry_count,
     step, call, idempotency_key, succeeded,
     identity GLOBAL IN counted AS is_retry
 FROM requests

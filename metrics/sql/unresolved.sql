@@ -1,6 +1,6 @@
 -- The related requests, each once, agent by agent and in the order in which they are counted.
 SELECT
-    service, agent_id, time, identity, request_id, trace_id, method, path, route, status, error_code, retry_count,
+    service, agent_id, time, identity, request_id, trace_id, method, path, route, operation, target, outcome, status, error_code, retry_count,
     resource, step, call, idempotency_key, succeeded, uncertain, is_real_write, issues_token
 FROM requests
 PREWHERE is_near

@@ -643,7 +643,7 @@ components:
         code: {type: integer, minimum: 0, description: The gRPC status code.}
         message: {type: string, description: The cause and the remedy.}
 
-    # Agents and their numbers
+    # Agents and their numbers. Counts, FailureReasons, Class, LogField and Basis come from the catalogue of counts.
 
     Phase:
       type: string
@@ -670,24 +670,6 @@ components:
       description: Why an alert ended. idle means too little traffic to judge.
       enum: [recovered, idle, phase_changed, rule_disabled]
 
-    Basis:
-      type: string
-      description: What dry runs are taken as a share of.
-      enum: [writes, destructive, all]
-
-    LogField:
-      type: string
-      description: A field that a log may lack.
-      enum: [token_issued, confirmation_token, idempotency_key, body_hash]
-
-    Class:
-      type: string
-      description: A count that a request can be in. A failure reason has "failed_" before it.
-      enum: [requests, writes, dry_runs, destructive_writes, writes_without_key, tokens_issued, confirmations, confirmation_failures, tokens_consumed,
-        tokens_misused, tokens_unverified, retries, unsafe_retries, futile_retries, early_retries, duplicate_writes, protected_retries,
-        declared_retries, inferred_retries, client_errors, rate_limited, server_errors, destructive_dry_runs, agent_failures, failed_interrupted,
-        failed_foreign, failed_reused, failed_expired, failed_unknown, failed_rejected]
-
     AgentKey:
       type: object
       description: Names an agent. The same id on two services is two agents.
@@ -703,50 +685,6 @@ components:
       properties:
         from: {type: string, format: date-time, description: Its start.}
         to: {type: string, format: date-time, description: 'Its end, which is left out.'}
-
-    Counts:
-      type: object
-      description: "One agent's counts over a range. A count that needs a field in not_visible is unknown, whatever its value."
-      required: [requests, writes, dry_runs, destructive_writes, writes_without_key, tokens_issued, confirmations, confirmation_failures,
-        failure_reasons, tokens_consumed, tokens_misused, tokens_unverified, retries, unsafe_retries, futile_retries, early_retries, duplicate_writes,
-        protected_retries, declared_retries, inferred_retries, client_errors, rate_limited, server_errors, destructive_dry_runs, agent_failures]
-      properties:
-        requests: {type: integer, minimum: 0, description: All requests.}
-        writes: {type: integer, minimum: 0, description: 'Requests with any method but GET, HEAD, OPTIONS and TRACE. Dry runs and retries are included.'}
-        dry_runs: {type: integer, minimum: 0, description: Writes that were only a preview. The other writes are real.}
-        destructive_writes: {type: integer, minimum: 0, description: 'Real DELETEs, and real writes to routes marked as destructive.'}
-        writes_without_key: {type: integer, minimum: 0, description: Real writes with no idempotency key.}
-        tokens_issued: {type: integer, minimum: 0, description: 'Responses that handed out a confirmation token, unless replayed or echoing the one presented.'}
-        confirmations: {type: integer, minimum: 0, description: 'Requests that presented a token, but for dry runs, HEAD, OPTIONS and redirects.'}
-        confirmation_failures: {type: integer, minimum: 0, description: Confirmations that failed.}
-        failure_reasons: {allOf: [{$ref: '#/components/schemas/FailureReasons'}], description: 'The failed confirmations, by reason.'}
-        tokens_consumed: {type: integer, minimum: 0, description: Confirmations that succeeded with a token neither spent nor another agent's.}
-        tokens_misused: {type: integer, minimum: 0, description: "Confirmations that succeeded with another agent's token, or with a spent one without being a retry."}
-        tokens_unverified: {type: integer, minimum: 0, description: Confirmations that succeeded with a token that was issued to nobody.}
-        retries: {type: integer, minimum: 0, description: 'Protected, declared and inferred retries together.'}
-        unsafe_retries: {type: integer, minimum: 0, description: Unprotected retries of a POST or PATCH that may already have been applied.}
-        futile_retries: {type: integer, minimum: 0, description: Retries after a permanent error.}
-        early_retries: {type: integer, minimum: 0, description: Retries before 90% of Retry-After had passed.}
-        duplicate_writes: {type: integer, minimum: 0, description: Unprotected POSTs and PATCHes that succeeded soon after the same one had.}
-        protected_retries: {type: integer, minimum: 0, description: 'Retries that were replayed, or that repeat their idempotency key.'}
-        declared_retries: {type: integer, minimum: 0, description: Other retries with a retry count above 0.}
-        inferred_retries: {type: integer, minimum: 0, description: Other requests that repeat an operation soon after it failed.}
-        client_errors: {type: integer, minimum: 0, description: Status 400 to 499.}
-        rate_limited: {type: integer, minimum: 0, description: Status 429.}
-        server_errors: {type: integer, minimum: 0, description: Status 500 to 599.}
-        destructive_dry_runs: {type: integer, minimum: 0, description: Dry runs of writes that would be destructive.}
-        agent_failures: {type: integer, minimum: 0, description: Failed confirmations that were neither interrupted nor retries.}
-
-    FailureReasons:
-      type: object
-      description: Each failure has the first of these that fits. A reason with none is left out.
-      properties:
-        interrupted: {type: integer, minimum: 0, description: 'The outcome was uncertain, or 429.'}
-        foreign: {type: integer, minimum: 0, description: The token was issued only to other agents.}
-        reused: {type: integer, minimum: 0, description: The agent had already spent the token.}
-        expired: {type: integer, minimum: 0, description: The token was too old.}
-        unknown: {type: integer, minimum: 0, description: The token was issued to nobody.}
-        rejected: {type: integer, minimum: 0, description: None of the above.}
 
     Band:
       type: object
@@ -772,7 +710,7 @@ components:
       type: object
       description: "An agent's counts over a range, and how it is judged at the range's end."
       allOf: [{$ref: '#/components/schemas/AgentKey'}, {$ref: '#/components/schemas/Counts'}]
-      required: [phase, pinned, status, flags, dry_run_share, token_consumption, retry_share, band, dry_run_basis, not_visible, window_writes,
+      required: [phase, pinned, status, flags, dry_run_share, token_consumption, retry_share, band, dry_run_basis, window_writes,
         min_writes, first_write, last_request]
       properties:
         phase: {allOf: [{$ref: '#/components/schemas/Phase'}], description: Its phase.}
@@ -784,7 +722,6 @@ components:
         retry_share: {type: number, nullable: true, description: Retries over requests. Null with no request.}
         band: {allOf: [{$ref: '#/components/schemas/Band'}], description: The healthy dry-run share in its phase.}
         dry_run_basis: {allOf: [{$ref: '#/components/schemas/Basis'}], description: What its dry runs are a share of.}
-        not_visible: {type: array, items: {$ref: '#/components/schemas/LogField'}, description: The fields that its service's log never held in the range.}
         window_writes: {type: integer, minimum: 0, description: 'Its writes in the long window, 24 hours by default.'}
         min_writes: {type: integer, minimum: 0, description: 'With fewer window_writes than this, it has too little data.'}
         first_write: {type: string, format: date-time, nullable: true, description: 'Its first write ever, from which its age counts. Null if it has only read.'}
@@ -803,14 +740,17 @@ components:
     Attempt:
       type: object
       description: 'One request, in short.'
-      required: [time, request_id, method, path, route, status, error_code, retry_count]
+      required: [time, request_id, method, path, route, operation, target, outcome, status, error_code, retry_count]
       properties:
         time: {type: string, format: date-time, description: 'When it was made, as the log stamps it.'}
         request_id: {type: string, description: 'Its id, or empty.'}
         method: {type: string, description: Its HTTP method.}
         path: {type: string, description: 'Its path, without the query.'}
         route: {type: string, description: Its route.}
-        status: {type: integer, minimum: 0, description: 'Its status, or 0 for no response.'}
+        operation: {type: string, description: 'What was asked: the name that the log gives, or else the method and the route.'}
+        target: {type: string, description: 'What it acted on, which is usually its path.'}
+        outcome: {type: string, enum: [succeeded, failed, uncertain], description: How it ended. An uncertain write may have been applied.}
+        status: {type: integer, minimum: 0, description: 'Its status, or 0 for no response or where the log gives only the outcome.'}
         error_code: {type: string, description: "The API's error code, or empty."}
         retry_count: {type: integer, minimum: 0, description: The client's own count.}
 
@@ -819,8 +759,10 @@ components:
       description: 'A stored request. It holds no token, key or query.'
       allOf: [{$ref: '#/components/schemas/AgentKey'}, {$ref: '#/components/schemas/Attempt'}]
       required: [trace_id, duration_ms, user_agent, principal, replayed, retry_after, error_category, ratelimit_remaining, ratelimit_reset,
-        counted_as]
+        effect, body_bytes, counted_as]
       properties:
+        effect: {type: string, enum: [read, write, destructive, unknown], description: What it does.}
+        body_bytes: {type: integer, minimum: 0, nullable: true, description: 'The size of its body, or null if the log does not say.'}
         trace_id: {type: string, description: 'Its trace, or empty.'}
         duration_ms: {type: number, description: 'How long it took, or 0 if the log does not say.'}
         user_agent: {type: string, description: 'Its User-Agent, or empty.'}
@@ -1221,9 +1163,6 @@ components:
       type: object
       description: An agent's counts in the week before.
       allOf: [{$ref: '#/components/schemas/Counts'}]
-      required: [not_visible]
-      properties:
-        not_visible: {type: array, items: {$ref: '#/components/schemas/LogField'}, description: The fields that its service's log then lacked.}
 
     Day:
       type: object

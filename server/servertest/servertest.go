@@ -73,7 +73,7 @@ func Start(t testing.TB, now time.Time, options ...Option) *Service {
 		option(t, &s.options)
 	}
 	if s.options.DB == nil {
-		s.options.DB = storetest.New(t)
+		s.options.DB = storetest.New(t, metrics.Views()...)
 	}
 	s.DB = s.options.DB
 	s.start()

@@ -125,10 +125,11 @@ func servicesOf(agents []alerts.Agent, over metrics.Range) (rows []serviceRow) {
 		if _, ok := places[a.Service]; !ok {
 			places[a.Service] = len(rows)
 			rows = append(rows, serviceRow{AgentKey: metrics.AgentKey{Service: a.Service},
-				Numbers: numbers{metrics.Numbers{NotVisible: a.NotVisible}, metrics.Filter{Service: a.Service}, over}})
+				Numbers: numbers{filter: metrics.Filter{Service: a.Service}, over: over}})
 		}
 		row := &rows[places[a.Service]]
 		row.Agents++
+		row.Numbers.NotVisible |= a.NotVisible
 		row.Numbers.Counts.Add(&a.Counts)
 	}
 	slices.SortFunc(rows, func(a, b serviceRow) int {

@@ -80,21 +80,6 @@ func (s *site) requests(c *gin.Context) error {
 
 // sum adds up the counts of the agents that filter matches.
 func (s *site) sum(ctx context.Context, filter metrics.Filter, over metrics.Range) (numbers, error) {
-	sum := numbers{filter: filter, over: over}
-	services, err := s.reader.ServiceTotals(ctx, filter.Service, over)
-	for _, counts := range services {
-		sum.Counts.Add(counts)
-	}
-	if sum.Counts[metrics.Requests] > 0 { // with no request at all, zero is true
-		sum.NotVisible = sum.Counts.NotVisible()
-	}
-	if err != nil || filter.AgentID == "" {
-		return sum, err
-	}
-	sum.Counts = metrics.Counts{}
-	agents, err := s.reader.Totals(ctx, filter, over)
-	for _, counts := range agents {
-		sum.Counts.Add(counts)
-	}
-	return sum, err
+	n, err := s.reader.Sum(ctx, filter, over)
+	return numbers{n, filter, over}, err
 }

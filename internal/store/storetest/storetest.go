@@ -53,20 +53,20 @@ func inMemory() string {
 }
 
 // New returns a migrated, empty database.
-func New(t testing.TB) *store.DB {
+func New(t testing.TB, views ...store.View) *store.DB {
 	t.Helper()
-	return Open(t, Target(t))
+	return Open(t, Target(t), views...)
 }
 
 // Open connects to target until the test ends, and migrates it.
-func Open(t testing.TB, target store.Target) *store.DB {
+func Open(t testing.TB, target store.Target, views ...store.View) *store.DB {
 	t.Helper()
 	db, err := store.Open(t.Context(), target)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { db.Close() })
-	if err := db.Migrate(t.Context()); err != nil {
+	if err := db.Migrate(t.Context(), views...); err != nil {
 		t.Fatal(err)
 	}
 	return db

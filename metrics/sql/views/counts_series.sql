@@ -7,19 +7,20 @@ WITH
 SELECT start - toUInt32(start) % step_seconds AS period, * EXCEPT (start)
 FROM
 (
-    SELECT * EXCEPT (version)
+    SELECT service, agent_id, start{{template "columns"}}
     FROM counts_1h FINAL
     WHERE step_seconds % 3600 = 0 AND start >= range_start AND start < range_end
 
     UNION ALL
 
-    SELECT * EXCEPT (version)
+    SELECT service, agent_id, start{{template "columns"}}
     FROM counts_10m FINAL
     WHERE step_seconds % 3600 != 0 AND step_seconds % 600 = 0 AND start >= range_start AND start < range_end
 
     UNION ALL
 
-    SELECT * EXCEPT (version, verdict_identities, verdicts)
+    SELECT service, agent_id, start{{template "columns"}}
     FROM counts_1m FINAL
     WHERE step_seconds % 600 != 0 AND start >= range_start AND start < range_end
 )
+WHERE requests > 0

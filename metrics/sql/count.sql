@@ -1,0 +1,85 @@
+-- Replaces the counts of the agents in `marked` for each minute from `from` up to `to`: the slice.
+-- It runs on one shard, and only token issues are read across shards.
+INSERT INTO counts_1m ({{template "stored_columns"}}, judged.counts, judged.identities)
+WITH
+{{template "classify.sql"}},
+
+-- The judgements pass through one value. Read as a table, their whole query would be hashed
+-- again for each expression below, which doubles the time that ClickHouse takes to plan this one.
+masks AS
+(
+    SELECT pair.1 AS identity, pair.2 AS judged
+    FROM
+    (
+        SELECT arrayJoin((
+            SELECT groupArray((identity, toUInt64(0{{range judged}} + {{.}} * {{.Bit}}{{end}}))) FROM judgements
+        )) AS pair
+    )
+),
+
+-- The requests of a minute that are alike in all that is counted.
+alike AS
+(
+    SELECT
+        service,
+        agent_id,
+        toStartOfMinute(time) AS start,
+        operation,
+        if({{(count "writes").Predicate}}, principal, '') AS writer,
+        0{{range own}} + {{.Predicate}} * {{.Bit}}{{end}} AS own,
+        judged,
+        count() AS n,
+        groupArrayIf(identity, judged != 0) AS identities
+    FROM requests FINAL
+    LEFT ANY JOIN masks USING (identity)
+    WHERE in_slice
+    GROUP BY service, agent_id, start, operation, writer, own, judged
+),
+
+-- Each minute cut up three times: by the counts that its requests are in, by operation and by principal.
+parts AS
+(
+    SELECT
+        service,
+        agent_id,
+        start,
+        dimension,
+        name,
+        if(dimension = '', own, 0) AS own_of_part,
+        if(dimension = '', judged, 0) AS judged_of_part,
+        sum(n) AS size,
+        groupArrayArray(listed) AS judged_requests
+        {{- range counts}}{{if .InParts}},
+        -toInt64(sumIf(n, {{.InMask}})) AS minus_{{.}}{{end}}{{end}}
+    FROM alike
+    ARRAY JOIN ['', 'operations', 'principals'] AS dimension, ['', operation, writer] AS name, [identities, [], []] AS listed
+    WHERE dimension = '' OR name != ''
+    GROUP BY service, agent_id, start, dimension, name, own_of_part, judged_of_part
+),
+
+minutes AS
+(
+    WITH own_of_part AS own, judged_of_part AS judged
+    SELECT
+        service,
+        agent_id,
+        start{{range counts}},
+        sumIf(size, {{.InMask}}) AS {{.}}{{end}}
+        {{- range dimensions}},
+        groupArraySortedIf({{.Most}})(({{range .Counts}}minus_{{.}}, {{end}}name), dimension = '{{.}}') AS kept_{{.}}{{end}},
+        groupArrayIf(judged, judged != 0) AS judged_masks,
+        groupArrayIf(judged_requests, judged != 0) AS identities
+    FROM parts
+    GROUP BY service, agent_id, start
+)
+
+SELECT
+    service, agent_id, start, {version:DateTime64(6, 'UTC')}, {{edition}}{{range counts}}, {{.}}{{end}}
+    {{- range dimensions}},{{template "kept_columns" .}}{{end}},
+    arrayMap(judged -> arrayStringConcat(arrayFilter(
+        (name, applies) -> applies,
+        [{{range $i, $c := judged}}{{if $i}}, {{end}}'{{$c}}'{{end}}],
+        [{{range $i, $c := judged}}{{if $i}}, {{end}}{{.InMask}}{{end}}]
+    ), ','), judged_masks),
+    identities
+FROM minutes
