@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 )
 
 var errSpooled = errors.New("requests wait in the spool")
@@ -16,21 +15,4 @@ func (s *Server) Evaluate(ctx context.Context) error {
 		return fmt.Errorf("%d bytes of %w", waiting, errSpooled)
 	}
 	return s.evaluator.Evaluate(ctx, s.options.Now())
-}
-
-// keepEvaluating evaluates until ctx ends, at whatever interval the configuration then gives.
-func (s *Server) keepEvaluating(ctx context.Context) {
-	for {
-		next := time.After(time.Duration(s.config.Load().Alerts.Interval))
-		if err := s.Evaluate(ctx); errors.Is(err, errSpooled) {
-			s.options.Log.Warn("the rules are not evaluated", "because", err)
-		} else if err != nil && ctx.Err() == nil {
-			s.options.Log.Error("evaluating the rules failed", "error", err)
-		}
-		select {
-		case <-next:
-		case <-ctx.Done():
-			return
-		}
-	}
 }

@@ -23,6 +23,7 @@ import (
 // pipeline is the way from logs to counts and flags. The service, `demo`, `check` and `report` all run this one.
 type pipeline struct {
 	health    health.Board
+	hashKey   [16]byte
 	spool     *ingest.Spool // nil without Options.SpoolDir
 	intake    *ingest.Intake
 	refresher *metrics.Refresher
@@ -39,7 +40,7 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{}
+	p := &pipeline{hashKey: key}
 	if o.SpoolDir != "" {
 		if p.spool, err = ingest.OpenSpool(o.SpoolDir, o.SpoolBytes, key, o.Log); err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
@@ -16,7 +17,7 @@ func newReporter(db *store.DB, monitor *alerts.Monitor, file *config.File) repor
 
 func (s *Server) reporter() (reports.Reporter, reports.Config) {
 	file := s.config.Load()
-	reporter := newReporter(s.options.DB, s.monitor, file)
+	reporter := newReporter(s.readDB, s.readMonitor, file)
 	reporter.Simulated = s.options.Simulated
 	return reporter, file.Reports
 }
@@ -27,6 +28,13 @@ func (s *Server) ProduceReports(ctx context.Context) error {
 	if s.spool.Size() > 0 {
 		return nil
 	}
+	ctx, end, err := s.reads.enter(ctx, s.reads.reports)
+	if errors.Is(err, errBusy) {
+		return nil // until the next minute
+	} else if err != nil {
+		return err
+	}
+	defer end()
 	reporter, config := s.reporter()
 	return reporter.Produce(ctx, config, s.started, s.options.Now(), func(stored reports.Stored) error {
 		file := stored.File(reports.HTML)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -16,6 +18,7 @@ import (
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/endpoint"
+	"github.com/agentvitals/agentvitals/server/web"
 )
 
 func (s *Server) routes() http.Handler {
@@ -32,34 +35,57 @@ func (s *Server) routes() http.Handler {
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", s.ready)
 	s.intake.Mount(router.Group("", s.require(access.Ingest)))
+	router.GET("/metrics", s.require(access.Scrape),
+		gin.WrapH(promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 
-	strict := api.RefuseUnknownParameters()
-	r := endpoint.Router{
-		Read:  router.Group("", s.require(access.Read), strict),
-		Admin: router.Group("", s.require(access.Admin), strict),
-		Now:   s.options.Now,
+	guarded := func(more ...gin.HandlerFunc) endpoint.Router {
+		more = append([]gin.HandlerFunc{api.RefuseUnknownParameters, s.noteChanges}, more...)
+		return endpoint.Router{
+			Read:  router.Group("", s.require(access.Read)).Group("", more...),
+			Admin: router.Group("", s.require(access.Admin)).Group("", more...),
+			Now:   s.options.Now,
+		}
 	}
-	r.Read.GET("/metrics", gin.WrapH(promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
-	r.Admin.GET("/v1/backup", s.getBackup)
-	reader := metrics.NewReader(s.options.DB)
-	api.MountRequests(r, reader)
-	numbers := func() metrics.Config { return s.config.Load().Numbers }
-	api.MountUnresolved(r, reader, numbers)
-	api.MountRetries(r, reader, numbers)
-	api.MountAgents(r, s.monitor)
-	api.MountAlerts(r, s.monitor)
-	api.MountSilences(r, s.monitor)
-	api.MountPhases(r, s.monitor)
-	api.MountChanges(r, s.monitor)
-	api.MountDeliveries(r, s.options.DB, s.outbox)
-	api.MountReports(r, reports.Archive{DB: s.options.DB}, s.reporter)
-	s.mountPages(r)
+	// These wait for no turn. The pages take theirs themselves, so that a refusal is a page too.
+	direct := guarded()
+	direct.Admin.GET("/v1/backup", s.getBackup)
+	api.MountOpenAPI(direct)
+	api.MountHealth(direct, s.watcher.Problems)
+	api.MountReceiverTest(direct, s.outbox)
+	s.mountPages(direct)
+	s.mountAPI(guarded(s.takeTurn))
 	return router
+}
+
+func (s *Server) numbers() metrics.Config { return s.config.Load().Numbers }
+
+func (s *Server) mountAPI(r endpoint.Router) {
+	reader := metrics.NewReader(s.readDB)
+	api.MountRequests(r, reader)
+	api.MountUnresolved(r, reader, s.numbers)
+	api.MountRetries(r, reader, s.numbers)
+	api.MountAgents(r, s.readMonitor)
+	api.MountAlerts(r, s.readMonitor)
+	api.MountSilences(r, s.monitor) // a change must not fail for the memory that readers hold
+	api.MountPhases(r, s.monitor)
+	api.MountChanges(r, s.readMonitor)
+	api.MountDeliveries(r, s.readDB)
+	api.MountReports(r, reports.Archive{DB: s.readDB}, s.reporter)
+}
+
+func (s *Server) mountPages(r endpoint.Router) {
+	web.Mount(r, web.Options{
+		DB: s.readDB, Monitor: s.readMonitor, Numbers: s.numbers, Problems: s.watcher.Problems, Admit: s.reads.admit,
+		HasReceivers: func() bool { return len(s.config.Load().Notify.Receivers) > 0 },
+		HasTokens:    func() bool { return len(s.config.Load().Tokens) > 0 },
+		Challenge:    challenge, PublicURL: s.options.PublicURL, Simulated: s.options.Simulated,
+	})
 }
 
 // challenge makes a browser ask for a token.
 const challenge = `Basic realm="agentvitals: any name, and a token as the password", charset="UTF-8"`
 
+// require is the one place where a request is let in.
 func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		caller, refusal := s.guard.Check(c.Request, scope)
@@ -74,12 +100,41 @@ func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 	}
 }
 
-// ready succeeds while ClickHouse answers on every shard.
+func (s *Server) takeTurn(c *gin.Context) {
+	done, err := s.reads.admit(c)
+	if err != nil {
+		endpoint.Fail(c, err)
+		return
+	}
+	defer done()
+	c.Next()
+}
+
+// noteChanges learns of a silence before its reply is sent, so that one set for ClickHouse's maintenance holds during it.
+func (s *Server) noteChanges(c *gin.Context) {
+	c.Next()
+	if c.Request.Method != http.MethodGet && c.Writer.Status() < http.StatusBadRequest {
+		s.silences.current(c.Request.Context())
+	}
+}
+
+// ready succeeds while ClickHouse answers on every shard. Any other problem is only named: taking the
+// instance out of service would cure none, and would hide the pages that explain it.
 func (s *Server) ready(c *gin.Context) {
 	ctx, cancel := context.WithTimeout(c.Request.Context(), 3*time.Second)
 	defer cancel()
 	if err := s.options.DB.CheckSchema(ctx); err != nil {
 		endpoint.Fail(c, err)
+		return
+	}
+	var causes []string
+	for _, p := range s.watcher.Problems() {
+		if !slices.Contains(causes, string(p.Cause)) {
+			causes = append(causes, string(p.Cause))
+		}
+	}
+	if causes != nil {
+		c.String(http.StatusOK, "ready, but degraded: %s\n", strings.Join(causes, ", "))
 		return
 	}
 	c.String(http.StatusOK, "ready\n")

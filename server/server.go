@@ -10,6 +10,8 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +27,7 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/config"
+	"github.com/agentvitals/agentvitals/server/degraded"
 	"github.com/agentvitals/agentvitals/server/monitoring"
 )
 
@@ -36,12 +39,14 @@ type Options struct {
 	PublicURL *url.URL
 	Config    config.File
 
+	// StateDir keeps what must outlast a restart while ClickHouse is away.
+	StateDir   string
 	SpoolDir   string
 	SpoolBytes int64
 
 	// NoEvaluate leaves migrating, refreshing, evaluating and notifying to another instance.
 	NoEvaluate bool
-	// Manual leaves refreshing and evaluating to the caller, who has Refresh and Evaluate.
+	// Manual leaves the background jobs to the caller, who has Refresh, Evaluate and so on. Deliveries run, and are quick.
 	Manual bool
 	// Simulated labels the pages as showing simulated traffic.
 	Simulated bool
@@ -63,35 +68,81 @@ type Server struct {
 
 	guard   *access.Guard
 	handler http.Handler
+	// Pages, the API and reports read through these, and so leave ingest, counting and evaluation alone.
+	reads       *reads
+	readDB      *store.DB
+	readMonitor *alerts.Monitor
+
+	watcher    *degraded.Watcher
+	spoolProbe spoolProbe
+
 	// With NoEvaluate these never run.
-	evaluator       *alerts.Evaluator
-	outbox          *notify.Outbox
-	otherEvaluators *otherEvaluators
+	evaluator            *alerts.Evaluator
+	outbox               *notify.Outbox
+	silences             *silenceCache
+	otherEvaluators      *otherEvaluators
+	digestedTo           time.Time
+	abandonedAlertsEnded bool
 }
 
 // New prepares the database and builds the service. It starts nothing: call Run next.
 func New(ctx context.Context, o Options) (s *Server, err error) {
-	s = &Server{options: o, started: o.Now(), registry: prometheus.NewRegistry()}
+	s = &Server{options: o, started: o.Now(), registry: prometheus.NewRegistry(), reads: newReads()}
 	s.config.Store(&o.Config)
-	if s.guard, err = access.NewGuard(o.Listener.Addr(), o.PublicURL, o.Config.Tokens); err != nil {
+	if s.guard, err = newGuard(o); err != nil {
 		return nil, err
 	}
 	if err := s.prepareSchema(ctx); err != nil {
 		return nil, err
 	}
-	if s.pipeline, err = newPipeline(ctx, o); err != nil {
+	if s.readDB, err = o.DB.OpenForReads(ctx); err != nil {
 		return nil, err
 	}
-	s.outbox = notify.NewOutbox(o.DB, o.Config.Notify, o.PublicURL.String(), o.Now, o.Log)
-	s.evaluator = alerts.NewEvaluator(s.monitor, s.outbox)
-	s.otherEvaluators = newOtherEvaluators(o.DB, o.Log)
+	if s.pipeline, err = newPipeline(ctx, o); err != nil {
+		s.readDB.Close()
+		return nil, err
+	}
+	s.readMonitor = alerts.NewMonitor(s.readDB, o.Config.Alerts)
+	s.prepareAlerting(ctx)
 	s.registerMetrics()
 	s.handler = s.routes()
 	return s, nil
 }
 
+func newGuard(o Options) (*access.Guard, error) {
+	guard, err := access.NewGuard(o.Listener.Addr(), o.PublicURL, o.Config.Tokens)
+	if err != nil || len(o.Config.Tokens) > 0 || access.CanTellUsersApart(o.Listener.Addr()) {
+		return guard, err
+	}
+	path := filepath.Join(o.StateDir, access.OwnerTokenFile)
+	o.Log.Warn("this system cannot tell its local users apart, so pages and commands need the token in a file", "file", path)
+	return guard, errors.Join(os.MkdirAll(o.StateDir, 0o700), guard.UseOwnerToken(path))
+}
+
+func (s *Server) prepareAlerting(ctx context.Context) {
+	o := s.options
+	s.silences = &silenceCache{monitor: s.monitor, now: o.Now}
+	s.silences.current(ctx)
+	delivery := notify.Options{
+		DB: o.DB, HashKey: s.hashKey, File: filepath.Join(o.StateDir, "own-messages.json"),
+		PublicURL: o.PublicURL.String(), Silences: s.silences.current, Now: o.Now, Log: o.Log,
+	}
+	if o.Manual {
+		delivery.Second = 20 * time.Millisecond
+	}
+	s.outbox = notify.NewOutbox(o.Config.Notify, delivery)
+	s.evaluator = alerts.NewEvaluator(s.monitor, s.outbox)
+	s.otherEvaluators = newOtherEvaluators(o.DB, o.Log)
+	announcer := s.outbox
+	if o.NoEvaluate {
+		announcer = nil
+	}
+	s.watcher = degraded.NewWatcher(&s.health, announcer, filepath.Join(o.StateDir, "own-alert.json"), o.Log)
+}
+
 func (s *Server) registerMetrics() {
-	s.registry.MustRegister(s.intake, s.outbox, s.otherEvaluators.gauge, monitoring.NewDatabase(s.options.DB))
+	s.registry.MustRegister(s.intake, s.outbox, s.otherEvaluators.gauge, s.reads.refusals,
+		monitoring.NewDatabase(s.options.DB), monitoring.NewHealth(s.watcher.Problems))
 	s.registry.MustRegister(monitoring.Process(s.options.Engine, s.reloadFailed.Load)...)
 	if !s.options.NoEvaluate {
 		config := func() monitoring.Config { return s.config.Load().Prometheus }
@@ -122,6 +173,7 @@ const drainTimeout = 30 * time.Second
 // Run serves until ctx ends. It then finishes the requests in progress before it stops the writer under them.
 func (s *Server) Run(ctx context.Context) error {
 	defer s.spool.Close()
+	defer s.readDB.Close()
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
@@ -130,19 +182,13 @@ func (s *Server) Run(ctx context.Context) error {
 	defer stop()
 
 	work.Go(func() { s.intake.Run(writing) })
-	if !s.options.NoEvaluate {
-		work.Go(func() { _ = s.outbox.Run(ctx) })
-	}
-	if !s.options.NoEvaluate && !s.options.Manual {
-		work.Go(func() { s.refresher.Run(ctx, s.options.Now, s.yieldToIngest, s.options.Log) })
-		work.Go(func() { s.keepEvaluating(ctx) })
-		work.Go(func() { s.every(ctx, heartbeatInterval, "looking for other evaluators", s.otherEvaluators.check) })
-		work.Go(func() { s.every(ctx, time.Hour, "applying retention", s.Expire) })
-		work.Go(func() { s.every(ctx, time.Minute, "producing the weekly report", s.ProduceReports) })
+	for _, j := range s.jobs() {
+		work.Go(func() { s.keep(ctx, j) })
 	}
 
 	httpServer := &http.Server{
 		Handler:           s.handler,
+		ConnContext:       access.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
 		WriteTimeout:      3 * time.Minute,
@@ -164,24 +210,6 @@ func (s *Server) Run(ctx context.Context) error {
 		return httpServer.Close()
 	}
 	return nil
-}
-
-// yieldToIngest holds the refresher back during a burst. Senders get their
-// answers sooner, and one pass over the whole burst costs less than several.
-func (s *Server) yieldToIngest(ctx context.Context) { s.intake.AwaitLull(ctx, 8*time.Second) }
-
-// every runs a job now and then at each interval. A failure waits for the next turn.
-func (s *Server) every(ctx context.Context, interval time.Duration, doing string, job func(context.Context) error) {
-	for tick := time.Tick(interval); ; {
-		if err := job(ctx); err != nil && ctx.Err() == nil {
-			s.options.Log.Error(doing+" failed", "error", err)
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // Expire drops what is past retention.
@@ -209,6 +237,7 @@ func (s *Server) Reload(load func() (config.File, error)) (err error) {
 	s.intake.Reconfigure(decoder, file.Limits)
 	s.refresher.Reconfigure(file.Numbers)
 	s.monitor.Reconfigure(file.Alerts)
+	s.readMonitor.Reconfigure(file.Alerts)
 	s.outbox.Reconfigure(file.Notify)
 	return nil
 }

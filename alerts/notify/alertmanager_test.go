@@ -80,13 +80,13 @@ func (am realAlertmanager) waitUntilItNotifies(status, severity string) {
 
 // resendNow does what the passing of a minute does, and waits until that is done.
 func (s *service) resendNow() {
-	s.mu.Lock()
-	l := s.lane("am")
+	s.stored.mu.Lock()
+	l := s.stored.lane("am")
 	l.resendAt = time.Time{}
-	s.mu.Unlock()
+	s.stored.mu.Unlock()
 	needs.Eventually(s.t, "the open alerts have been re-sent", func() bool {
-		s.mu.Lock()
-		defer s.mu.Unlock()
+		s.stored.mu.Lock()
+		defer s.stored.mu.Unlock()
 		return !l.resendAt.IsZero() && !l.busy
 	})
 }

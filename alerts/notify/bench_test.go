@@ -22,7 +22,7 @@ func BenchmarkEnqueue(b *testing.B) {
 	}
 	config := DefaultConfig()
 	config.Receivers = []Receiver{{Name: "ops", URL: secret.New("http://127.0.0.1")}} // never sent to: the outbox does not run
-	outbox := NewOutbox(db, config, "https://vitals.example", func() time.Time { return noon }, slog.Default())
+	outbox := NewOutbox(config, Options{DB: db, Now: func() time.Time { return noon }, Log: slog.Default()})
 	for round := 0; b.Loop(); round++ {
 		notifications := outage(10)
 		for i := range notifications {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/prometheus/common/model"
 
@@ -21,6 +22,7 @@ type Config struct {
 	Labels    []Label    `yaml:"labels"`
 	// GiveUpAfter is how long a message that cannot be delivered is kept and tried.
 	GiveUpAfter model.Duration `yaml:"delivery_give_up_after"`
+	Digest      DigestSchedule `yaml:"digest"`
 }
 
 // Receiver is a place to which notifications go.
@@ -39,8 +41,9 @@ type Receiver struct {
 	MinSeverity string   `yaml:"min_severity"`
 	// MaxAlerts is the most alerts in one message; 0 is as many as fit.
 	MaxAlerts int `yaml:"max_alerts"`
-	// Reports says whether it gets announcements. See wantsAnnouncements for the default.
+	// Reports and Digest say whether it gets those. wantsReports and wantsDigest have the defaults.
 	Reports *bool `yaml:"reports"`
+	Digest  *bool `yaml:"digest"`
 }
 
 // Label says who answers for the agents that match its patterns.
@@ -52,7 +55,9 @@ type Label struct {
 }
 
 // DefaultConfig has no receivers.
-func DefaultConfig() Config { return Config{GiveUpAfter: model.Duration(72 * time.Hour)} }
+func DefaultConfig() Config {
+	return Config{GiveUpAfter: model.Duration(72 * time.Hour), Digest: DigestSchedule{At: "09:00", TimeZone: "UTC"}}
+}
 
 // WithWebhook returns c with the receiver of --webhook, which is named "webhook",
 // or c itself if both arguments are empty. Validate the result.
@@ -73,7 +78,7 @@ func (c Config) Ownership(service, agentID string) (owner, vendor string) {
 	return owner, vendor
 }
 
-var receiverName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]{0,63}$`)
+var receiverName = regexp.MustCompile(`^[\pL\pN][\pL\pN _.-]*$`)
 
 // CheckSecrets reports the first secret that could not be read.
 func (c Config) CheckSecrets() error {
@@ -92,8 +97,11 @@ func (c Config) Validate() error {
 	if c.GiveUpAfter < model.Duration(time.Minute) || c.GiveUpAfter > model.Duration(30*24*time.Hour) {
 		return fmt.Errorf("delivery_give_up_after is %s; give from 1m to 30d", c.GiveUpAfter)
 	}
+	if err := c.Digest.validate(); err != nil {
+		return fmt.Errorf("digest: %w", err)
+	}
 	for i, r := range c.Receivers {
-		if !receiverName.MatchString(r.Name) {
+		if !receiverName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > 64 {
 			return fmt.Errorf("receivers[%d]: give it a name of up to 64 letters, digits, spaces, dots, dashes and underscores", i)
 		}
 		if slices.ContainsFunc(c.Receivers[:i], func(other Receiver) bool { return other.Name == r.Name }) {
@@ -129,8 +137,8 @@ func (r Receiver) validate() error {
 		return fmt.Errorf("min_severity %.20q is not notice, warning or critical", r.MinSeverity)
 	case r.MaxAlerts < 0:
 		return fmt.Errorf("max_alerts is %d; give 1 or more, or leave it out", r.MaxAlerts)
-	case r.Reports != nil && *r.Reports && !r.takesAnnouncements():
-		return fmt.Errorf("a receiver of type %s takes no reports", r.Type)
+	case (r.wantsReports() || r.wantsDigest()) && !r.takesAnnouncements():
+		return fmt.Errorf("a receiver of type %s takes no reports and no digest", r.Type)
 	}
 	for _, s := range r.secrets() {
 		if s.Given() && s.key != "url" && !slices.Contains(r.traits().credentials, s.key) {
@@ -151,12 +159,13 @@ func (r Receiver) secrets() []keyedSecret {
 
 // wants reports whether a notification is within the receiver's patterns and severity.
 func (r Receiver) wants(n Notification) bool {
-	return r.matches(n) && atLeast(n.Severity, r.MinSeverity)
+	return r.matches(n.Subject, n.Rule) && atLeast(n.Severity, r.MinSeverity)
 }
 
-func (r Receiver) matches(n Notification) bool {
-	matchesRule := func(rule string) bool { return pattern.Match(rule, n.Rule) }
-	return pattern.Match(r.Service, n.Service) && pattern.Match(r.AgentID, n.AgentID) &&
+func (r Receiver) matches(s Subject, rule string) bool {
+	matchesRule := func(wanted string) bool { return pattern.Match(wanted, rule) }
+	// An alert about agentvitals itself concerns every service.
+	return (s.Service == "" || pattern.Match(r.Service, s.Service)) && pattern.Match(r.AgentID, s.AgentID) &&
 		(len(r.Rules) == 0 || slices.ContainsFunc(r.Rules, matchesRule))
 }
 
@@ -165,12 +174,20 @@ func (r Receiver) takesAnnouncements() bool {
 	return ok
 }
 
-// An announcement may name any agent, and is not urgent. So by default it goes
+// A report may name any agent, and is not urgent. So by default it goes
 // only to receivers that hear of everything.
-func (r Receiver) wantsAnnouncements() bool {
+func (r Receiver) wantsReports() bool {
 	if r.Reports != nil {
 		return *r.Reports
 	}
 	unfiltered := strings.Trim(r.Service+r.AgentID+strings.Join(r.Rules, ""), "*") == ""
 	return r.takesAnnouncements() && unfiltered && r.MinSeverity != critical
+}
+
+// By default the digest goes to those that want more than critical alerts, and do not get notices at once.
+func (r Receiver) wantsDigest() bool {
+	if r.Digest != nil {
+		return *r.Digest
+	}
+	return r.takesAnnouncements() && r.MinSeverity == warning
 }

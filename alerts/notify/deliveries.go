@@ -21,12 +21,15 @@ type Delivery struct {
 	AlertIDs  []string  `json:"alert_ids"`
 	CreatedAt time.Time `json:"created_at"`
 
-	Status        string     `json:"status"` // Pending, Delivered or Failed
+	Status        string     `json:"status"` // one of Statuses
 	Attempts      int        `json:"attempts"`
 	LastAttemptAt *time.Time `json:"last_attempt_at"`
 	HTTPStatus    int        `json:"http_status"` // of the last attempt; 0 without an answer
 	Error         string     `json:"error"`
 }
+
+// Statuses returns those that a delivery can have.
+func Statuses() []string { return []string{Pending, Delivered, Failed, Silenced} }
 
 // DeliveryQuery selects deliveries. An empty filter matches all.
 type DeliveryQuery struct {
@@ -44,7 +47,7 @@ var deliveriesSQL string
 
 // Deliveries returns a page of deliveries, newest first, and the next page's cursor, which is 0 after the last.
 func Deliveries(ctx context.Context, db *store.DB, q DeliveryQuery) (page []Delivery, next uint64, err error) {
-	statuses, limit := []string{Pending, Delivered, Failed}, cmp.Or(q.Limit, 1000)
+	statuses, limit := Statuses(), cmp.Or(q.Limit, 1000)
 	if q.Status != "" {
 		statuses = []string{q.Status}
 	}

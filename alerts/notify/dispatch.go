@@ -10,176 +10,152 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-const (
-	// retention is how long the outbox remembers a message.
-	retention = 90 * 24 * time.Hour
-	// grace lets an attempt in flight at shutdown finish and be recorded, so that a restart does not repeat it.
-	grace = 5 * time.Second
-)
+// grace lets an attempt in flight at shutdown finish and be recorded, so that a restart does not repeat it.
+const grace = 5 * time.Second
 
-// Run delivers until ctx ends, and then returns nil. It outlasts faults of the database.
-func (o *Outbox) Run(ctx context.Context) error {
+// run sends what is due until ctx ends.
+func (q *queue) run(ctx context.Context) {
 	work, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	var running sync.WaitGroup
-	running.Go(func() { o.maintain(ctx) })
-	for tick := time.Tick(o.firstRetry / 4); ctx.Err() == nil; {
-		for _, job := range o.due(time.Now()) {
+	for ctx.Err() == nil {
+		jobs, pause := q.due(time.Now())
+		for _, job := range jobs {
 			running.Go(func() { job(work) })
 		}
 		select {
-		case <-o.wakeup:
-		case <-tick:
+		case <-q.wakeup:
+		case <-time.After(pause):
 		case <-ctx.Done():
 		}
 	}
 	defer time.AfterFunc(grace, abort).Stop()
 	running.Wait()
-	o.client.CloseIdleConnections()
-	return nil
-}
-
-// maintain keeps the queue in step with the table, and once an hour drops what is past retention.
-func (o *Outbox) maintain(ctx context.Context) {
-	var sweptAt time.Time
-	for tick := time.Tick(5 * o.firstRetry); ; {
-		o.writing.Lock()
-		err := o.catchUp(ctx)
-		o.writing.Unlock()
-		if now := o.now(); err == nil && now.Sub(sweptAt) > time.Hour {
-			sweptAt = now
-			err = o.table.db.DropBefore(ctx, now.Add(-retention), "outbox")
-		}
-		if err != nil && ctx.Err() == nil {
-			o.log.Warn("the outbox waits for the database", "error", err)
-		}
-		select {
-		case <-tick:
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// removed is the lane of messages whose receiver is no longer configured. No receiver has this name.
-const removed = ""
-
-// queues sorts the pending messages by the name of their receiver. The caller holds o.mu.
-func (o *Outbox) queues() map[string][]*message {
-	all := newDestinations(o.config.Receivers, o.hashKey)
-	queues := map[string][]*message{}
-	for _, m := range o.pending {
-		to, _ := all.find(m.address)
-		queues[to.Name] = append(queues[to.Name], m)
-	}
-	return queues
+	q.client.CloseIdleConnections()
 }
 
 // job is the next thing to do for one receiver.
 type job func(context.Context)
 
-// due returns the jobs that can start now, and marks their lanes busy until they are done.
-func (o *Outbox) due(now time.Time) (jobs []job) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	queues, deadline := o.queues(), o.now().Add(-time.Duration(o.config.GiveUpAfter))
+// due returns the jobs that can start now, and how soon to look again. Their lanes are busy until they are done.
+func (q *queue) due(now time.Time) (jobs []job, pause time.Duration) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	waiting, deadline := q.byReceiver(), q.Now().Add(-time.Duration(q.config.GiveUpAfter))
 	// A reload may have moved a message here while its old lane is still at work on it.
 	idle := func(receiver string) bool {
-		return !o.lane(receiver).busy && !slices.ContainsFunc(queues[receiver], func(m *message) bool { return o.claimed[m.ID] })
+		claimed := func(m *message) bool { return q.claimed[m.ID] }
+		return !q.lane(receiver).busy && !slices.ContainsFunc(waiting[receiver], claimed)
 	}
+	start := func(receiver string, messages []*message, do job) {
+		jobs = append(jobs, q.claim(receiver, messages, do))
+	}
+
 	// A removed receiver's messages wait as long as any, in case it is put back.
-	if expired := giveUp(queues[removed], deadline, minFailures, "its receiver is no longer configured"); expired != nil && idle(removed) {
-		jobs = append(jobs, o.claim(removed, expired, func(ctx context.Context) { o.record(ctx, expired...) }))
+	expired := giveUp(waiting[removed], deadline, minFailures, "its receiver is no longer configured")
+	if expired != nil && idle(removed) {
+		start(removed, expired, func(ctx context.Context) { q.record(ctx, expired...) })
 	}
-	for _, p := range o.planners() {
-		name := p.to.Name
+	for _, p := range q.planners() {
+		name, resendEvery := p.to.Name, p.to.traits().resendEvery
 		if !idle(name) {
 			continue
 		}
-		l, queue := o.lane(name), queues[name]
-		if expired := giveUp(queue, deadline, l.failures, l.problem); expired != nil {
-			jobs = append(jobs, o.claim(name, expired, func(ctx context.Context) { o.record(ctx, expired...) }))
-		} else if every := p.to.traits().resendEvery; every > 0 && len(o.open) > 0 && !now.Before(l.resendAt) && !now.Before(l.heldUntil) {
-			l.resendAt = now.Add(every)
-			open := slices.Collect(maps.Values(o.open))
-			jobs = append(jobs, o.claim(name, nil, func(ctx context.Context) { o.resend(ctx, p, open, queue) }))
-		} else if m := l.next(queue, now); m != nil {
-			jobs = append(jobs, o.claim(name, []*message{m}, func(ctx context.Context) {
-				if result := o.send(ctx, p.to.Receiver, m); ctx.Err() == nil {
-					o.record(ctx, m.after(result, o.now()))
-				}
-			}))
+		l, pending := q.lane(name), waiting[name]
+		if expired := giveUp(pending, deadline, l.failures, l.problem); expired != nil {
+			start(name, expired, func(ctx context.Context) { q.record(ctx, expired...) })
+		} else if resendEvery > 0 && len(q.open) > 0 && !now.Before(l.resendAt) && !now.Before(l.heldUntil) {
+			l.resendAt = now.Add(resendEvery)
+			open := slices.Collect(maps.Values(q.open))
+			start(name, nil, func(ctx context.Context) { q.resend(ctx, p, open, pending) })
+		} else if m := next(pending, p.now); m != nil && l.ready(now) {
+			start(name, []*message{m}, func(ctx context.Context) { q.attempt(ctx, p.to.Receiver, m) })
 		}
 	}
-	return jobs
+	if len(q.pending) == 0 {
+		return jobs, 5 * q.Second
+	}
+	return jobs, q.Second / 4
 }
 
-// claim keeps a lane and some messages for a job, and returns it with their release added. The caller holds o.mu.
-func (o *Outbox) claim(receiver string, messages []*message, do job) job {
-	l := o.lane(receiver)
+// claim keeps a lane and some messages for a job, and returns it with their release added. The caller holds q.mu.
+func (q *queue) claim(receiver string, messages []*message, do job) job {
+	l := q.lane(receiver)
 	l.busy = true
 	for _, m := range messages {
-		o.claimed[m.ID] = true
+		q.claimed[m.ID] = true
 	}
 	return func(ctx context.Context) {
 		do(ctx)
-		o.mu.Lock()
-		defer o.mu.Unlock()
+		q.mu.Lock()
+		defer q.mu.Unlock()
 		l.busy = false
 		for _, m := range messages {
-			delete(o.claimed, m.ID)
+			delete(q.claimed, m.ID)
 		}
-		o.wake()
+		q.wake()
 	}
+}
+
+// attempt sends a message unless a silence has come between, and stores how that went.
+func (q *queue) attempt(ctx context.Context, to Receiver, m *message) {
+	silences := q.silences(ctx)
+	if silences != nil && slices.ContainsFunc(m.notifications(), silences.withhold) {
+		q.persist(ctx, func() error { return q.withdraw(ctx, m.finished(Silenced, m.Error), m, silences) })
+		return
+	}
+	result := q.send(ctx, to, m)
+	switch after := m.after(result, q.Now()); {
+	case ctx.Err() != nil:
+	case result.refused && q.mustReplan(after):
+		q.persist(ctx, func() error { return q.withdraw(ctx, after.finished(Failed, after.Error), after, silences) })
+	default:
+		q.record(ctx, after)
+	}
+}
+
+func (q *queue) silences(ctx context.Context) Silences {
+	if q.Silences == nil {
+		return nil
+	}
+	return q.Silences(ctx)
+}
+
+// withhold lets a resolution through, or what a receiver holds open would stay so for good.
+func (covers Silences) withhold(n Notification) bool {
+	return covers != nil && n.Kind != Resolved && covers(n.Subject, n.Rule)
 }
 
 // send makes one attempt, and counts, logs and paces by its outcome.
-func (o *Outbox) send(ctx context.Context, to Receiver, m *message) outcome {
-	result := to.protocol().send(ctx, o.client, to, m)
-	o.meters.attempted(to.Name, result)
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	l := o.lane(to.Name)
+func (q *queue) send(ctx context.Context, to Receiver, m *message) outcome {
+	result := to.protocol().send(ctx, q.client, to, m)
+	q.meters.attempted(to.Name, result)
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l := q.lane(to.Name)
 	// Only changes are logged, or a dead receiver would fill the log.
 	if result.problem != "" && result.problem != l.problem {
-		o.log.Warn("a receiver did not take a notification", "receiver", to.Name, "error", result.problem)
+		q.Log.Warn("a receiver did not take a message", "receiver", to.Name, "error", result.problem)
 	} else if result.problem == "" && l.problem != "" {
-		o.log.Info("a receiver takes notifications again", "receiver", to.Name)
+		q.Log.Info("a receiver takes messages again", "receiver", to.Name)
 	}
-	l.pace(result, to.traits().spacing, time.Now())
+	l.pace(result, time.Duration(to.traits().spacing.Seconds()*float64(q.Second)), time.Now())
 	return result
 }
 
-// record stores messages' next versions, and waits for the database if it must. Until
-// then their lane sends nothing, or a restart could send them again after later ones.
-func (o *Outbox) record(ctx context.Context, versions ...*message) {
-	_, _ = backoff.Retry(ctx, func() (struct{}, error) { // fails only at shutdown
-		return struct{}{}, o.replace(ctx, versions)
-	}, backoff.WithBackOff(backoff.NewConstantBackOff(2*o.firstRetry)), backoff.WithMaxElapsedTime(0),
-		backoff.WithNotify(func(err error, _ time.Duration) { o.log.Warn("the outbox waits for the database", "error", err) }))
+// record stores messages' next versions.
+func (q *queue) record(ctx context.Context, versions ...*message) {
+	q.persist(ctx, func() error {
+		q.writing.Lock()
+		defer q.writing.Unlock()
+		return q.write(ctx, versions)
+	})
 }
 
-func (o *Outbox) replace(ctx context.Context, versions []*message) error {
-	o.writing.Lock()
-	defer o.writing.Unlock()
-	if err := o.table.write(ctx, versions); err != nil {
-		return err
-	}
-	byID := map[string]*message{}
-	for _, m := range versions {
-		byID[m.ID] = m
-		o.meters.finished(m.Receiver, m.Status)
-		if m.Status == Failed {
-			o.log.Error("a notification will not be delivered", "receiver", m.Receiver, "delivery", m.ID, "error", m.Error)
-		}
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for i, m := range o.pending {
-		if next := byID[m.ID]; next != nil {
-			o.pending[i] = next
-		}
-	}
-	o.pending = slices.DeleteFunc(o.pending, func(m *message) bool { return m.Status != Pending })
-	return nil
+// persist repeats a change until the database takes it. Until then the job's lane
+// sends nothing, or a restart could send a message again after later ones.
+func (q *queue) persist(ctx context.Context, change func() error) {
+	warn := func(err error, _ time.Duration) { q.Log.Warn("the outbox waits for the database", "error", err) }
+	_, _ = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, change() }, // fails only at shutdown
+		backoff.WithBackOff(backoff.NewConstantBackOff(2*q.Second)), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
 }

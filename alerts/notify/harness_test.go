@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/internal/secret"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
@@ -28,6 +30,9 @@ import (
 func TestMain(m *testing.M) { storetest.Main(m) }
 
 var noon = time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC)
+
+// second is what the outbox under test takes for one.
+const second = 4 * time.Millisecond
 
 const signingSecret = "whsec_c2lnbmluZy1zZWNyZXQtb25seS1mb3ItdGVzdHM="
 
@@ -63,15 +68,21 @@ func outage(agents int) (notifications []Notification) {
 // service is a running outbox with a clock that the test moves.
 type service struct {
 	*Outbox
-	t       *testing.T
-	db      *store.DB
-	elapsed atomic.Int64
-	logged  bytes.Buffer // read it after stop
-	stop    func()
+	t        *testing.T
+	db       *store.DB
+	file     string
+	silenced atomic.Value // a pattern of agent ids
+	elapsed  atomic.Int64
+	logged   bytes.Buffer // read it after stop
+	stop     func()
 }
 
 func start(t *testing.T, receivers ...Receiver) *service {
-	s := &service{t: t, db: storetest.New(t), stop: func() {}}
+	return startOn(t, storetest.New(t), receivers...)
+}
+
+func startOn(t *testing.T, db *store.DB, receivers ...Receiver) *service {
+	s := &service{t: t, db: db, file: filepath.Join(t.TempDir(), "outbox.json"), stop: func() {}}
 	s.restart(receivers...)
 	return s
 }
@@ -90,13 +101,20 @@ func configWith(t *testing.T, receivers ...Receiver) Config {
 func (s *service) restart(receivers ...Receiver) {
 	s.stop()
 	now := func() time.Time { return noon.Add(time.Duration(s.elapsed.Load())) }
-	outbox := NewOutbox(s.db, configWith(s.t, receivers...), "https://vitals.example/", now, slog.New(slog.NewTextHandler(&s.logged, nil)))
-	outbox.firstRetry = 4 * time.Millisecond
+	outbox := NewOutbox(configWith(s.t, receivers...), Options{
+		DB: s.db, File: s.file, PublicURL: "https://vitals.example/", Second: second, Now: now,
+		Log: slog.New(slog.NewTextHandler(&s.logged, nil)), Silences: s.silences,
+	})
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = outbox.Run(ctx) })
+	running.Go(func() { outbox.Run(ctx) })
 	s.Outbox, s.stop = outbox, func() { cancel(); running.Wait() }
 	s.t.Cleanup(s.stop)
+}
+
+func (s *service) silences(context.Context) Silences {
+	agents, _ := s.silenced.Load().(string)
+	return func(subject Subject, _ string) bool { return agents != "" && pattern.Match(agents, subject.AgentID) }
 }
 
 func (s *service) enqueue(notifications ...Notification) {

@@ -21,12 +21,12 @@ type lane struct {
 	// A new message is tried before retryAt, since the failures may be another message's
 	// own. Nothing is sent before heldUntil, which the receiver asked for.
 	retryAt, heldUntil time.Time
-	resendAt           time.Time // of the open alerts, to Alertmanager
+	resendAt           time.Time // of the open alerts
 }
 
-func newLane(firstRetry time.Duration) *lane {
+func newLane(second time.Duration) *lane {
 	l := &lane{backoff: backoff.ExponentialBackOff{
-		InitialInterval: firstRetry, Multiplier: 2, MaxInterval: 40 * firstRetry, RandomizationFactor: 0.5,
+		InitialInterval: second, Multiplier: 2, MaxInterval: 40 * second, RandomizationFactor: 0.5,
 	}}
 	l.backoff.Reset()
 	return l
@@ -35,7 +35,7 @@ func newLane(firstRetry time.Duration) *lane {
 // pace sets when the next request may go, after one that ended at now.
 func (l *lane) pace(o outcome, spacing time.Duration, now time.Time) {
 	l.problem, l.heldUntil = o.problem, now.Add(max(spacing, o.retryAfter))
-	if o.problem == "" || o.final {
+	if o.problem == "" || o.refused {
 		l.failures = 0
 		l.backoff.Reset()
 		return
@@ -44,37 +44,42 @@ func (l *lane) pace(o outcome, spacing time.Duration, now time.Time) {
 	l.retryAt = now.Add(l.backoff.NextBackOff())
 }
 
+func (l *lane) ready(now time.Time) bool { return !now.Before(l.heldUntil) && !now.Before(l.retryAt) }
+
 // next picks from a receiver's pending messages, given oldest first, the one to send now, if any.
 // Of those that wait for no other it is the least tried, so one that always fails holds up only its own alerts.
-func (l *lane) next(pending []*message, now time.Time) *message {
-	if now.Before(l.heldUntil) || now.Before(l.retryAt) {
-		return nil
-	}
-	var best *message
-	earlier := map[string]bool{}
-	for _, m := range pending {
-		threads := m.threads()
-		waits := slices.ContainsFunc(threads, func(thread string) bool { return earlier[thread] })
-		if !waits && (best == nil || m.Attempts < best.Attempts) {
+func next(pending []*message, now time.Time) (best *message) {
+	earlier := threadSet{}
+	for i, m := range pending {
+		if !earlier.touches(m) && !pausing(m, pending[i+1:], now) && (best == nil || m.Attempts < best.Attempts) {
 			best = m
 		}
-		for _, thread := range threads {
-			earlier[thread] = true
-		}
+		earlier.add(m)
 	}
 	return best
 }
 
-// giveUp returns the last versions of the messages queued before deadline that have had
-// a fair trial, in attempts of their own or in their receiver's failures.
+// pausing reports whether a refused message is to wait, which it does only while it holds up no later one.
+func pausing(m *message, later []*message, now time.Time) bool {
+	if m.NotBefore == nil || !now.Before(*m.NotBefore) {
+		return false
+	}
+	own := threadSet{}
+	own.add(m)
+	// The parts of one refused message share its pause.
+	return !slices.ContainsFunc(later, func(other *message) bool { return other.NotBefore == nil && own.touches(other) })
+}
+
+// giveUp returns the last versions of the messages queued before deadline that have
+// failed often enough, in attempts of their own or in those of their receiver.
 func giveUp(queue []*message, deadline time.Time, failures uint32, reason string) (expired []*message) {
 	for _, m := range queue {
 		switch {
 		case !m.CreatedAt.Before(deadline):
 		case failures >= minFailures:
-			expired = append(expired, m.givenUp(reason))
+			expired = append(expired, m.finished(Failed, "given up: "+reason))
 		case m.Attempts >= minFailures && failures > 0: // a receiver that has just recovered is tried once more
-			expired = append(expired, m.givenUp(m.Error))
+			expired = append(expired, m.finished(Failed, "given up: "+m.Error))
 		}
 	}
 	return expired

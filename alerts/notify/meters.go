@@ -41,7 +41,7 @@ func (m meters) attempted(receiver string, o outcome) {
 }
 
 func (m meters) finished(receiver, status string) {
-	if status != Pending {
+	if status == Delivered || status == Failed {
 		m.messages.WithLabelValues(receiver, status).Inc()
 	}
 }
@@ -58,15 +58,20 @@ func (o *Outbox) Describe(descs chan<- *prometheus.Desc) {
 func (o *Outbox) Collect(metrics chan<- prometheus.Metric) {
 	o.meters.attempts.Collect(metrics)
 	o.meters.messages.Collect(metrics)
-	o.mu.Lock()
-	receivers, queues := o.config.Receivers, o.queues()
-	o.mu.Unlock()
-	for _, r := range receivers {
-		queue, age := queues[r.Name], 0.0
-		if len(queue) > 0 {
-			age = max(o.now().Sub(queue[0].CreatedAt).Seconds(), 0)
+	backlog, oldest := map[string]float64{}, map[string]float64{}
+	for _, q := range []*queue{o.stored, o.own} {
+		q.mu.Lock()
+		waiting := q.byReceiver()
+		for _, r := range q.config.Receivers {
+			backlog[r.Name] += float64(len(waiting[r.Name]))
+			for _, m := range waiting[r.Name] {
+				oldest[r.Name] = max(oldest[r.Name], q.Now().Sub(m.CreatedAt).Seconds())
+			}
 		}
-		metrics <- prometheus.MustNewConstMetric(o.meters.backlog, prometheus.GaugeValue, float64(len(queue)), r.Name)
-		metrics <- prometheus.MustNewConstMetric(o.meters.oldest, prometheus.GaugeValue, age, r.Name)
+		q.mu.Unlock()
+	}
+	for name, messages := range backlog {
+		metrics <- prometheus.MustNewConstMetric(o.meters.backlog, prometheus.GaugeValue, messages, name)
+		metrics <- prometheus.MustNewConstMetric(o.meters.oldest, prometheus.GaugeValue, oldest[name], name)
 	}
 }

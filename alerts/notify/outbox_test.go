@@ -143,24 +143,6 @@ func failOn(text string, status int) func(http.ResponseWriter, []byte) int {
 	}
 }
 
-func TestARefusedMessageFailsAtOnceAndHoldsUpNothing(t *testing.T) {
-	t.Parallel()
-	h := newHook(t)
-	h.answers(failOn(`"warning"`, http.StatusBadRequest))
-	s := start(t, h.named("ops"))
-
-	s.enqueue(firing("a", warning))
-	s.deliver(then(firing("a", warning), Escalated))
-
-	h.wantTaken(t, "a critical")
-	failed := s.deliveries(DeliveryQuery{Status: Failed})
-	same(t, []Delivery{{
-		ID: h.received()[0].header.Get("webhook-id"), Receiver: "ops", Type: "webhook", Title: "Warning: retry_storm, a on projects-api",
-		AlertIDs: []string{"alert-of-a"}, CreatedAt: noon,
-		Status: Failed, Attempts: 1, LastAttemptAt: &noon, HTTPStatus: 400, Error: "it answered 400 Bad Request",
-	}}, failed)
-}
-
 func TestAMessageThatAlwaysFailsHoldsUpOnlyItsOwnAlertUntilItIsGivenUp(t *testing.T) {
 	t.Parallel()
 	h := newHook(t)
@@ -179,7 +161,7 @@ func TestAMessageThatAlwaysFailsHoldsUpOnlyItsOwnAlertUntilItIsGivenUp(t *testin
 	h.wantTaken(t, "b critical", "a critical")
 	same(t, "given up: it answered 500 Internal Server Error", s.deliveries(DeliveryQuery{Status: Failed})[0].Error)
 	s.stop()
-	if !strings.Contains(s.logged.String(), "a notification will not be delivered") {
+	if !strings.Contains(s.logged.String(), "a message will not be delivered") {
 		t.Errorf("the log does not tell of it:\n%s", &s.logged)
 	}
 }

@@ -107,7 +107,7 @@ func (pagerDuty) render(e envelope, group []item) (string, bool) {
 func (pagerDuty) send(ctx context.Context, client *http.Client, r Receiver, m *message) outcome {
 	var event pagerDutyEvent
 	if err := json.Unmarshal([]byte(m.Body), &event); err != nil {
-		return outcome{problem: "the stored message cannot be read", final: true}
+		return outcome{problem: "the stored message cannot be read", refused: true}
 	}
 	event.RoutingKey = r.RoutingKey.Reveal()
 	return post(ctx, client, r, encode(event), nil)

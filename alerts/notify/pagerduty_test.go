@@ -27,7 +27,7 @@ func newPagerDuty(t *testing.T) *fakePagerDuty {
 		if len(f.calls) == 0 {
 			first = time.Now()
 		}
-		if len(f.calls) > 1+int(2*time.Since(first).Seconds()) {
+		if len(f.calls) > 1+int(2*time.Since(first)/second) {
 			t.Error("PagerDuty got events faster than 120 a minute")
 			return http.StatusTooManyRequests
 		}

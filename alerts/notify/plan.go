@@ -9,16 +9,6 @@ import (
 	"time"
 )
 
-// lastQueued is the last that was queued for one receiver about one alert.
-type lastQueued struct {
-	AlertID  string `ch:"alert_id"`
-	Sequence uint32 `ch:"sequence"`
-	Kind     string `ch:"kind"`
-	Severity string `ch:"severity"`
-	Incident string `ch:"incident"`
-	address
-}
-
 // planner turns notifications into one receiver's messages.
 type planner struct {
 	to      destination
@@ -26,6 +16,8 @@ type planner struct {
 	site    site
 	now     time.Time
 	history map[string]lastQueued // by alert id; plan keeps it up to date
+	// replaces is the id of the withdrawn message in whose place it plans, if any.
+	replaces string
 }
 
 // plan returns the messages in the order in which they must arrive.
@@ -77,6 +69,9 @@ func (p planner) route(notification Notification) (item, bool) {
 		if before.Severity != n.Severity {
 			n.formerSeverities = []string{before.Severity}
 		}
+		if before.Certain == 0 && n.Kind != Resolved {
+			n.Kind = Fired
+		}
 		return n, n.Kind == Resolved || p.to.wants(notification) // it resolves whatever the patterns have become
 	case p.to.traits().resendEvery > 0: // it may have the alert from the re-sending
 		for _, severity := range severities {
@@ -122,7 +117,7 @@ func (p planner) packIncidents(group []item) []*message {
 	for _, incident := range slices.Sorted(maps.Keys(resolved)) {
 		m, _ := p.write(resolved[incident], incident)
 		if remaining[incident] > len(resolved[incident]) {
-			m.Status, m.Body = unsent, ""
+			m.Status, m.Body, m.Notifications = noted, "", ""
 		}
 		messages = append(messages, p.remember(m))
 	}
@@ -158,16 +153,19 @@ func (p planner) write(group []item, incident string) (m *message, fits bool) {
 	if p.to.traits().incidents {
 		m.Incident = cmp.Or(incident, "agentvitals-"+m.ID)
 	}
-	for _, n := range group {
+	carried := make([]Notification, len(group))
+	for i, n := range group {
 		m.carry(n.Notification)
+		carried[i] = n.Notification
 	}
+	m.Notifications = encode(carried)
 	m.Body, fits = p.to.protocol().render(envelope{p.to.Name, p.site, m.Incident}, group)
 	return m, fits
 }
 
 // newMessage derives the id from what the message is about, so that it is the same if it is planned twice.
 func (p planner) newMessage(title string, about ...string) *message {
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", p.to.Name, about))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q%s", p.to.Name, about, p.replaces))
 	return &message{
 		ID: fmt.Sprintf("msg_%x", digest[:16]), CreatedAt: p.now, address: p.to.address(), Title: title, Status: Pending,
 	}
@@ -175,7 +173,7 @@ func (p planner) newMessage(title string, about ...string) *message {
 
 func (p planner) remember(m *message) *message {
 	for i, id := range m.AlertIDs {
-		p.history[id] = lastQueued{AlertID: id, Sequence: m.Sequences[i], Kind: m.Kinds[i], Severity: m.Severities[i], Incident: m.Incident}
+		p.history[id] = m.lastQueued(i)
 	}
 	return m
 }

@@ -8,9 +8,11 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unicode"
@@ -26,9 +28,11 @@ const (
 type outcome struct {
 	httpStatus int    // 0 without a reply
 	problem    string // empty on success; it quotes no part of the URL
-	final      bool   // the message itself was refused, so sending it again is no use
-	retryAfter time.Duration
-	reply      []byte // its start, which may echo a credential and so is never kept
+	refused    bool   // the message itself was refused, so sending it again at once is no use
+	// maybeReceived means that the receiver may have acted on some of it, in spite of the problem.
+	maybeReceived bool
+	retryAfter    time.Duration
+	reply         []byte // its start, which may echo a credential and so is never kept
 }
 
 func newClient() *http.Client {
@@ -67,9 +71,11 @@ func post(ctx context.Context, client *http.Client, r Receiver, body string, ame
 	if token := r.Token.Reveal(); token != "" {
 		req.Header.Set("Authorization", "Bearer "+token)
 	}
-	reply, err := client.Do(req)
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	reply, err := client.Do(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
 	if err != nil {
-		return outcome{problem: describe(err)}
+		return outcome{problem: describe(err), maybeReceived: connected.Load()}
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(reply.Body, 4<<10)) // the status decides
@@ -79,10 +85,12 @@ func post(ctx context.Context, client *http.Client, r Receiver, body string, ame
 	}
 	o.problem = strings.TrimSpace(fmt.Sprintf("it answered %d %s", reply.StatusCode, http.StatusText(reply.StatusCode)))
 	o.retryAfter = retryAfter(reply.Header.Get("Retry-After"), time.Now())
-	// A wrong address or credential is not final: once it is mended, the message still arrives.
+	// A wrong address or credential is no refusal: once it is mended, the message still arrives.
 	switch reply.StatusCode {
 	case http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		o.final = true
+		o.refused = true
+	case http.StatusGatewayTimeout:
+		o.maybeReceived = true
 	case http.StatusUnauthorized, http.StatusForbidden:
 		o.problem += "; check the receiver's credentials"
 	case http.StatusNotFound, http.StatusMethodNotAllowed:

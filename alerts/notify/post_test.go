@@ -44,12 +44,12 @@ func TestRetryAfter(t *testing.T) {
 }
 
 func TestBackoffGrowsWithJitterToAMinuteAndEndsWithASuccess(t *testing.T) {
-	l, queue := newLane(time.Second), []*message{{}}
+	l := newLane(time.Second)
 	waits := map[time.Duration]bool{}
 	for failure := range 20 {
 		l.pace(outcome{problem: "connection refused"}, 0, noon)
 		wait, mean := l.retryAt.Sub(noon), min(time.Second<<failure, 40*time.Second)
-		if wait < mean/2 || wait > mean*3/2+1 || l.next(queue, l.retryAt.Add(-1)) != nil || l.next(queue, l.retryAt) == nil {
+		if wait < mean/2 || wait > mean*3/2+1 || l.ready(l.retryAt.Add(-1)) || !l.ready(l.retryAt) {
 			t.Errorf("after failure %d it waits %s", failure+1, wait)
 		}
 		waits[wait] = true
@@ -97,8 +97,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 	s := start(t, receivers...)
 
 	s.enqueue(firing("a", critical))
-	s.elapsed.Store(int64(73 * time.Hour))
-	s.settle()
+	s.outwait()
 	s.stop()
 
 	problems := map[string]string{}
@@ -111,7 +110,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		"no-tls":    "given up: it speaks http, and its url says https",
 		"rude":      "given up: the connection ended without a valid answer",
 	}, problems)
-	rows, err := read[message](t.Context(), s.table, "SELECT * FROM outbox")
+	rows, err := read[message](t.Context(), s.db, "SELECT * FROM outbox")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -47,6 +47,8 @@ type traits struct {
 	incidents bool
 	// resendEvery is set if it ends an alert that is not posted again and again.
 	resendEvery time.Duration
+	// announcementBytes is how much text an announcer can carry.
+	announcementBytes int
 }
 
 // envelope is what a body may say beside its items.

@@ -19,9 +19,9 @@ type TestResult struct {
 // Test sends a made-up alert to the named receiver, or to each if name is empty, whatever its
 // patterns. It tries once, past the queue, so it works on any instance and stores nothing.
 func (o *Outbox) Test(ctx context.Context, name, caller string) []TestResult {
-	o.mu.Lock()
-	planners := slices.DeleteFunc(o.planners(), func(p planner) bool { return name != "" && p.to.Name != name })
-	o.mu.Unlock()
+	o.stored.mu.Lock()
+	planners := slices.DeleteFunc(o.stored.planners(), func(p planner) bool { return name != "" && p.to.Name != name })
+	o.stored.mu.Unlock()
 	results := make([]TestResult, len(planners))
 	var all sync.WaitGroup
 	for i, p := range planners {
@@ -46,7 +46,7 @@ func (o *Outbox) test(ctx context.Context, p planner, caller string) TestResult 
 	}
 	result := TestResult{Receiver: p.to.Name, Type: p.to.Type, Status: Delivered}
 	for _, m := range p.plan(notifications) {
-		answer := p.to.protocol().send(ctx, o.client, p.to.Receiver, m)
+		answer := p.to.protocol().send(ctx, o.stored.client, p.to.Receiver, m)
 		o.meters.attempted(p.to.Name, answer)
 		if result.HTTPStatus = answer.httpStatus; answer.problem != "" {
 			result.Status, result.Error = Failed, answer.problem

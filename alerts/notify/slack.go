@@ -14,7 +14,9 @@ import (
 type slack struct{}
 
 // Slack takes one message a second.
-func (slack) traits() traits { return traits{spacing: time.Second} }
+func (slack) traits() traits {
+	return traits{spacing: time.Second, announcementBytes: 2 * slackSectionBytes}
+}
 
 func (slack) validate(r Receiver) error { return validatePost(r) }
 
@@ -145,7 +147,16 @@ func slackDetails(n item) string {
 
 func (slack) announce(_ envelope, a Announcement, _ time.Time) string {
 	body := newSlackBody(a.Title)
-	body.say(a.Text)
+	var section string
+	for line := range strings.Lines(a.Text) {
+		// At most three, so that the message fits however much escaping adds.
+		if len(slackEscaper.Replace(section+line)) > slackSectionBytes && len(body.Blocks) < 3 {
+			body.say(section)
+			section = ""
+		}
+		section += line
+	}
+	body.say(section)
 	body.footer("", slackLink{a.Link, "Open in agentvitals"})
 	return encode(body)
 }

@@ -22,7 +22,7 @@ func newSlack(t *testing.T) fakeSlack {
 	h := newHook(t)
 	var last time.Time
 	h.answers(func(_ http.ResponseWriter, body []byte) int {
-		if time.Since(last) < time.Second {
+		if time.Since(last) < second {
 			t.Error("Slack got two messages within a second")
 			return http.StatusTooManyRequests
 		}

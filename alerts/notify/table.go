@@ -4,13 +4,22 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/agentvitals/agentvitals/internal/store"
 )
+
+// table is where a queue keeps its messages.
+type table interface {
+	// load returns the pending messages, oldest first, and the greatest position taken.
+	load(context.Context) (pending []*message, position uint64, err error)
+	// write stores new messages and next versions, all or none.
+	write(context.Context, []*message) error
+	history(context.Context, historyQuery) ([]lastQueued, error)
+	dropBefore(context.Context, time.Time) error
+}
 
 var (
 	//go:embed sql/pending.sql
@@ -19,13 +28,15 @@ var (
 	historySQL string
 )
 
-// table is the outbox in ClickHouse.
-type table struct{ db *store.DB }
+// queryTimeout keeps a frozen ClickHouse from holding the queue's lock for long.
+const queryTimeout = 20 * time.Second
 
-func (t table) write(ctx context.Context, messages []*message) error {
-	if len(messages) == 0 {
-		return nil
-	}
+// databaseTable is the outbox in ClickHouse.
+type databaseTable struct{ db *store.DB }
+
+func (t databaseTable) write(ctx context.Context, messages []*message) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
 	return t.db.Insert(ctx, "outbox", func(batch store.Batch) error {
 		for _, m := range messages {
 			if err := batch.AppendStruct(m); err != nil {
@@ -37,8 +48,10 @@ func (t table) write(ctx context.Context, messages []*message) error {
 }
 
 // read sees every row that write has acknowledged, on replicated tables too.
-func read[T any](ctx context.Context, t table, query string, args ...any) (rows []T, err error) {
-	shards, err := t.db.Shards(ctx, "outbox")
+func read[T any](ctx context.Context, db *store.DB, query string, args ...any) (rows []T, err error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	shards, err := db.Shards(ctx, "outbox")
 	if err == nil {
 		err = shards[0].Select(ctx, &rows, query, args...)
 	}
@@ -48,49 +61,27 @@ func read[T any](ctx context.Context, t table, query string, args ...any) (rows 
 	return rows, nil
 }
 
-func (t table) pending(ctx context.Context) (messages []*message, err error) {
-	rows, err := read[message](ctx, t, pendingSQL)
-	for _, m := range rows {
-		messages = append(messages, &m)
+func (t databaseTable) load(ctx context.Context) (pending []*message, position uint64, err error) {
+	type lastRow struct {
+		Position uint64 `ch:"position"`
 	}
-	return messages, err
-}
-
-type lastRow struct {
-	Position uint64 `ch:"position"`
-}
-
-// lastPosition returns the greatest position taken, or 0.
-func (t table) lastPosition(ctx context.Context) (uint64, error) {
-	rows, err := read[lastRow](ctx, t, "SELECT max(position) AS position FROM outbox")
+	last, err := read[lastRow](ctx, t.db, "SELECT max(position) AS position FROM outbox")
 	if err != nil {
-		return 0, err
+		return nil, 0, err
 	}
-	return rows[0].Position, nil
+	rows, err := read[message](ctx, t.db, pendingSQL)
+	for _, m := range rows {
+		pending = append(pending, &m)
+	}
+	return pending, last[0].Position, err
 }
 
-// history returns, oldest first, what was told of the notifications' alerts and of those that share an incident with one that resolves.
-func (t table) history(ctx context.Context, notifications []Notification) ([]lastQueued, error) {
-	var alerts, incidents []string
-	resolves := map[string]bool{}
-	for _, n := range notifications {
-		alerts = append(alerts, n.AlertID)
-		resolves[n.AlertID] = resolves[n.AlertID] || n.Kind == Resolved
-	}
-	// Nothing is told of an alert before it fires. The extra day allows for a clock that was set back.
-	since := slices.MinFunc(notifications, func(a, b Notification) int { return a.FiredAt.Compare(b.FiredAt) }).FiredAt.Add(-24 * time.Hour)
-	query := func() ([]lastQueued, error) {
-		return read[lastQueued](ctx, t, historySQL, clickhouse.Named("since", max(since.Unix(), 0)),
-			clickhouse.Named("alerts", alerts), clickhouse.Named("incidents", incidents))
-	}
-	rows, err := query()
-	for _, h := range rows {
-		if h.Incident != "" && resolves[h.AlertID] {
-			incidents = append(incidents, h.Incident)
-		}
-	}
-	if incidents == nil {
-		return rows, err
-	}
-	return query()
+func (t databaseTable) history(ctx context.Context, q historyQuery) ([]lastQueued, error) {
+	return read[lastQueued](ctx, t.db, historySQL, clickhouse.Named("since", max(q.since.UnixMicro(), 0)),
+		clickhouse.Named("alerts", q.alerts), clickhouse.Named("incidents", q.incidents),
+		clickhouse.Named("withdrawn", q.withdrawn))
+}
+
+func (t databaseTable) dropBefore(ctx context.Context, before time.Time) error {
+	return t.db.DropBefore(ctx, before, "outbox")
 }

@@ -21,7 +21,10 @@ import (
 // webhook sends Alertmanager's version 4 body, signed as Standard Webhooks specifies.
 type webhook struct{}
 
-func (webhook) traits() traits { return traits{credentials: []string{"secret", "token"}} }
+func (webhook) traits() traits {
+	// A body holds the text twice, and JSON can double it.
+	return traits{credentials: []string{"secret", "token"}, announcementBytes: maxBodyBytes / 5}
+}
 
 func (webhook) validate(r Receiver) error {
 	if address, err := url.Parse(r.URL.Reveal()); err == nil && address.Hostname() == "hooks.slack.com" {
@@ -120,7 +123,7 @@ func halves(m *message) (parts []*message) {
 
 // announce dresses the announcement as an alert, so that a receiver has one body to parse.
 func (webhook) announce(e envelope, a Announcement, at time.Time) string {
-	name := labels{"alertname": "announcement"}
+	name := labels{"alertname": a.kind}
 	alert := webhookAlert{
 		Status: "firing", Labels: name, Annotations: labels{"summary": a.Title + "\n" + a.Text, "alert_id": a.ID},
 		StartsAt: at.UTC(), GeneratorURL: a.Link, Fingerprint: name.fingerprint(),
@@ -135,15 +138,18 @@ func (w webhook) send(ctx context.Context, client *http.Client, r Receiver, m *m
 	if result.httpStatus != http.StatusRequestEntityTooLarge {
 		return result
 	}
+	someReceived := false
 	for i, half := range halves(m) {
 		part := w.send(ctx, client, r, half)
-		if part.problem != "" && !part.final {
-			return part
-		}
-		if i == 0 || part.final {
+		someReceived = someReceived || part.problem == "" || part.maybeReceived
+		if i == 0 || part.problem != "" {
 			result = part
 		}
+		if part.problem != "" && !part.refused {
+			break
+		}
 	}
+	result.maybeReceived = someReceived
 	return result
 }
 

@@ -142,7 +142,7 @@ func TestTenThousandAlertsAtOnceFitEveryReceiver(t *testing.T) {
 	s.enqueue(outage(10_000)...)
 
 	alerts := map[string]int{}
-	for _, m := range s.pending {
+	for _, m := range s.stored.pending {
 		alerts[m.Type] += len(m.AlertIDs)
 		var problem error
 		switch {

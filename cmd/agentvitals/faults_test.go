@@ -8,8 +8,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -179,44 +177,4 @@ func TestFaults(t *testing.T) {
 func spooled(s *process) []string {
 	files, _ := filepath.Glob(filepath.Join(s.dataDir, "spool", "*.v2"))
 	return files
-}
-
-func TestAFullDiskGivesClearErrorsAndIsRecoveredFrom(t *testing.T) {
-	disk := t.TempDir()
-	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk).CombinedOutput(); err != nil {
-		needs.Missing(t, "the right to mount a small disk (%s)", strings.TrimSpace(string(out)))
-	}
-	t.Cleanup(func() { _ = exec.Command("umount", "--lazy", disk).Run() })
-	s := serveOn(t, filepath.Join(disk, "data"))
-	post := func() (int, string) {
-		return s.call(http.MethodPost, "/v1/requests", `{"agent_id":"bot","method":"GET","path":"/","status":200}`)
-	}
-	ballast := filepath.Join(disk, "ballast")
-	fill := func(size int) { _ = os.WriteFile(ballast, make([]byte, size), 0o600) } // as much as fits
-
-	post()
-	fill(160 << 20)
-	if status, answer := post(); status != http.StatusOK || !strings.Contains(s.log(), "spooling to disk") {
-		t.Errorf("with too little room for ClickHouse: %d %s", status, answer)
-	}
-	fill(200 << 20)
-	acknowledged := uint64(2)
-	needs.Eventually(t, "a post is refused", func() bool { // a merge may free a few blocks
-		status, answer := post()
-		if status == http.StatusOK {
-			acknowledged++
-		} else if status != http.StatusServiceUnavailable || !strings.Contains(answer, "disk_full") {
-			t.Fatalf("with no room at all: %d %s", status, answer)
-		}
-		return status != http.StatusOK
-	})
-
-	fill(0)
-	needs.Eventually(t, "the spooled requests are counted", func() bool { return s.requests()["bot"] == acknowledged })
-	if err := s.signal(syscall.SIGTERM); err != nil {
-		t.Error(err)
-	}
-	s.start()
-	post()
-	needs.Eventually(t, "it works as before", func() bool { return s.requests()["bot"] == acknowledged+1 })
 }

@@ -56,7 +56,7 @@ func (cmd *alertsTestCommand) Run(ctx context.Context, c *console) error {
 
 type alertsDeliveriesCommand struct {
 	serverFlags
-	Status   string `placeholder:"STATUS" help:"Only those that are pending, delivered or failed."`
+	Status   string `placeholder:"STATUS" help:"Only those that are pending, delivered, failed or silenced."`
 	Receiver string `placeholder:"NAME" help:"Only those to this receiver."`
 	Service  string `placeholder:"NAME" help:"Only those about this service."`
 	From     string `placeholder:"TIME" help:"Only those queued since an RFC 3339 time, or since so long ago, such as 7d."`

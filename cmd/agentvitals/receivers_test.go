@@ -46,10 +46,15 @@ func TestAlertsDeliveriesShowsWhatBecameOfAnAlert(t *testing.T) {
 
 	service.Post(strings.Repeat(`{"agent_id":"cleanup-bot","method":"DELETE","path":"/projects/7","status":204}`+"\n", 400))
 	service.Evaluate(today.Add(time.Minute))
-	needs.Eventually(t, "nothing is pending", func() bool { return deliveries("--status", "pending").stdout == "No such deliveries.\n" })
+	needs.Eventually(t, "nothing is pending", func() bool {
+		if strings.Contains(deliveries("--receiver", "ops").stdout, "delivered") {
+			service.SetNow(service.Now().Add(time.Hour)) // between the tries of what is refused
+		}
+		return deliveries("--status", "pending").stdout == "No such deliveries.\n"
+	})
 
 	deliveries("--receiver", "ops").want(0, "2026-12-31 12:01:00", "delivered", "critical")
 	deliveries("--status", "failed").want(0, "retired", "it answered 410 Gone")
 	deliveries("--limit", "1").want(0, "There are more")
-	deliveries("--status", "lost").want(2, "pending, delivered or failed")
+	deliveries("--status", "lost").want(2, "pending, delivered, failed, silenced")
 }

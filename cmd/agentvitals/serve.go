@@ -61,6 +61,7 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 	defer signal.Stop(hangups)
 
 	options := server.Options{
+		StateDir: cmd.Database.Engine.DataDir,
 		SpoolDir: filepath.Join(cmd.Database.Engine.DataDir, "spool"), SpoolBytes: cmd.SpoolSize << 20,
 		NoEvaluate: cmd.NoEvaluate, Now: c.now, Log: c.log(),
 	}

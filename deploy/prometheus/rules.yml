@@ -19,6 +19,14 @@ groups:
           summary: Prometheus knows no instance of agentvitals.
           description: Check service discovery, and that the job's name holds "agentvitals".
 
+      # The same as the service's own monitor_degraded, by a route that does not pass through it, and for every instance.
+      - alert: AgentvitalsDegraded
+        expr: agentvitals_problems > 0
+        for: 1m
+        annotations:
+          summary: "{{ $labels.instance }} is failing to watch: {{ $labels.cause }}."
+          description: Its /v1/health says what is incomplete, and what to do.
+
       - alert: AgentvitalsClickHouseDown
         expr: agentvitals_clickhouse_up == 0
         for: 2m

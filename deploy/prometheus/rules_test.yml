@@ -12,6 +12,7 @@ tests:
       - {series: 'agentvitals_build_info{job="agentvitals", instance="b"}', values: 1x30}
       - {series: 'agentvitals_last_evaluation_timestamp_seconds{job="agentvitals", instance="a"}', values: 0+60x30}
       - {series: 'agentvitals_clickhouse_up{job="agentvitals", instance="a"}', values: 1x27 0 0 1}
+      - {series: 'agentvitals_problems{job="agentvitals", instance="a", cause="disk_low", severity="warning"}', values: 0x28 1 0}
       - {series: 'agentvitals_other_evaluators{job="agentvitals", instance="a"}', values: 0x28 1 0}
       - {series: 'agentvitals_refresh_lag_seconds{job="agentvitals", instance="a"}', values: 2x30}
       - {series: 'agentvitals_ingest_records_total{job="agentvitals", instance="a", outcome="accepted"}', values: 0+1000x30}
@@ -90,3 +91,13 @@ tests:
           - {labels: '{alertname="AgentvitalsNotEvaluating", job="never"}', value: 1}
           - {labels: '{alertname="AgentvitalsNotEvaluating", job="stopped"}', value: 1}
           - {labels: '{alertname="AgentvitalsAbsent"}', value: 1}
+
+  - name: a problem alerts at its own severity
+    interval: 1m
+    input_series:
+      - {series: 'agentvitals_problems{job="agentvitals", instance="a", cause="disk_low", severity="critical"}', values: 1x3}
+      - {series: 'agentvitals_problems{job="agentvitals", instance="a", cause="disk_low", severity="warning"}', values: 0x3}
+    promql_expr_test:
+      - expr: 'count by (alertname, cause, severity) (ALERTS{alertstate="firing"})'
+        eval_time: 2m
+        exp_samples: [{labels: '{alertname="AgentvitalsDegraded", cause="disk_low", severity="critical"}', value: 1}]

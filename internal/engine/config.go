@@ -16,13 +16,13 @@ var configTemplates string
 // writeConfig writes config.xml and users.xml into the engine's directory.
 func (e *Engine) writeConfig() error {
 	templates := template.Must(template.New("").Funcs(template.FuncMap{
-		"half":   func(n int64) int64 { return n / 2 },
-		"sha256": func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) },
+		"percent": func(share, n int64) int64 { return n * share / 100 },
+		"sha256":  func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) },
 	}).Parse(configTemplates))
 	values := struct {
 		Options
-		User, UsersFile, BackupDir string
-	}{e.options, User, e.file("users.xml"), e.BackupDir()}
+		User, ReadUser, UsersFile, BackupDir string
+	}{e.options, User, readUser, e.file("users.xml"), e.BackupDir()}
 
 	for _, name := range []string{"config.xml", "users.xml"} {
 		var text bytes.Buffer

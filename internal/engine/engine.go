@@ -26,6 +26,9 @@ import (
 // User is the database user that has every right.
 const User = "agentvitals"
 
+// readUser is User with a share of the memory.
+const readUser = "agentvitals_reads"
+
 // DataDir is the subdirectory that holds ClickHouse's own files. The rest is made anew at each start.
 const DataDir = "clickhouse"
 
@@ -56,6 +59,8 @@ type Engine struct {
 	lock     *flock.Flock
 	current  atomic.Pointer[process] // nil while it is down
 	restarts atomic.Uint64
+	// The bytes of disk that the reserve holds, or has given back.
+	reserved, released atomic.Uint64
 
 	cancel  context.CancelFunc
 	stopped chan struct{}
@@ -103,8 +108,8 @@ func (e *Engine) claimDir() (err error) {
 	if !locked {
 		return errors.New("another agentvitals is using it; stop that one, or choose another --data-dir")
 	}
-	// A backup that was interrupted may have left a copy of everything.
-	return errors.Join(os.RemoveAll(e.BackupDir()), os.Mkdir(e.BackupDir(), 0o700))
+	// A backup that was interrupted may have left a copy of everything, and the start may need the reserve's room.
+	return errors.Join(os.RemoveAll(e.file(reserveFile)), os.RemoveAll(e.BackupDir()), os.Mkdir(e.BackupDir(), 0o700))
 }
 
 // spawnFirst outwaits the engine of a service that was killed, which holds the
@@ -159,7 +164,7 @@ func (e *Engine) Stop() {
 
 // Target returns the way to one of the engine's databases.
 func (e *Engine) Target(database string) store.Target {
-	return store.Target{Options: clickhouse.Options{
+	return store.Target{ReadUser: readUser, Options: clickhouse.Options{
 		Addr:        []string{"the embedded engine"},
 		Auth:        clickhouse.Auth{Database: database, Username: User, Password: e.Password()},
 		DialContext: func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) },

@@ -44,6 +44,17 @@ type Problem struct {
 	SuggestedFix string `json:"suggested_fix"`
 }
 
+// Severity returns "critical" or "warning" for the worst of some problems, and "" for none.
+func Severity(problems []Problem) string {
+	switch {
+	case slices.ContainsFunc(problems, func(p Problem) bool { return p.Critical }):
+		return "critical"
+	case len(problems) > 0:
+		return "warning"
+	}
+	return ""
+}
+
 // Board holds the present problems. Its zero value is empty, and it is safe for concurrent use.
 type Board struct {
 	mu         sync.Mutex
@@ -66,11 +77,15 @@ func (b *Board) Problems() []Problem {
 	defer b.mu.Unlock()
 	all := slices.Concat(slices.Collect(maps.Values(b.byReporter))...)
 	slices.SortFunc(all, func(a, b Problem) int {
-		if a.Critical != b.Critical {
-			return map[bool]int{true: -1, false: 1}[a.Critical]
-		}
-		return cmp.Or(slices.Index(Causes(), a.Cause)-slices.Index(Causes(), b.Cause), cmp.Compare(a.Service, b.Service),
+		return cmp.Or(a.rank()-b.rank(), cmp.Compare(a.Service, b.Service),
 			cmp.Compare(a.AgentID, b.AgentID), cmp.Compare(a.Summary, b.Summary))
 	})
 	return all
+}
+
+func (p Problem) rank() int {
+	if p.Critical {
+		return slices.Index(Causes(), p.Cause) - len(Causes())
+	}
+	return slices.Index(Causes(), p.Cause)
 }

@@ -33,6 +33,14 @@ func Missing(t testing.TB, format string, args ...any) {
 	t.Skipf("this test needs "+format, args...)
 }
 
+// Long skips a test under -short.
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test takes several seconds")
+	}
+}
+
 // FreeAddress returns a loopback address for a program that cannot pick its own port.
 func FreeAddress(t testing.TB) string {
 	t.Helper()

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/database"
 )
 
 // Migrations only ever go up. ClickHouse has no transactions, so each statement
@@ -22,7 +24,10 @@ var migrationFiles embed.FS
 
 // On a full disk ClickHouse reports success for a CREATE or ALTER, and leaves
 // empty files behind that block every later start.
-const roomToChangeSchema = 32 << 20
+const (
+	roomToChangeSchema = 32 << 20
+	roomToDrop         = 4 << 20 // less, since dropping is how room is made
+)
 
 // ErrNotMigrated means that the evaluating instance has yet to create or upgrade the schema.
 var ErrNotMigrated = errors.New("the schema is missing or older than this release; " +
@@ -112,7 +117,7 @@ func (db *DB) migrateNode(ctx context.Context, node Node, more []View) error {
 
 func (db *DB) runMigrations(ctx context.Context, node Node) error {
 	err := outsideDatabase(node.options, func(server clickhouse.Conn) error {
-		if err := checkRoom(ctx, server); err != nil {
+		if err := checkRoom(ctx, server, roomToChangeSchema); err != nil {
 			return err
 		}
 		for _, name := range []string{db.Name(), node.options.Auth.Database} {
@@ -133,12 +138,31 @@ func (db *DB) runMigrations(ctx context.Context, node Node) error {
 	options.MaxOpenConns, options.MaxIdleConns = 0, 0 // database/sql has its own pool
 	conn := clickhouse.OpenDB(&options)
 	defer conn.Close()
+	if err := createVersionTable(ctx, conn); err != nil {
+		return err
+	}
 	provider, err := goose.NewProvider(goose.DialectClickHouse, conn, files)
 	if err != nil {
 		return err
 	}
 	_, err = provider.Up(ctx)
 	return err
+}
+
+// createVersionTable does what goose would. When that is refused, goose tries
+// again on the connection that the refusal closed, and reports only the closing.
+func createVersionTable(ctx context.Context, conn *sql.DB) error {
+	versions, err := database.NewStore(database.DialectClickHouse, goose.DefaultTablename)
+	if err != nil {
+		return err
+	}
+	if err := versions.CreateVersionTable(ctx, conn); err != nil {
+		return err
+	}
+	if _, err := versions.GetMigration(ctx, conn, 0); !errors.Is(err, database.ErrVersionNotFound) {
+		return err
+	}
+	return versions.Insert(ctx, conn, database.InsertRequest{Version: 0})
 }
 
 // migrations returns the migration files, with each engine swapped for its replicated twin if asked.
@@ -166,14 +190,14 @@ func migrations(replicated bool) (fs.FS, error) {
 	return files, nil
 }
 
-func checkRoom(ctx context.Context, server clickhouse.Conn) error {
+func checkRoom(ctx context.Context, server clickhouse.Conn, room uint64) error {
 	var free uint64
 	if err := server.QueryRow(ctx, "SELECT free_space FROM system.disks WHERE name = 'default'").Scan(&free); err != nil {
 		return err
 	}
-	if free < roomToChangeSchema {
+	if free < room {
 		return fmt.Errorf("its disk has %d MiB free, and changing the schema safely takes %d; free some space",
-			free>>20, roomToChangeSchema>>20)
+			free>>20, room>>20)
 	}
 	return nil
 }

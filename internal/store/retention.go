@@ -30,7 +30,7 @@ func (db *DB) DropBefore(ctx context.Context, cutoff time.Time, tables ...string
 			return fmt.Errorf("listing expired partitions: %w", err)
 		}
 		for _, p := range expired {
-			if err := checkRoom(ctx, shard); err != nil {
+			if err := checkRoom(ctx, shard, roomToDrop); err != nil {
 				return fmt.Errorf("dropping expired partitions: %w", err)
 			}
 			if err := shard.Exec(ctx, fmt.Sprintf("ALTER TABLE %s DROP PARTITION ID '%s'", p.Table, p.ID)); err != nil {

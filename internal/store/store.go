@@ -32,6 +32,8 @@ const minMajor, minMinor = 26, 7
 // Target says where the data lives.
 type Target struct {
 	Options clickhouse.Options
+	// ReadUser, if set, is whom reads log in as, with the same password.
+	ReadUser string
 	// Cluster names an entry of the server's remote_servers to shard over.
 	Cluster string
 	// Replicated makes each shard's tables replicated. It needs Cluster.
@@ -63,6 +65,10 @@ func Open(ctx context.Context, target Target) (*DB, error) {
 		return nil, fmt.Errorf("database name %q may hold only letters, digits and underscores", name)
 	}
 	target.Options = withDefaults(target.Options)
+	return connect(ctx, target)
+}
+
+func connect(ctx context.Context, target Target) (*DB, error) {
 	conn, err := clickhouse.Open(&target.Options)
 	if err != nil {
 		return nil, err
@@ -91,7 +97,7 @@ func withDefaults(options clickhouse.Options) clickhouse.Options {
 	options.MaxOpenConns = cmp.Or(options.MaxOpenConns, 32)
 	options.MaxIdleConns = cmp.Or(options.MaxIdleConns, 8)
 	options.FreeBufOnConnRelease = true
-	settings := clickhouse.Settings{}
+	settings := maps.Clone(urgentSettings)
 	maps.Copy(settings, options.Settings)
 	maps.Copy(settings, clickhouse.Settings{
 		"async_insert":                                0, // an acknowledged insert is on disk

@@ -71,7 +71,7 @@ func define(ctx context.Context, options clickhouse.Options, definitions []defin
 	if current == uint64(len(definitions)) {
 		return nil
 	}
-	if err := checkRoom(ctx, conn); err != nil {
+	if err := checkRoom(ctx, conn, roomToChangeSchema); err != nil {
 		return err
 	}
 	for _, d := range definitions {

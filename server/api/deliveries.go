@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
@@ -28,8 +27,8 @@ type TestResults struct {
 	Results []notify.TestResult `json:"results"`
 }
 
-// MountDeliveries adds GET /v1/deliveries and POST /v1/alerts/test.
-func MountDeliveries(r endpoint.Router, db *store.DB, outbox *notify.Outbox) {
+// MountDeliveries adds GET /v1/deliveries.
+func MountDeliveries(r endpoint.Router, db *store.DB) {
 	r.Read.GET("/v1/deliveries", Handle(func(c *gin.Context) (page DeliveriesPage, err error) {
 		query, err := deliveryQuery(c, r.Now())
 		if err != nil {
@@ -41,9 +40,13 @@ func MountDeliveries(r endpoint.Router, db *store.DB, outbox *notify.Outbox) {
 		}
 		return page, err
 	}))
+}
+
+// MountReceiverTest adds POST /v1/alerts/test. It needs no database.
+func MountReceiverTest(r endpoint.Router, outbox *notify.Outbox) {
 	r.Admin.POST("/v1/alerts/test", Handle(func(c *gin.Context) (reply TestResults, err error) {
 		name := c.Query("receiver")
-		switch reply.Results = outbox.Test(c.Request.Context(), name, endpoint.Caller(c)); {
+		switch reply.Results = outbox.Test(c.Request.Context(), name, endpoint.Caller(c).Name); {
 		case len(reply.Results) > 0:
 			return reply, nil
 		case name != "":
@@ -57,8 +60,8 @@ func MountDeliveries(r endpoint.Router, db *store.DB, outbox *notify.Outbox) {
 
 func deliveryQuery(c *gin.Context, now time.Time) (q notify.DeliveryQuery, err error) {
 	q.Status, q.Receiver, q.Service, q.AlertID = c.Query("status"), c.Query("receiver"), c.Query("service"), c.Query("alert_id")
-	if !slices.Contains([]string{"", notify.Pending, notify.Delivered, notify.Failed}, q.Status) {
-		return q, apierror.Invalid("status", q.Status, "pending, delivered or failed")
+	if _, err := choice("status", q.Status, notify.Statuses()); err != nil {
+		return q, err
 	}
 	if q.Cursor, err = strconv.ParseUint(cmp.Or(c.Query("cursor"), "0"), 10, 64); err != nil {
 		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")

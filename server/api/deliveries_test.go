@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -37,9 +38,13 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	}
 	db, queued := storetest.New(t), time.Date(2025, 3, 3, 12, 0, 0, 0, time.UTC)
 	later := func() time.Time { return queued.AddDate(0, 0, 3) }
-	sender := notify.NewOutbox(db, config, "https://vitals.example", func() time.Time { return queued }, slog.New(slog.DiscardHandler))
+	var passed atomic.Int64
+	sender := notify.NewOutbox(config, notify.Options{
+		DB: db, Second: time.Millisecond, Log: slog.New(slog.DiscardHandler),
+		Now: func() time.Time { return queued.Add(time.Duration(passed.Load())) },
+	})
 	router := gin.New()
-	api.MountDeliveries(endpoint.Router{Read: router, Admin: router, Now: later}, db, notify.NewOutbox(db, config, "", later, slog.Default()))
+	api.MountDeliveries(endpoint.Router{Read: router, Admin: router, Now: later}, db)
 	get := func(query string) *httptest.ResponseRecorder {
 		reply := httptest.NewRecorder()
 		router.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/v1/deliveries?"+query, nil))
@@ -71,8 +76,11 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { _ = sender.Run(ctx) })
-	needs.Eventually(t, "nothing is pending", func() bool { return list("status=pending") == nil })
+	running.Go(func() { sender.Run(ctx) })
+	needs.Eventually(t, "nothing is pending", func() bool {
+		passed.Add(int64(time.Hour))
+		return list("status=pending") == nil
+	})
 	stop()
 	running.Wait()
 

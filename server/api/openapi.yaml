@@ -266,7 +266,7 @@ paths:
         - {$ref: '#/components/parameters/Service'}
         - {$ref: '#/components/parameters/From'}
         - {$ref: '#/components/parameters/To'}
-        - {name: status, in: query, schema: {type: string, enum: [pending, delivered, failed]}, description: Only this status.}
+        - {name: status, in: query, schema: {type: string, enum: [pending, delivered, failed, silenced]}, description: Only this status.}
         - {name: receiver, in: query, schema: {type: string}, description: Only this receiver.}
         - {name: alert_id, in: query, schema: {type: string}, description: Only messages with this alert.}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}, description: How many a page holds.}
@@ -475,6 +475,19 @@ paths:
             text/plain: {schema: {type: string}}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/health:
+    get:
+      operationId: listProblems
+      tags: [Operations]
+      summary: List the ways in which this instance is failing to watch
+      description: These are what monitor_degraded is about. It answers while ClickHouse is away. Needs the scope read.
+      responses:
+        '200':
+          description: The problems, if any.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Health'}}
+        default: {$ref: '#/components/responses/Error'}
+
   /readyz:
     get:
       operationId: getReadiness
@@ -484,7 +497,7 @@ paths:
       security: []
       responses:
         '200':
-          description: It does.
+          description: It does. The text names the causes of any other problems.
           content:
             text/plain: {schema: {type: string}}
         default: {$ref: '#/components/responses/Error'}
@@ -1011,7 +1024,7 @@ components:
         title: {type: string, description: 'What it says, in short.'}
         alert_ids: {type: array, items: {type: string}, description: The alerts in it.}
         created_at: {type: string, format: date-time, description: When it was queued.}
-        status: {type: string, enum: [pending, delivered, failed], description: Failed means given up.}
+        status: {type: string, enum: [pending, delivered, failed, silenced], description: 'Failed means refused for good or given up, and silenced that a silence came before it was sent.'}
         attempts: {type: integer, minimum: 0, description: How often it was tried.}
         last_attempt_at: {type: string, format: date-time, nullable: true, description: 'When it was last tried, or null.'}
         http_status: {type: integer, minimum: 0, description: "The last answer's status, or 0 without one."}
@@ -1042,6 +1055,26 @@ components:
       required: [results]
       properties:
         results: {type: array, items: {$ref: '#/components/schemas/TestResult'}, description: One for each receiver.}
+
+    Health:
+      type: object
+      description: How well this instance is watching.
+      required: [status, problems]
+      properties:
+        status: {type: string, enum: [ok, warning, critical], description: That of the worst problem.}
+        problems: {type: array, items: {$ref: '#/components/schemas/Problem'}, description: The critical first.}
+
+    Problem:
+      type: object
+      description: One way in which agentvitals is failing to watch.
+      required: [cause, critical, service, agent_id, summary, suggested_fix]
+      properties:
+        cause: {type: string, description: 'Its kind, such as disk_low or counting_stalled.'}
+        critical: {type: boolean, description: 'Whether no agent is being watched, or none soon will be.'}
+        service: {type: string, description: 'Whose numbers are affected, or empty if not just one.'}
+        agent_id: {type: string, description: Likewise.}
+        summary: {type: string, description: What is incomplete.}
+        suggested_fix: {type: string, description: What to do.}
 
     # The weekly report
 

@@ -58,7 +58,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 			"AgentsPage": api.AgentsPage{}, "RequestsPage": api.RequestsPage{}, "UnresolvedPage": api.UnresolvedPage{},
 			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{}, "ReportsPage": api.ReportsPage{},
 			"SilenceList": api.SilenceList{}, "SilenceRequest": api.SilenceRequest{},
-			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{},
+			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{}, "Health": api.Health{},
 		} {
 			wantTypeDescribed(t, name, reflect.TypeOf(value), schemas[name].Value)
 		}
@@ -146,7 +146,7 @@ func (c *contract) read() {
 		"GET /v1/agents?limit=1", "GET /v1/agents?from=7d&to=6d", "GET /v1/requests?only=retries&limit=5", "GET /v1/retries?agent_id=faulty",
 		"GET /v1/retries?agent_id=nobody", "GET /v1/unresolved", "GET /v1/alerts?from=1d", "GET /v1/phases", "GET /v1/changes",
 		"GET /v1/reports/weekly?week=2026-W10&tz=Asia/Seoul", "GET /v1/reports/weekly?week=2026-W01",
-		"GET /metrics", "GET /healthz", "GET /readyz", "GET /openapi.json",
+		"GET /metrics", "GET /healthz", "GET /readyz", "GET /v1/health", "GET /openapi.json",
 	} {
 		c.call(200, line, "")
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/reports"
@@ -22,18 +21,12 @@ type ReportsPage struct {
 
 // MountReports adds the weekly report, as of now and as it was stored. current follows the configuration.
 func MountReports(r endpoint.Router, archive reports.Archive, current func() (reports.Reporter, reports.Config)) {
-	// A large report takes much of ClickHouse's memory, which ingest needs too.
-	turn := semaphore.NewWeighted(1)
 	r.Read.GET("/v1/reports/weekly", sendReport(func(c *gin.Context, format reports.Format) (string, []byte, error) {
 		reporter, config := current()
 		q, err := reportQuery(c, config, r.Now())
 		if err != nil {
 			return "", nil, err
 		}
-		if err := turn.Acquire(c.Request.Context(), 1); err != nil {
-			return "", nil, err
-		}
-		defer turn.Release(1)
 		report, err := reporter.Build(c.Request.Context(), q)
 		if err != nil {
 			return "", nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/access"
+	"github.com/agentvitals/agentvitals/server/degraded"
 	"github.com/agentvitals/agentvitals/server/monitoring"
 )
 
@@ -28,6 +29,7 @@ type File struct {
 	Retention  Retention         `yaml:"retention"`
 	Numbers    metrics.Config    `yaml:"numbers"`
 	Alerts     alerts.Config     `yaml:"alerts"`
+	Degraded   degraded.Config   `yaml:"monitor_degraded"`
 	Reports    reports.Config    `yaml:"reports"`
 	Prometheus monitoring.Config `yaml:"prometheus"`
 	Notify     notify.Config     `yaml:",inline"`
@@ -52,6 +54,7 @@ func Default() File {
 		Retention:  Retention{Requests: 37 * day, Counts: 400 * day},
 		Numbers:    metrics.DefaultConfig(),
 		Alerts:     alerts.DefaultConfig(),
+		Degraded:   degraded.DefaultConfig(),
 		Reports:    reports.DefaultConfig(),
 		Prometheus: monitoring.DefaultConfig(),
 		Notify:     notify.DefaultConfig(),
@@ -104,6 +107,7 @@ func (f File) validate(name string) error {
 		{"numbers: ", f.Numbers.Validate()},
 		{"retention: ", f.validateRetention()},
 		{"alerts: ", f.Alerts.Validate()},
+		{"monitor_degraded: ", f.Degraded.Validate()},
 		{"reports: ", f.Reports.Validate()},
 		{"prometheus: ", f.Prometheus.Validate()},
 		{"", f.Notify.Validate()},

@@ -4,12 +4,15 @@ package endpoint
 
 import (
 	"errors"
+	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/server/access"
 )
 
 // Router is where endpoints are mounted, by the scope that their callers need.
@@ -19,27 +22,39 @@ type Router struct {
 	Now func() time.Time
 }
 
-// Fail replies with err if it is an *apierror.Error. Any other error is taken
-// for a passing fault of the database: the caller gets a 503, and the log gets the cause.
+// Fail replies with the Failure that err stands for.
 func Fail(c *gin.Context, err error) {
-	failure, ok := errors.AsType[*apierror.Error](err)
-	if !ok {
-		_ = c.Error(err) // returns its argument
-		failure = apierror.Unavailable()
-	}
-	failure.Write(c.Writer)
+	Failure(c, err).Write(c.Writer)
 	c.Abort()
+}
+
+// Failure returns err if it is an *apierror.Error. Any other error is taken for
+// a passing fault of the database: the caller gets a 503, and the log gets the cause.
+func Failure(c *gin.Context, err error) *apierror.Error {
+	if failure, ok := errors.AsType[*apierror.Error](err); ok {
+		return failure
+	}
+	_ = c.Error(err) // returns its argument
+	deadline, bounded := c.Request.Context().Deadline()
+	if store.IsOutOfMemory(err) || (bounded && time.Now().After(deadline)) {
+		return apierror.New(http.StatusServiceUnavailable, "read_too_large", "this takes more time or memory than a read gets",
+			"narrow it to a service, an agent or a shorter range, or try again when the service is less busy")
+	}
+	return apierror.Unavailable()
 }
 
 const callerKey = "agentvitals.caller"
 
-// SetCaller records the name of the token that a request came with.
-func SetCaller(c *gin.Context, name string) { c.Set(callerKey, name) }
+// SetCaller records who made a request.
+func SetCaller(c *gin.Context, caller access.Caller) { c.Set(callerKey, caller) }
 
-// Caller returns the name of the request's token, or "local" where the service has no tokens.
-func Caller(c *gin.Context) string { return c.GetString(callerKey) }
+// Caller returns who made a request.
+func Caller(c *gin.Context) access.Caller {
+	caller, _ := c.Value(callerKey).(access.Caller)
+	return caller
+}
 
 // Author says who makes a change, for the change log.
 func (r Router) Author(c *gin.Context) alerts.Author {
-	return alerts.Author{By: Caller(c), At: r.Now().UTC()}
+	return alerts.Author{By: Caller(c).Name, At: r.Now().UTC()}
 }

@@ -66,7 +66,7 @@ func Start(t testing.TB, now time.Time, options ...Option) *Service {
 	s := &Service{t: t, URL: "http://127.0.0.1:0"}
 	s.SetNow(now)
 	s.options = server.Options{
-		Config: config.Default(), SpoolDir: t.TempDir(), SpoolBytes: 64 << 20, Manual: true,
+		Config: config.Default(), StateDir: t.TempDir(), SpoolDir: t.TempDir(), SpoolBytes: 64 << 20, Manual: true,
 		Now: s.Now, Log: slog.New(slog.NewTextHandler(logWriter{s}, nil)),
 	}
 	for _, option := range options {
@@ -140,6 +140,20 @@ func (s *Service) Evaluate(at time.Time) {
 	s.Refresh()
 	if err := s.Server.Evaluate(s.t.Context()); err != nil {
 		s.t.Fatal(err)
+	}
+}
+
+// Watch lets some time pass on the clock, and looks at the service's health each second of it.
+func (s *Service) Watch(length time.Duration) {
+	s.t.Helper()
+	if err := s.Server.Probe(s.t.Context()); err != nil {
+		s.t.Fatal(err)
+	}
+	for end := s.Now().Add(length); s.Now().Before(end); {
+		s.SetNow(s.Now().Add(time.Second))
+		if err := s.Server.CheckHealth(s.t.Context()); err != nil {
+			s.t.Fatal(err)
+		}
 	}
 }
 

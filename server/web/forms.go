@@ -14,6 +14,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
@@ -32,7 +33,7 @@ var outcomes = map[string]string{
 // form lets an admin make a change, and then leads back to the page that it was made on.
 func (s *site) form(change func(*gin.Context) error) func(*gin.Context) error {
 	return func(c *gin.Context) error {
-		if !s.IsAdmin(c.Request) {
+		if !isAdmin(c) {
 			return notAdmin(http.StatusForbidden)
 		}
 		c.Request.Body = http.MaxBytesReader(c.Writer, c.Request.Body, formBytes)
@@ -47,6 +48,8 @@ func (s *site) form(change func(*gin.Context) error) func(*gin.Context) error {
 	}
 }
 
+func isAdmin(c *gin.Context) bool { return endpoint.Caller(c).Can(access.Admin) }
+
 func notAdmin(status int) error {
 	return apierror.New(status, "missing_scope", "your token can read, but changes need the admin scope",
 		"sign in with an admin token as the password, or ask someone who has one")
@@ -54,7 +57,7 @@ func notAdmin(status int) error {
 
 // signIn has the browser ask for another token, which it would not do while the first still reads.
 func (s *site) signIn(c *gin.Context) error {
-	if !s.IsAdmin(c.Request) {
+	if !isAdmin(c) {
 		c.Header("WWW-Authenticate", s.Challenge)
 		return notAdmin(http.StatusUnauthorized)
 	}

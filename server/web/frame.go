@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -28,6 +30,7 @@ type frame struct {
 	Now       time.Time
 	Simulated bool
 	Admin     bool
+	Problems  []health.Problem
 
 	Open      []alerts.Alert // of all agents
 	Evaluated time.Time
@@ -39,7 +42,10 @@ type frame struct {
 
 // bareFrame needs no database.
 func (s *site) bareFrame(c *gin.Context, path string) frame {
-	return frame{Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(), Simulated: s.Simulated, Admin: s.IsAdmin(c.Request)}
+	return frame{
+		Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(),
+		Simulated: s.Simulated, Admin: isAdmin(c), Problems: s.Problems(),
+	}
 }
 
 // fill reads the frame's data beside a page's own.
@@ -47,7 +53,7 @@ func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...fu
 	ctx := c.Request.Context()
 	var group errgroup.Group
 	for _, read := range reads {
-		group.Go(read)
+		group.Go(panics.Catch(read))
 	}
 	group.Go(func() (err error) {
 		f.Open, err = s.Monitor.Alerts(ctx, alerts.AlertQuery{}, f.Now)
@@ -77,6 +83,9 @@ func matches(f metrics.Filter, agent metrics.AgentKey) bool {
 	return (f.Service == "" || f.Service == agent.Service) && (f.AgentID == "" || f.AgentID == agent.AgentID)
 }
 
+// WorstProblems returns those that the banner has room for.
+func (f frame) WorstProblems() []health.Problem { return f.Problems[:min(len(f.Problems), 3)] }
+
 // NotEvaluating reports whether alerts have stopped following the counts.
 func (f frame) NotEvaluating() bool {
 	return !f.Evaluated.IsZero() && f.Now.Sub(f.Evaluated) > evaluationOverdue
@@ -88,7 +97,7 @@ func (f frame) NotCounted() bool { return f.Backlog.Lag > countingOverdue }
 // Silent returns the open alerts about whole services, whose agents only look calm.
 func (f frame) Silent() []alerts.Alert {
 	return slices.DeleteFunc(slices.Clone(f.Open), func(a alerts.Alert) bool {
-		return a.AgentID != "" || !matches(metrics.Filter{Service: f.Query.Get("service")}, a.AgentKey)
+		return a.AgentID != "" || a.Service == "" || !matches(metrics.Filter{Service: f.Query.Get("service")}, a.AgentKey)
 	})
 }
 

@@ -11,15 +11,14 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"errors"
 	"html/template"
-	"net/http"
 	"net/url"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
@@ -34,8 +33,10 @@ type Options struct {
 	HasReceivers func() bool
 	// HasTokens reports whether callers need a token.
 	HasTokens func() bool
-	// IsAdmin reports whether the request's token may silence and pin.
-	IsAdmin func(*http.Request) bool
+	// Problems are the ways in which the service is failing to watch.
+	Problems func() []health.Problem
+	// Admit waits for a page's turn to read. Call done once it is sent.
+	Admit func(*gin.Context) (done func(), err error)
 	// Challenge is the WWW-Authenticate header that makes a browser ask for a token.
 	Challenge string
 
@@ -83,15 +84,15 @@ func (s *site) handle(page func(*gin.Context) error) gin.HandlerFunc {
 		c.Header("Content-Security-Policy", policy)
 		c.Header("Referrer-Policy", "same-origin") // with no-referrer, a form's Origin would be null
 		c.Header("Cache-Control", "no-store")
-		err := page(c)
+		done, err := s.Admit(c)
+		if err == nil {
+			defer done()
+			err = page(c)
+		}
 		if err == nil {
 			return
 		}
-		failure, ok := errors.AsType[*apierror.Error](err)
-		if !ok {
-			_ = c.Error(err) // for the log
-			failure = apierror.Unavailable()
-		}
+		failure := endpoint.Failure(c, err)
 		c.Status(failure.Status)
 		if err := render(c, "error.html", errorPage{s.bareFrame(c, ""), failure, signInLink(returnTo(c))}); err != nil {
 			endpoint.Fail(c, err)

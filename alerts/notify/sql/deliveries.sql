@@ -1,5 +1,5 @@
 -- The messages queued in a range, newest first.
-SELECT * EXCEPT (body)
+SELECT * EXCEPT (body, notifications)
 FROM outbox FINAL
 WHERE created_at >= fromUnixTimestamp64Micro({from:Int64}) AND created_at < fromUnixTimestamp64Micro({to:Int64})
   AND status IN {statuses:Array(String)}

@@ -1,0 +1,109 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/panics"
+)
+
+// A job is work that the service does again and again. Neither an error nor a panic ends it.
+type job struct {
+	doing    string // such as "applying retention"
+	interval func() time.Duration
+	run      func(context.Context) error
+	// problem goes on the health board while it keeps failing. The default is a warning that names it.
+	problem health.Problem
+	// endless means that run returns only at shutdown, or with a panic.
+	endless bool
+}
+
+func each(interval time.Duration) func() time.Duration {
+	return func() time.Duration { return interval }
+}
+
+// endless returns the job of a loop that deals with its own errors.
+func endless(doing string, loop func(context.Context), problem health.Problem) job {
+	run := func(ctx context.Context) error { loop(ctx); return nil }
+	return job{doing: doing, interval: each(time.Second), run: run, problem: problem, endless: true}
+}
+
+const seeTheLog = "The service's log has the cause."
+
+// jobs returns all that runs in the background but the writer, which must outlast the requests in progress.
+func (s *Server) jobs() (jobs []job) {
+	o := s.options
+	if !o.NoEvaluate {
+		jobs = append(jobs, endless("delivering messages", s.outbox.Run, health.Problem{}))
+	}
+	if o.Manual {
+		return jobs
+	}
+	jobs = append(jobs,
+		job{doing: "probing storage", interval: each(probeInterval), run: s.Probe},
+		job{doing: "watching for problems", interval: each(time.Second), run: s.CheckHealth})
+	if o.Engine != nil {
+		jobs = append(jobs, endless("keeping disk space in reserve", o.Engine.KeepReserve, health.Problem{}))
+	}
+	if o.NoEvaluate {
+		return jobs
+	}
+	refresh := func(ctx context.Context) { s.refresher.Run(ctx, o.Now, s.yieldToIngest, o.Log) }
+	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
+	return append(jobs,
+		endless("refreshing the counts", refresh, health.Problem{
+			Cause: health.CountingStalled, Critical: true, Summary: "Counting keeps failing, so new requests raise no alert.",
+		}),
+		job{doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate, problem: health.Problem{
+			Cause: health.EvaluationFailing, Critical: true,
+			Summary: "Evaluating the rules keeps failing, so no alert fires or resolves.",
+		}},
+		job{doing: "storing the alert about agentvitals", interval: each(time.Second), run: s.StoreOwnAlert},
+		job{doing: "reading the silences", interval: each(30 * time.Second), run: s.silences.refresh},
+		job{doing: "looking for other evaluators", interval: each(heartbeatInterval), run: s.otherEvaluators.check},
+		job{doing: "applying retention", interval: each(time.Hour), run: s.Expire},
+		job{doing: "sending the daily digest", interval: each(time.Minute), run: s.SendDigest},
+		job{doing: "producing the weekly report", interval: each(time.Minute), run: s.ProduceReports})
+}
+
+// keep runs a job now and then at each interval, until ctx ends. After a failure it tries again within a minute.
+func (s *Server) keep(ctx context.Context, j job) {
+	if j.problem.Cause == "" {
+		j.problem = health.Problem{Cause: health.JobFailing, Summary: "The job of " + j.doing + " keeps failing."}
+	}
+	j.problem.SuggestedFix = seeTheLog
+	for failures, logged := 0, ""; ctx.Err() == nil; {
+		began := time.Now()
+		recovered := time.AfterFunc(time.Minute, func() {
+			if j.endless {
+				s.health.Report(j.doing)
+			}
+		})
+		err := panics.Catch(func() error { return j.run(ctx) })()
+		recovered.Stop()
+
+		pause := j.interval()
+		if err == nil || ctx.Err() != nil {
+			failures, logged = 0, ""
+			s.health.Report(j.doing)
+		} else {
+			if failures++; failures > 1 {
+				s.health.Report(j.doing, j.problem)
+			}
+			if err.Error() != logged { // or an outage would fill the log
+				logged = err.Error()
+				s.options.Log.Error(j.doing+" failed", "error", err)
+			}
+			pause = min(pause, time.Minute)
+		}
+		select {
+		case <-time.After(pause - time.Since(began)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// yieldToIngest holds the refresher back during a burst. Senders get their
+// answers sooner, and one pass over the whole burst costs less than several.
+func (s *Server) yieldToIngest(ctx context.Context) { s.intake.AwaitLull(ctx, 8*time.Second) }
