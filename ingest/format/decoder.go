@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -83,7 +84,10 @@ func (d *Decoder) Decode(r io.Reader, defaults Defaults, sink Sink) error {
 	case IsOTLPProtobuf(head):
 		s.protobufFile()
 	default:
-		f := framer{stream: s, source: Text(s.input), buffer: s.buffer, line: 1}
+		f := framer{stream: s, source: s.input, buffer: s.buffer, line: 1}
+		if len(head) > 0 && head[0] >= utf8.RuneSelf { // only then can it have a byte-order mark, so spare a copy
+			f.source = Text(s.input)
+		}
 		f.run()
 	}
 	return s.close()
@@ -97,6 +101,7 @@ type stream struct {
 	levels  [maxWrappers + 1]level
 	entry   entry
 	builder *request.Builder
+	clock   clock
 
 	splitting bool // only the wrappers matter
 

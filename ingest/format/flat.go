@@ -11,12 +11,11 @@ func (e *entry) collectFlat(object string) bool {
 		return false
 	}
 	for {
-		name, after, ok := cutString(skipBlank(rest))
-		if !ok || after == "" || after[0] != ':' {
+		k, after := e.cutKey(skipBlank(rest))
+		if k == nil {
 			return false
 		}
-		text, kind, after, ok := cutScalar(skipBlank(after[1:]))
-		k := e.child(e.root, name)
+		text, kind, after, ok := cutScalar(skipBlank(after))
 		if !ok || after == "" || k.nativeHeaders {
 			return false
 		}
@@ -28,6 +27,18 @@ func (e *entry) collectFlat(object string) bool {
 		}
 		rest = after[1:]
 	}
+}
+
+// cutKey reads a name and its colon, or returns nil. The key that came next last time is tried before any search.
+func (e *entry) cutKey(s string) (k *key, rest string) {
+	if k = e.last.next; k != nil && k.written != "" && strings.HasPrefix(s, k.written) {
+		return e.enter(k), s[len(k.written):]
+	}
+	name, rest, ok := cutString(s)
+	if !ok || rest == "" || rest[0] != ':' {
+		return nil, ""
+	}
+	return e.child(e.root, name), rest[1:]
 }
 
 func skipBlank(s string) string { return strings.TrimPrefix(s, " ") }

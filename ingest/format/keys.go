@@ -1,6 +1,7 @@
 package format
 
 import (
+	"math/rand/v2"
 	"strings"
 
 	"github.com/valyala/fastjson"
@@ -19,7 +20,9 @@ type entry struct {
 	cached int
 	last   *key
 
-	serial  uint64 // of the current entry
+	serial  uint64   // of the current entry
+	shape   uint64   // a hash of which known keys it has
+	plans   [32]plan // by shape
 	values  []value
 	numbers *[]byte // where numbers are kept as text
 	headers []*key  // that are present, even if empty
@@ -46,7 +49,9 @@ const (
 type key struct {
 	parent, next *key
 	name, path   string
+	written      string // `"name":`, for a key at the top that needs no escape
 
+	salt     uint64          // random, for entry.shape
 	id       int             // in entry.values; 0 if no layout reads it
 	children map[string]*key // nil if nothing inside it is read
 
@@ -73,7 +78,7 @@ func (e *entry) reset(numbers *[]byte) {
 	if e.cached >= maxCachedKeys {
 		e.root, e.cached = &key{children: map[string]*key{}}, 0
 	}
-	e.serial++
+	e.serial, e.shape = e.serial+1, 0
 	e.last = e.root
 	*numbers = (*numbers)[:0]
 	e.numbers, e.headers, e.foreign = numbers, e.headers[:0], e.foreign[:0]
@@ -89,6 +94,10 @@ func (e *entry) child(parent *key, name string) *key {
 		k = e.lookUp(parent, name[:min(len(name), maxKeyBytes)])
 		e.last.next = k
 	}
+	return e.enter(k)
+}
+
+func (e *entry) enter(k *key) *key {
 	e.last = k
 	if k.foreign {
 		e.foreign = append(e.foreign, k)
@@ -101,7 +110,9 @@ func (e *entry) lookUp(parent *key, name string) *key {
 	if k == nil {
 		own := strings.Clone(name)
 		if parent == e.root {
-			k = e.define(own)
+			if k = e.define(own); !strings.ContainsAny(own, `"\`) {
+				k.written = `"` + own + `":`
+			}
 		} else {
 			k = e.define(parent.path + "." + own)
 			k.foreign = false
@@ -117,6 +128,7 @@ func (e *entry) lookUp(parent *key, name string) *key {
 func (e *entry) set(k *key, text string, kind kind) {
 	text = request.Present(text)
 	e.blanks = e.blanks || text == "" && kind == scalar
+	e.shape += k.salt
 	e.values[k.id] = value{e.serial, text, kind}
 	if k.isHeader {
 		e.headers = append(e.headers, k)
@@ -222,7 +234,7 @@ var flatPrefixes = []struct {
 
 // define works out what a path means.
 func (v *vocabulary) define(path string) *key {
-	k := &key{path: path, id: v.ids[path]}
+	k := &key{path: path, id: v.ids[path], salt: rand.Uint64()}
 	if v.parents[path] {
 		k.children = map[string]*key{}
 	}

@@ -148,9 +148,45 @@ func (v *vocabulary) idsOf(paths []string) []int {
 	return ids
 }
 
+// A plan is what follows from which keys an entry has. A log has few such shapes, so each is worked out once.
+type plan struct {
+	shape   uint64
+	layout  *layout
+	sources []*source // those of the layout that the entry has
+}
+
+func (e *entry) plan() *plan {
+	p := &e.plans[e.shape%uint64(len(e.plans))]
+	if p.shape != e.shape {
+		p.shape, p.layout, p.sources = e.shape, e.findLayout(), p.sources[:0]
+		if p.layout != nil {
+			p.sources = e.appendSources(p.sources, p.layout)
+		}
+	}
+	return p
+}
+
+func (e *entry) appendSources(held []*source, l *layout) []*source {
+	for i := range l.sources {
+		if e.holds(l.sources[i].id) {
+			held = append(held, &l.sources[i])
+		}
+	}
+	return held
+}
+
+// sourcesOf returns the sources of a layout that the entry has.
+func (e *entry) sourcesOf(l *layout) []*source {
+	if p := e.plan(); p.layout == l {
+		return p.sources
+	}
+	return e.appendSources(nil, l)
+}
+
 // recognise returns the layout of the entry at hand, or nil if it is no request.
-func (s *stream) recognise() *layout {
-	e := &s.entry
+func (s *stream) recognise() *layout { return s.entry.plan().layout }
+
+func (e *entry) findLayout() *layout {
 	for _, l := range e.specific {
 		if e.fits(l) {
 			return l

@@ -64,3 +64,18 @@ func TestABareContentLengthIsTheRequestsOnlyInNginx(t *testing.T) {
 		}
 	}
 }
+
+func TestATimeIsReadAlikeWhateverCameBeforeIt(t *testing.T) {
+	times := []string{
+		"2026-03-02T09:15:04.5Z", "2026-03-02T09:15:04.25Z", "2026-03-02T09:15:04.25+09:00", "2026-03-02T09:15:04.1234567891+09:00",
+		"2026-03-02T09:15:04.75", "2026-03-02T09:15:05.75", "2026-03-02T09:15:05.", "2026-03-02T09:15:05.1x", "2026-03-02T09:15:05.000",
+	}
+	var log string
+	var alone []request.Record
+	for _, text := range times {
+		log += post(`"time":"`+text+`"`) + "\n"
+		alone = append(alone, decode(t, post(`"time":"`+text+`"`)).records...)
+	}
+	wantEqual(t, len(alone), len(times)-2)
+	wantEqual(t, decode(t, log).records, alone)
+}

@@ -83,7 +83,10 @@ func jsonToProtobuf(payload []byte) ([]byte, error) {
 }
 
 func isOTLPJSON(object []byte) bool {
-	rest := bytes.TrimLeft(object[1:], " \t\r\n")
+	rest := object[1:]
+	if len(rest) > 0 && rest[0] != '"' {
+		rest = bytes.TrimLeft(rest, " \t\r\n")
+	}
 	return bytes.HasPrefix(rest, []byte(`"resource`)) && otlpJSONKey.Match(rest[:min(len(rest), len(`"resource_spans"`))])
 }
 

@@ -64,12 +64,8 @@ func (s *stream) read(l *layout, w wrapping) {
 // fill copies the layout's values into the draft. It returns the unit of the
 // duration, and the first key that holds something other than its field can.
 func (e *entry) fill(l *layout, d *request.Draft, t *tally) (durationUnit time.Duration, misfit string) {
-	for i := range l.sources {
-		source := &l.sources[i]
+	for _, source := range e.sourcesOf(l) {
 		v := &e.values[source.id]
-		if v.serial != e.serial {
-			continue
-		}
 		t.logged[source.field] = true
 		d.Logs(source.field)
 		switch field := source.field; {
@@ -124,7 +120,7 @@ func (s *stream) readTime(d *request.Draft, w wrapping) (ok bool) {
 }
 
 func (s *stream) setTime(d *request.Draft, text string) bool {
-	t, zoned, ok := parseTime(text, s.zone)
+	t, zoned, ok := s.clock.parse(text, s.zone)
 	d.Time, d.Unzoned, d.WholeSeconds = t, !zoned, t.Nanosecond() == 0 && !hasFraction(text)
 	if d.Unzoned {
 		_, seconds := t.In(s.zone).Zone()

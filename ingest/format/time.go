@@ -35,6 +35,32 @@ func parseTime(text string, local *time.Location) (t time.Time, zoned, ok bool) 
 	return t.UTC(), zoned, true
 }
 
+// A clock is parseTime for a run of times, most of which differ from the one before only in their fraction.
+type clock struct {
+	before, after []byte // the last time's text, around its fraction
+	second        time.Time
+	zoned         bool
+}
+
+func (c *clock) parse(text string, local *time.Location) (t time.Time, zoned, ok bool) {
+	const dot = len(time.DateTime)
+	if len(text) <= dot+1 || text[dot] != '.' || text[4] != '-' {
+		return parseTime(text, local)
+	}
+	end, fraction := dot+1, time.Duration(0)
+	for place := time.Second / 10; end < len(text) && '0' <= text[end] && text[end] <= '9'; end, place = end+1, place/10 {
+		fraction += time.Duration(text[end]-'0') * place
+	}
+	if end > dot+1 && text[:dot] == string(c.before) && text[end:] == string(c.after) {
+		return c.second.Add(fraction), c.zoned, true
+	}
+	if t, zoned, ok = parseTime(text, local); ok {
+		c.before, c.after = append(c.before[:0], text[:dot]...), append(c.after[:0], text[end:]...)
+		c.second, c.zoned = t.Add(-fraction), zoned
+	}
+	return t, zoned, ok
+}
+
 // hasFraction reports whether a time is written more finely than in seconds, even if with zeros.
 func hasFraction(text string) bool {
 	const epochSeconds = len("1772442904")

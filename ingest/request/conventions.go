@@ -89,7 +89,7 @@ type Conventions struct {
 	headers map[headerKey]Header
 	aliases []Alias
 
-	usualSlots [FieldCount][]int // of each field's usual headers, whatever is configured
+	identifyingSlots []int // of the usual headers of the identifying fields, whatever is configured
 }
 
 type headerKey struct {
@@ -125,9 +125,9 @@ func NewConventions(services map[string]ServiceConfig, aliases ...Alias) (*Conve
 	if err := c.add("*", usual); err != nil {
 		return nil, err
 	}
-	for field, headers := range c.layers[len(c.layers)-1].headers {
-		for _, header := range headers {
-			c.usualSlots[field] = append(c.usualSlots[field], header.Slot)
+	for _, field := range identifying {
+		for _, header := range c.layers[len(c.layers)-1].headers[field] {
+			c.identifyingSlots = append(c.identifyingSlots, header.Slot)
 		}
 	}
 	return c, nil

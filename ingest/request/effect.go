@@ -134,6 +134,9 @@ func endpointAt(path string, hasMCPHeader bool) endpoint {
 
 // rpcMethodAt returns "pay.v1.Payments/Charge" for the path at which gRPC, Connect and Twirp serve it, or "".
 func rpcMethodAt(path string) string {
+	if strings.IndexByte(path, '.') < 0 {
+		return ""
+	}
 	parent, method := cutLastSegment(path)
 	if method == "" || !isCapital(method[0]) {
 		return ""

@@ -21,7 +21,7 @@ type Identity struct {
 }
 
 // identifying lists the fields that, with its time, request id, status and duration, make up the identity
-// of a record that is Identified. Each is taken as the line states it or else from its usual headers, so
+// of a record that is Identified. Each is taken as the line states it and from its usual headers, so
 // that neither the names in the configuration nor a shipper's way of writing the line changes anything.
 var identifying = []Field{
 	SpanID, TraceID, AgentID, Principal, Method, MethodOverride, Path, Query, Operation, Target, BodyHash, BodyBytes,
@@ -57,17 +57,13 @@ func (b *Builder) appendIdentifying(text []byte) []byte {
 	text = binary.AppendVarint(text, int64(math.Round(d.DurationMS*1000)))
 	text = appendText(text, d.Fields[RequestID])
 	for _, field := range identifying {
-		value := d.Fields[field]
-		if value == "" || b.derived&(1<<field) != 0 {
-			value = ""
-			for _, slot := range b.conventions.usualSlots[field] {
-				if value = d.Headers[slot].Text; value != "" {
-					break
-				}
-			}
-		}
-		if value != "" {
+		if value := d.Fields[field]; value != "" && b.derived&(1<<field) == 0 {
 			text = appendText(append(text, byte(field)), value)
+		}
+	}
+	for i, slot := range b.conventions.identifyingSlots {
+		if value := d.Headers[slot].Text; value != "" {
+			text = appendText(append(text, byte(FieldCount)+byte(i)), value)
 		}
 	}
 	return text

@@ -18,9 +18,10 @@ const (
 
 // A masker takes the secrets out of the text that is stored in clear.
 type masker struct {
-	secrets *Secrets
-	own     []ownSecret // of the request at hand
-	spans   []span      // found in the text at hand
+	secrets  *Secrets
+	own      []ownSecret // of the request at hand
+	spans    []span      // found in the text at hand
+	harmless [16][]byte  // names that no secret follows, by their length
 }
 
 type ownSecret struct {
@@ -55,11 +56,8 @@ func (m *masker) begin(r *Record) {
 func (m *masker) place(text string) string {
 	plain := decoded(text)
 	m.findOwn(plain)
-	for _, s := range m.spans {
-		// A read of this target will not say that it is a secret. But no client may hide a word in everyone's paths.
-		if secret := plain[s.from:s.to]; !isName(secret) {
-			m.secrets.Remember(m.secrets.Hash(secret))
-		}
+	for _, s := range m.spans { // a read of this target will not say that it is a secret
+		m.secrets.Remember(m.secrets.Hash(plain[s.from:s.to]))
 	}
 	m.findOthers(text, plain)
 	if len(m.spans) == 0 {
@@ -126,9 +124,10 @@ func (m *masker) findOthers(text, plain string) {
 	m.findByShape(plain)
 }
 
-// isRemembered passes over short numbers: among so many codes, one would equal an id.
+// isRemembered passes over short numbers, since among so many codes one would equal
+// an id, and over plain words, which a client could otherwise hide in everyone's paths.
 func (m *masker) isRemembered(word string) bool {
-	if len(word) < minSecret || len(word) < 12 && isNumber(word) {
+	if len(word) < minSecret || len(word) < 12 && isNumber(word) || isName(word) {
 		return false
 	}
 	return m.secrets.remembers(m.secrets.Hash(word))

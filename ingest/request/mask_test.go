@@ -110,7 +110,7 @@ func TestARequestsOwnSecretsAreMaskedWhereverItQuotesThem(t *testing.T) {
 
 func TestASecretThatOneRequestShowsIsMaskedAlikeInLaterOnes(t *testing.T) {
 	secrets := request.NewSecrets([16]byte{})
-	for _, token := range []string{"5b1f0c52-0000-4000-8000-000000000001", "plainword", "a/b+c/d=="} {
+	for _, token := range []string{"5b1f0c52-0000-4000-8000-000000000001", "K7XQM2PD", "a/b+c/d=="} {
 		path := "/pending/" + url.PathEscape(token)
 		call{secrets: secrets, received: headers{"X-Confirmation-Token": token}}.build(t)
 		later := call{secrets: secrets, line: "GET " + path}.build(t)

@@ -10,13 +10,13 @@ import (
 // Notifications carry the route and the operation, so those hold no e-mail address either.
 func (b *Builder) fillPlace(a *action) {
 	r := &b.Record
-	r.Path = storable(escapeInvalid(b.masker.place(a.path)), maxPath)
+	r.Path = bounded(escapeInvalid(b.masker.place(a.path)), maxPath)
 	if a.route == "" {
 		b.route = appendRoute(b.route[:0], r.Path, isID)
 	} else {
-		b.route = appendRoute(b.route[:0], b.masker.place(a.route), isPrivate)
+		b.route = appendRoute(b.route[:0], escapeInvalid(b.masker.place(a.route)), isPrivate)
 	}
-	r.Route = storable(borrow(b.route), maxText)
+	r.Route = bounded(borrow(b.route), maxText)
 	if r.Operation != "" {
 		r.Operation = storable(b.publicName(r.Operation), maxText)
 	}
@@ -34,7 +34,7 @@ func (b *Builder) fillPlace(a *action) {
 	default:
 		return
 	}
-	r.Target = storable(escapeInvalid(r.Target), maxPath)
+	r.Target = bounded(escapeInvalid(r.Target), maxPath)
 }
 
 func (b *Builder) publicName(operation string) string {

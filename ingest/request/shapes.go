@@ -9,20 +9,23 @@ import (
 func (m *masker) findByShape(path string) {
 	// before is the previous segment, passing over those that it named as secret.
 	for from, before := 0, ""; from < len(path); {
-		to, plain := from, true
+		to, kinds := from, byteKind(0)
 		for ; to < len(path) && path[to] != '/'; to++ {
-			plain = plain && isWordByte(path[to])
+			kinds |= byteKinds[path[to]]
 		}
 		segment := path[from:to]
-		if !plain {
+		plainWord := kinds == smallLetter && len(segment) <= longestWord
+		shortID := kinds == digit && len(segment) < 6 // /confirm/7001 has an id, and /verify/481516 a code
+		if kinds&punctuation != 0 {
 			m.findInPunctuated(path, from, to)
-		} else if len(segment) >= minSecret && m.isSecretWord(segment) {
+		} else if len(segment) >= minSecret && !plainWord && m.isSecretWord(segment) {
 			m.found(from, to)
 		}
-		shortID := len(segment) < 6 && isNumber(segment) // /confirm/7001 has an id, and /verify/481516 a code
-		if before == "" || isName(segment) || !shortID && !namesSecret(before) {
+		switch {
+		case shortID:
+		case plainWord, isName(segment), !m.followsSecretName(before):
 			before = segment
-		} else if !shortID {
+		default:
 			m.found(from, to)
 		}
 		from = to + 1
@@ -95,6 +98,19 @@ var (
 	uuidShape  = regexp.MustCompile(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
 )
 
+// followsSecretName is namesSecret, which most paths ask of the same few names.
+func (m *masker) followsSecretName(name string) bool {
+	harmless := &m.harmless[len(name)%len(m.harmless)]
+	if name == string(*harmless) {
+		return false
+	}
+	if namesSecret(name) {
+		return true
+	}
+	*harmless = append((*harmless)[:0], name[:min(len(name), longSecret)]...)
+	return false
+}
+
 // namesSecret reports whether a segment such as "reset" or "verify-email" says that the next one is a secret.
 func namesSecret(name string) bool {
 	var buffer [maxVerb]byte
@@ -111,9 +127,10 @@ func namesSecret(name string) bool {
 	return false
 }
 
+const longestWord = len("notifications")
+
 // isName reports whether a segment is a placeholder, a version or words, as in "resend-code" or "ChangeMine".
 func isName(segment string) bool {
-	const longestWord = len("notifications")
 	if segment == "" || strings.IndexByte("{:<*", segment[0]) >= 0 || isVersion(segment) {
 		return true
 	}
@@ -186,14 +203,32 @@ func looksRandom(word string) bool {
 	return turns*5 >= len(word)*2 && (digits > 0 || turns*2 >= len(word)) && !uuidShape.MatchString(word)
 }
 
-func isWordByte(c byte) bool { return wordBytes[c] }
+type byteKind uint8
 
-var wordBytes = func() (is [256]bool) {
-	for c := range is {
-		is[c] = isLetter(byte(c)) || isDigit(byte(c)) || c == '-' || c == '_'
+const (
+	smallLetter byteKind = 1 << iota
+	digit
+	otherInWord
+	punctuation
+)
+
+var byteKinds = func() (kinds [256]byteKind) {
+	for i := range kinds {
+		switch c := byte(i); {
+		case isSmall(c):
+			kinds[i] = smallLetter
+		case isDigit(c):
+			kinds[i] = digit
+		case isCapital(c), c == '-', c == '_':
+			kinds[i] = otherInWord
+		default:
+			kinds[i] = punctuation
+		}
 	}
-	return is
+	return kinds
 }()
+
+func isWordByte(c byte) bool { return byteKinds[c] != punctuation }
 
 func isWord(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r > 'z' || !isWordByte(byte(r)) })

@@ -42,13 +42,17 @@ func CheckName(name string) error {
 // borrow returns b as a string without copying. The string lives as long as b is unchanged.
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// storable returns text as valid UTF-8 of at most limit bytes. What is cut off
-// is replaced by its digest, so that different texts stay different.
+// storable returns text as valid UTF-8 of at most limit bytes.
 func storable(text string, limit int) string {
-	if len(text) <= limit && utf8.ValidString(text) {
-		return text
+	if !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) <= limit {
+	return bounded(text, limit)
+}
+
+// bounded replaces what it cuts off by a digest, so that different texts stay different.
+func bounded(text string, limit int) string {
+	if len(text) <= limit {
 		return text
 	}
 	hash := fnv.New64a()

@@ -22,6 +22,9 @@ func Present(value string) string {
 // isRedacted recognises what gateways and shippers write in place of a secret.
 // Taken for a token, it would be one token that every agent shares.
 func isRedacted(value string) bool {
+	if len(value) != len("redacted") && isWordByte(value[0]) && isWordByte(value[len(value)-1]) {
+		return false
+	}
 	word := strings.Trim(value, "[]<>*")
 	return word == "" || strings.EqualFold(word, "redacted") || strings.EqualFold(word, "filtered")
 }

@@ -6,6 +6,9 @@ import "strings"
 // first verb decides, so get_purge_status reads and cancel_delete does not
 // destroy. One after "and", "or" or "then" counts if it is graver.
 func verbIn(name string) Effect {
+	if isNumber(name) {
+		return 0
+	}
 	if strings.IndexByte(name, ' ') < 0 { // what comes before is a service or a resource
 		name = name[strings.LastIndexAny(name, "./:")+1:]
 	}
