@@ -81,6 +81,12 @@ func (m *message) enter() bool {
 
 // keyValue takes apart the current field, a KeyValue. Its value is an AnyValue.
 func (m *message) keyValue() (name, value []byte) {
+	// Nearly every one is a short key and then a short value.
+	if b := m.bytes; len(b) >= 4 && len(b) < 0x80 && b[0] == byte(keyValueKey) {
+		if at := 2 + int(b[1]); at+2 <= len(b) && b[at] == byte(keyValueValue) && at+2+int(b[at+1]) == len(b) {
+			return b[2:at], b[at+2:]
+		}
+	}
 	for pair := (message{rest: m.bytes, malformed: m.malformed}); pair.next(); {
 		switch pair.tag {
 		case keyValueKey:

@@ -30,6 +30,7 @@ func (w wrapping) time(zone *time.Location) time.Time {
 // outlive the reading of the entries inside it.
 type level struct {
 	parser    fastjson.Parser
+	notFlat   int // objects in a row that needed the parser
 	unescaped []byte
 	numbers   []byte
 	partials  [2]partial // of standard output and standard error
@@ -54,13 +55,16 @@ func (s *stream) object(text []byte, w wrapping) bool {
 	if w.depth == 0 {
 		s.written = text
 	}
-	if s.entry.reset(&s.levels[w.depth].numbers); s.entry.collectFlat(borrow(text)) {
-		if l := s.recognise(); l != nil {
-			s.read(l, w)
+	level := &s.levels[w.depth]
+	if level.notFlat < 8 || level.notFlat%64 == 0 { // a log of nested objects is only tried now and then
+		if s.entry.reset(&level.numbers); s.entry.collectFlat(borrow(text)) && s.recognise() != nil {
+			level.notFlat = 0
+			s.read(s.recognise(), w)
 			return true
 		}
 	}
-	value, ok := s.levels[w.depth].parse(text)
+	level.notFlat++
+	value, ok := level.parse(text)
 	if ok {
 		s.value(value, w)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/hex"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -20,6 +21,7 @@ const (
 type masker struct {
 	secrets  *Secrets
 	own      []ownSecret // of the request at hand
+	shortest int         // of those
 	spans    []span      // found in the text at hand
 	harmless [16][]byte  // names that no secret follows, by their length
 }
@@ -38,18 +40,23 @@ type span struct {
 
 // begin starts on a request.
 func (m *masker) begin(r *Record) {
-	m.own = m.own[:0]
+	m.own, m.shortest = m.own[:0], math.MaxInt
 	for _, token := range [...]string{r.ConfirmationToken, r.TokenIssued} {
 		if len(token) >= minLoneToken {
-			m.own = append(m.own, ownSecret{decoded(token), "{token}"})
+			m.add(token, "{token}")
 		}
 	}
 	if len(r.IdempotencyKey) >= minSecret {
-		m.own = append(m.own, ownSecret{decoded(r.IdempotencyKey), "{key}"})
+		m.add(r.IdempotencyKey, "{key}")
 	}
 	if r.TokenIssued != "" {
 		m.secrets.Remember(m.secrets.Hash(r.TokenIssued))
 	}
+}
+
+func (m *masker) add(secret, label string) {
+	secret = decoded(secret)
+	m.own, m.shortest = append(m.own, ownSecret{secret, label}), min(m.shortest, len(secret))
 }
 
 // place masks a path or a target. A keyed digest stands for each secret, so that different targets stay different.
@@ -80,7 +87,7 @@ func (m *masker) message(text string) string {
 
 // id masks only the request's own secrets, since an id is meant to look random.
 func (m *masker) id(text string) string {
-	if len(m.own) == 0 {
+	if len(text) < m.shortest {
 		return text
 	}
 	plain := decoded(text)

@@ -60,6 +60,9 @@ func wholeNumber(value string) (int, bool) {
 
 func byteCount(value string) (uint64, bool) {
 	const exact = 1 << 53
+	if n, err := strconv.Atoi(value); err == nil {
+		return uint64(max(n, 0)), n >= 0
+	}
 	if n, ok := Number(value); ok && n == math.Trunc(n) && 0 <= n && n < exact {
 		return uint64(n), true
 	}

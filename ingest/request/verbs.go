@@ -6,11 +6,16 @@ import "strings"
 // first verb decides, so get_purge_status reads and cancel_delete does not
 // destroy. One after "and", "or" or "then" counts if it is graver.
 func verbIn(name string) Effect {
-	if isNumber(name) {
-		return 0
+	start, letters := 0, 0
+	for i, hasSpace := 0, strings.IndexByte(name, ' ') >= 0; i < len(name); i++ {
+		if c := name[i]; isLetter(c) {
+			letters++
+		} else if !hasSpace && (c == '.' || c == '/' || c == ':') { // what comes before is a service or a resource
+			start, letters = i+1, 0
+		}
 	}
-	if strings.IndexByte(name, ' ') < 0 { // what comes before is a service or a resource
-		name = name[strings.LastIndexAny(name, "./:")+1:]
+	if name = name[start:]; letters < len("is") {
+		return 0
 	}
 	var (
 		effect                Effect
