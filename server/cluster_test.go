@@ -20,6 +20,7 @@ import (
 func noEvaluate(_ testing.TB, o *server.Options) { o.NoEvaluate = true }
 
 func TestTwoInstancesOverTwoShards(t *testing.T) {
+	needs.Long(t)
 	engines, target := storetest.Cluster(t, nil)
 	evaluating := servertest.Start(t, afterTheCaptures.Add(-12*time.Hour), servertest.On(storetest.Open(t, target)))
 	shards, err := evaluating.DB.Shards(t.Context())
@@ -88,6 +89,7 @@ func TestTwoInstancesOverTwoShards(t *testing.T) {
 }
 
 func TestASecondEvaluatorIsNoticed(t *testing.T) {
+	needs.Long(t)
 	automatic := func(_ testing.TB, o *server.Options) { o.Manual = false }
 	first := servertest.Start(t, afterTheCaptures, automatic)
 	servertest.Start(t, afterTheCaptures, automatic, servertest.On(first.DB))

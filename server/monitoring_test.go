@@ -74,6 +74,7 @@ func (p prometheusServer) value(expression string) string {
 }
 
 func TestPrometheusScrapesTheService(t *testing.T) {
+	needs.Long(t)
 	const token = "a-token-only-for-tests"
 	now, bearer := time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC), []string{"Authorization", "Bearer " + token}
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))

@@ -8,6 +8,7 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/secret"
 )
 
@@ -134,6 +135,7 @@ func TestAGroupsKeyDoesNotResolveWhilePartOfItIsOpen(t *testing.T) {
 }
 
 func TestTenThousandAlertsAtOnceFitEveryReceiver(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	h, chat, pager := newHook(t), newSlack(t), newPagerDuty(t)
 	s := start(t, h.named("ops"), chat.receiver(), pager.receiver())

@@ -153,6 +153,7 @@ func kill(t *testing.T, pid int) {
 }
 
 func TestFaults(t *testing.T) {
+	needs.Long(t)
 	embedded := *faults * 2 / 5
 	t.Run("embedded", func(t *testing.T) {
 		underFaults(t, embedded, nil, killService, func(s *process) { kill(t, s.enginePID()) })

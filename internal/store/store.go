@@ -2,7 +2,8 @@
 //
 // The same SQL runs on one server and on a cluster, where every table is a
 // Distributed table. So write GLOBAL IN and GLOBAL JOIN, and change a row by
-// inserting its next version, never with ALTER or DELETE.
+// inserting its next version, never with ALTER or DELETE. The one exception is
+// ingest, which deletes the first reading of a log that is sent again.
 //
 // Compare a DateTime64 column only with a DateTime64, even for a whole minute.
 // Given a DateTime, ClickHouse reads `< T` as `<= T - 1 s` when it chooses what
@@ -110,6 +111,7 @@ func withDefaults(options clickhouse.Options) clickhouse.Options {
 		"optimize_on_insert":                          0, // readers drop duplicates anyway, and it doubles the cost of an insert
 		// Compiling takes longer than it saves on queries that run for under a second.
 		"compile_expressions": 0, "compile_aggregate_expressions": 0, "compile_sort_description": 0,
+		"optimize_and_compare_chain": 0, // it takes a quarter of the time of a small refresh
 	})
 	options.Settings = settings
 	return options

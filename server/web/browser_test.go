@@ -76,6 +76,7 @@ func (p phone) goes(step chromedp.Action[chromedp.Void], texts ...string) {
 func click(selector chromedp.CSS) chromedp.Action[chromedp.Void] { return chromedp.Click(selector) }
 
 func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
+	needs.Long(t)
 	browser := startPhone(t)
 	links := make(chan string, 100)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

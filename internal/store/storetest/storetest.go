@@ -52,12 +52,6 @@ func inMemory() string {
 	return dir
 }
 
-// New returns a migrated, empty database.
-func New(t testing.TB, views ...store.View) *store.DB {
-	t.Helper()
-	return Open(t, Target(t), views...)
-}
-
 // Open connects to target until the test ends, and migrates it.
 func Open(t testing.TB, target store.Target, views ...store.View) *store.DB {
 	t.Helper()
@@ -89,6 +83,13 @@ func OnEachShard(t testing.TB, db *store.DB, statement string) {
 // Target names a database that does not exist yet, and is dropped when the test ends.
 func Target(t testing.TB) store.Target {
 	t.Helper()
+	target := unclaimedTarget(t)
+	t.Cleanup(func() { drop(t, target.Options.Auth.Database) })
+	return target
+}
+
+func unclaimedTarget(t testing.TB) store.Target {
+	t.Helper()
 	if shared.dir == "" {
 		t.Fatal("call storetest.Main from TestMain")
 	}
@@ -103,10 +104,8 @@ func Target(t testing.TB) store.Target {
 	if shared.engines == nil {
 		t.Fatal("the engine did not start")
 	}
-	name := fmt.Sprint("test_", shared.databases.Add(1))
-	t.Cleanup(func() { drop(t, name) })
 	target := shared.target
-	target.Options.Auth.Database = name
+	target.Options.Auth.Database = fmt.Sprint("test_", shared.databases.Add(1))
 	return target
 }
 
