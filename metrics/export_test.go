@@ -6,10 +6,20 @@ import (
 )
 
 // SetSliceRows lets a test cut a small refresh into many slices.
-func (r *Refresher) SetSliceRows(rows uint64) { r.sliceRows = rows }
+func (r *Refresher) SetSliceRows(rows uint64) { r.limits.sliceRows = rows }
 
-// BeginLongPass plans a pass, and returns the steps that Run would take at its own pace.
-func (r *Refresher) BeginLongPass(ctx context.Context) (overtake func(horizon time.Time) error, finish func() error, err error) {
-	p, err := r.plan(ctx, nil, time.Time{})
-	return func(horizon time.Time) error { return r.overtake(ctx, p, horizon) }, func() error { return r.carryOut(ctx, p) }, err
+// SetPace shortens the waits of Run.
+func (r *Refresher) SetPace(pause, stalledAfter time.Duration) {
+	r.limits.pause, r.limits.stalledAfter = pause, stalledAfter
+}
+
+// SetTurn sets how long a pass may go on, and the first delay before a failure is tried again.
+func (r *Refresher) SetTurn(turn time.Duration) { r.limits.turn = turn }
+
+// LivePass is one step that Run would take at its own pace.
+func (r *Refresher) LivePass(ctx context.Context) error { return r.newPass(liveLane).followMarks(ctx) }
+
+// BackgroundTurn is another. It reports whether there is more to do at once.
+func (r *Refresher) BackgroundTurn(ctx context.Context) (bool, error) {
+	return r.backgroundTurn(ctx, r.newPass(backgroundLane))
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -20,10 +21,20 @@ import (
 // pass until no insert can still be running, and then abandoned.
 const abandonAfter = 2 * time.Minute
 
-// A mark says whose requests an insert holds, and from when to when.
+// The kinds of mark. The refresher writes the last two, for itself.
+const (
+	insertMark          = "insert"
+	postponedInsertMark = "postponed_insert"
+	postponedCountMark  = "postponed_count"
+)
+
+// A mark says whose requests an insert holds, or whose minutes remain to be counted, and from when to when.
 type mark struct {
 	ID       uuid.UUID `ch:"id"`
+	Kind     string    `ch:"kind"`
+	Removed  bool      `ch:"removed"` // requests were removed, so counts may fall
 	Stage    string    `ch:"stage"`
+	MarkedAt time.Time `ch:"marked_at"`
 	AgeMS    int64     `ch:"age_ms"`
 	Services []string  `ch:"services"`
 	AgentIDs []string  `ch:"agent_ids"`
@@ -32,13 +43,6 @@ type mark struct {
 }
 
 func (m *mark) age() time.Duration { return time.Duration(m.AgeMS) * time.Millisecond }
-
-func (m *mark) written() bool { return m.Stage == "written" }
-
-// startsBefore reports whether the mark holds a request from before t.
-func (m *mark) startsBefore(t time.Time) bool {
-	return slices.ContainsFunc(m.Firsts, func(first uint32) bool { return int64(first) < t.Unix() })
-}
 
 // ranges yields the minutes that hold each agent's requests.
 func (m *mark) ranges() iter.Seq2[AgentKey, Range] {
@@ -52,42 +56,97 @@ func (m *mark) ranges() iter.Seq2[AgentKey, Range] {
 	}
 }
 
-// eachMark streams the marks that are not yet retired and reach from, since a long backlog is large.
-func eachMark(ctx context.Context, db *store.DB, from time.Time, visit func(*mark)) error {
+// addTo adds what the mark asks for. Inserts within a look-back of each other affect one run of minutes.
+func (m *mark) addTo(w work, lookBack time.Duration) {
+	for agent, minutes := range m.ranges() {
+		if m.Removed {
+			w[recountRemoved].add(agent, minutes, 0)
+		}
+		if m.Kind != postponedCountMark {
+			w[takeIn].add(agent, minutes, lookBack)
+		} else if !m.Removed {
+			w[recount].add(agent, minutes, 0)
+		}
+	}
+}
+
+// eachMark streams a lane's marks that are not yet retired, since a long backlog is large.
+func eachMark(ctx context.Context, db *store.DB, l lane, visit func(*mark)) error {
 	if _, err := db.Shards(ctx, "marks"); err != nil {
 		return err
 	}
-	if err := store.Each(ctx, db, query("marks", nil), []any{clickhouse.Named("since", from.Unix())}, func(m *mark) error { visit(m); return nil }); err != nil {
+	args := []any{clickhouse.Named("new", l != backgroundLane), clickhouse.Named("postponed", l != liveLane)}
+	if err := store.Each(ctx, db, query("marks", nil), args, func(m *mark) error { visit(m); return nil }); err != nil {
 		return fmt.Errorf("listing marks: %w", err)
 	}
 	return nil
 }
 
-// A retirement ends a mark whose ranges have been refreshed.
-type retirement struct {
-	id    uuid.UUID
-	state string
+// A handover is the end of some marks.
+type handover struct {
+	retired map[uuid.UUID]string // each with its last state
+	oldest  time.Time            // when the first was made; the marks that carry on their work are as old
 }
 
-func (m *mark) retirement() (retirement, bool) {
-	if m.written() {
-		return retirement{m.ID, "refreshed"}, true
+func (h *handover) add(m *mark) {
+	if h.retired == nil {
+		h.retired, h.oldest = map[uuid.UUID]string{}, m.MarkedAt
 	}
-	return retirement{m.ID, "abandoned"}, m.age() > abandonAfter
+	if m.MarkedAt.Before(h.oldest) {
+		h.oldest = m.MarkedAt
+	}
+	if m.Stage == "written" {
+		h.retired[m.ID] = "refreshed"
+	} else if m.age() > abandonAfter {
+		h.retired[m.ID] = "abandoned"
+	}
 }
 
-func retire(ctx context.Context, db *store.DB, retirements []retirement) error {
-	if len(retirements) == 0 {
-		return nil
+// store retires the marks and writes new ones for what remains, all or nothing. It reports whether anything does.
+func (h *handover) store(ctx context.Context, db *store.DB, remaining []work) (postponed bool, err error) {
+	postponed = slices.ContainsFunc(remaining, func(w work) bool { return !w.empty() })
+	if len(h.retired) == 0 && !postponed {
+		return false, nil
 	}
-	return db.Insert(ctx, "marks (id, state)", func(batch store.Batch) error {
-		for _, r := range retirements {
-			if err := batch.Append(r.id, r.state); err != nil {
+	now, err := db.Now(ctx) // a retired mark is kept for a while from its marked_at
+	if err != nil {
+		return false, err
+	}
+	const columns = "marks (id, state, marked_at, kind, removed, services, agent_ids, firsts, lasts)"
+	return postponed, db.Insert(ctx, columns, func(batch store.Batch) error {
+		var marks []mark
+		for id, state := range h.retired {
+			marks = append(marks, mark{ID: id, Stage: state, MarkedAt: now, Kind: insertMark})
+		}
+		for _, w := range remaining {
+			marks = append(marks, marksFor(w, cmp.Or(h.oldest, now))...)
+		}
+		for _, m := range marks {
+			if err := batch.Append(
+				m.ID, m.Stage, m.MarkedAt, m.Kind, m.Removed, m.Services, m.AgentIDs, m.Firsts, m.Lasts); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// marksFor returns a mark for each step that has work.
+func marksFor(w work, markedAt time.Time) (marks []mark) {
+	for s := range numSteps {
+		m := mark{ID: uuid.New(), Stage: "written", MarkedAt: markedAt, Kind: postponedCountMark}
+		if m.Removed = s == recountRemoved; s == takeIn {
+			m.Kind = postponedInsertMark
+		}
+		for _, t := range w[s].tasks() {
+			m.Services, m.AgentIDs = append(m.Services, t.Service), append(m.AgentIDs, t.AgentID)
+			m.Firsts, m.Lasts = append(m.Firsts, uint32(t.From.Unix())), append(m.Lasts, uint32(t.To.Unix()-1))
+		}
+		if len(m.AgentIDs) > 0 {
+			marks = append(marks, m)
+		}
+	}
+	return marks
 }
 
 // Backlog is what has been stored but not yet counted.
@@ -104,7 +163,7 @@ type Backlog struct {
 // counts that it is to vouch for.
 func (r *Reader) Backlog(ctx context.Context) (Backlog, error) {
 	backlog := Backlog{Since: map[AgentKey]time.Time{}}
-	err := eachMark(ctx, r.db, time.Time{}, func(m *mark) {
+	err := eachMark(ctx, r.db, wholeLane, func(m *mark) {
 		backlog.Inserts++
 		backlog.Lag = max(backlog.Lag, m.age())
 		for agent, minutes := range m.ranges() {

@@ -231,8 +231,7 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Time.After(afterTheCases) })
 	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(samples))
-	refresher := metrics.NewRefresher(service.DB, metrics.DefaultConfig())
-	refresher.SetSliceRows(500) // so that much of each request's past lies before its slice
+	refresher := newRefresher(service, 500) // so that much of each request's past lies before its slice
 	if err := refresher.Refresh(t.Context()); err != nil {
 		t.Fatal(err)
 	}

@@ -1,13 +1,35 @@
 package metrics
 
 import (
+	"cmp"
 	"maps"
 	"math/bits"
 	"slices"
 	"time"
 )
 
-// stale holds, for each agent, the ranges whose counts must be recomputed.
+// A step is what remains to be done for some minutes of an agent.
+type step int
+
+const (
+	// takeIn updates lifetimes for inserted requests, and finds the minutes whose counts they can change.
+	takeIn step = iota
+	// recountRemoved counts minutes that have had requests removed, and so may fall.
+	recountRemoved
+	recount
+	numSteps
+)
+
+// work holds what is stale for each step.
+type work [numSteps]stale
+
+func newWork() work { return work{{}, {}, {}} }
+
+func (w work) empty() bool {
+	return !slices.ContainsFunc(w[:], func(s stale) bool { return len(s) > 0 })
+}
+
+// stale holds, for each agent, ranges that do not touch each other.
 type stale map[AgentKey][]Range
 
 // add takes in a range, and joins it with those that lie within slack of it.
@@ -21,68 +43,166 @@ func (s stale) add(agent AgentKey, r Range, slack time.Duration) {
 	}), r)
 }
 
-func (r Range) union(other Range) Range {
-	if other.From.Before(r.From) {
-		r.From = other.From
+func (s stale) addAll(tasks []task) {
+	for _, t := range tasks {
+		s.add(t.AgentKey, t.Range, 0)
 	}
-	if other.To.After(r.To) {
-		r.To = other.To
-	}
-	return r
 }
 
-// A cohort is a set of agents that are recomputed together, over one range.
-type cohort struct {
-	agents []AgentKey
+// take removes and returns what is stale of an agent within a range.
+func (s stale) take(agent AgentKey, within Range) (taken []task) {
+	var kept []Range
+	for _, r := range s[agent] {
+		common := r.intersection(within)
+		if common.empty() {
+			kept = append(kept, r)
+			continue
+		}
+		taken = append(taken, task{agent, common})
+		kept = append(kept, Range{r.From, common.From}, Range{common.To, r.To})
+	}
+	if s[agent] = slices.DeleteFunc(kept, Range.empty); len(s[agent]) == 0 {
+		delete(s, agent)
+	}
+	return taken
+}
+
+// tasks lists what is stale, agent by agent.
+func (s stale) tasks() (tasks []task) {
+	for _, agent := range slices.SortedFunc(maps.Keys(s), AgentKey.Compare) {
+		for _, r := range s[agent] {
+			tasks = append(tasks, task{agent, r})
+		}
+	}
+	return tasks
+}
+
+// A task is a run of one agent's minutes.
+type task struct {
+	AgentKey
 	Range
 }
 
-// cohorts groups ranges that start about equally far back, newest first. So one
+// A cohort is tasks that are done together: for all their agents, over the range that covers them all.
+// The tasks of one agent are next to each other.
+type cohort []task
+
+func (c cohort) span() Range {
+	span := c[0].Range
+	for _, t := range c[1:] {
+		span = span.union(t.Range)
+	}
+	return span
+}
+
+func (c cohort) agents() []AgentKey {
+	agents := make([]AgentKey, len(c))
+	for i, t := range c {
+		agents[i] = t.AgentKey
+	}
+	return slices.Compact(agents)
+}
+
+// within returns as much of each task as lies in a range.
+func (c cohort) within(r Range) (cut cohort) {
+	for _, t := range c {
+		if t.Range = t.intersection(r); !t.empty() {
+			cut = append(cut, t)
+		}
+	}
+	return cut
+}
+
+// split returns the tasks of the agents that are chosen, and the others.
+func (c cohort) split(chosen func(AgentKey) bool) (in, out cohort) {
+	for _, t := range c {
+		if chosen(t.AgentKey) {
+			in = append(in, t)
+		} else {
+			out = append(out, t)
+		}
+	}
+	return in, out
+}
+
+// halves cuts a cohort by agent or, if it has but one, by time with the newer half first.
+// It returns nothing for one minute of one agent.
+func (c cohort) halves() []cohort {
+	if agents := c.agents(); len(agents) > 1 {
+		middle := slices.IndexFunc(c, func(t task) bool { return t.AgentKey == agents[len(agents)/2] })
+		return []cohort{c[:middle], c[middle:]}
+	}
+	span := c.span()
+	middle := span.From.Add(span.To.Sub(span.From) / 2).Truncate(time.Minute)
+	if middle.Equal(span.From) {
+		return nil
+	}
+	return []cohort{c.within(Range{middle, span.To}), c.within(Range{span.From, middle})}
+}
+
+// byLateness groups tasks that start about equally far back, newest first. So one
 // agent's day-late record does not make every other agent's day stale, and the
 // number of queries grows only with the logarithm of the lateness.
-func (s stale) cohorts() []cohort {
-	var newest time.Time
-	for _, ranges := range s {
-		for _, r := range ranges {
-			if r.From.After(newest) {
-				newest = r.From
-			}
-		}
+func (c cohort) byLateness() (cohorts []cohort) {
+	if len(c) == 0 {
+		return nil
 	}
-	byLateness := map[int]cohort{}
-	for agent, ranges := range s {
-		for _, r := range ranges {
-			// Under 4 minutes, under 16, under 64, and so on.
-			lateness := (bits.Len64(uint64(newest.Sub(r.From)/time.Minute)) - 1) / 2
-			c, ok := byLateness[lateness]
-			if ok {
-				r = r.union(c.Range)
-			}
-			byLateness[lateness] = cohort{append(c.agents, agent), r}
-		}
+	newest := slices.MaxFunc(c, func(a, b task) int { return a.From.Compare(b.From) }).From
+	groups := map[int]cohort{}
+	for _, t := range c {
+		// Under 4 minutes, under 16, under 64, and so on.
+		lateness := (bits.Len64(uint64(newest.Sub(t.From)/time.Minute)) - 1) / 2
+		groups[lateness] = append(groups[lateness], t)
 	}
-	var cohorts []cohort
-	for _, lateness := range slices.Sorted(maps.Keys(byLateness)) {
-		cohorts = append(cohorts, byLateness[lateness])
+	for _, lateness := range slices.Sorted(maps.Keys(groups)) {
+		cohorts = append(cohorts, groups[lateness])
 	}
 	return cohorts
 }
 
-type minuteSize struct {
-	Start time.Time `ch:"start"`
-	Rows  uint64    `ch:"rows"`
+// A size is how many rows of requests a cohort has on its fullest shard, by minute and by agent.
+type size struct {
+	minutes map[time.Time]uint64
+	agents  map[AgentKey]uint64
+	// urgent are the agents that have a destructive or a failed request among them.
+	urgent map[AgentKey]bool
 }
 
-// slice cuts minutes, given newest first, into ranges of at most maxRows rows or of one minute.
-func slice(minutes []minuteSize, maxRows uint64) []Range {
-	var cut []Range
-	var rows uint64
-	for _, minute := range minutes {
-		if len(cut) == 0 || rows+minute.Rows > maxRows {
-			cut, rows = append(cut, Range{To: minute.Start.Add(time.Minute)}), 0
+// A slice is a run of minutes, and how many rows it has.
+type slice struct {
+	Range
+	rows uint64
+}
+
+// slices cuts the minutes, newest first, into runs of at most maxRows rows or of one minute.
+func (s size) slices(maxRows uint64) (cut []slice) {
+	for _, minute := range slices.Backward(slices.SortedFunc(maps.Keys(s.minutes), time.Time.Compare)) {
+		rows := s.minutes[minute]
+		if len(cut) == 0 || cut[len(cut)-1].rows+rows > maxRows {
+			cut = append(cut, slice{Range: Range{To: minute.Add(time.Minute)}})
 		}
-		cut[len(cut)-1].From = minute.Start
-		rows += minute.Rows
+		last := &cut[len(cut)-1]
+		last.From, last.rows = minute, last.rows+rows
+	}
+	return cut
+}
+
+// A pack is some agents, and how many rows they have.
+type pack struct {
+	agents map[AgentKey]bool
+	rows   uint64
+}
+
+// packs cuts the agents, the smallest first, into sets of at most maxRows rows or of one agent.
+func (s size) packs(maxRows uint64) (cut []pack) {
+	smaller := func(a, b AgentKey) int { return cmp.Or(cmp.Compare(s.agents[a], s.agents[b]), a.Compare(b)) }
+	for _, agent := range slices.SortedFunc(maps.Keys(s.agents), smaller) {
+		rows := s.agents[agent]
+		if len(cut) == 0 || cut[len(cut)-1].rows+rows > maxRows {
+			cut = append(cut, pack{agents: map[AgentKey]bool{}})
+		}
+		last := &cut[len(cut)-1]
+		last.agents[agent], last.rows = true, last.rows+rows
 	}
 	return cut
 }

@@ -19,17 +19,20 @@ func TestOneLateAgentDoesNotMakeTheOthersStale(t *testing.T) {
 	s.add(live, minutes(5001, 5002), 0)
 	s.add(late, minutes(0, 1440), 0)
 
-	want := []cohort{{[]AgentKey{live}, minutes(5000, 5002)}, {[]AgentKey{late}, minutes(0, 1440)}}
-	if diff := cmp.Diff(want, s.cohorts(), cmp.AllowUnexported(cohort{})); diff != "" {
+	want := []cohort{{{live, minutes(5000, 5002)}}, {{late, minutes(0, 1440)}}}
+	if diff := cmp.Diff(want, cohort(s.tasks()).byLateness()); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestSlicesAreNewestFirstAndBounded(t *testing.T) {
-	sized := func(minute int, rows uint64) minuteSize { return minuteSize{minutes(minute, 0).From, rows} }
-	got := slice([]minuteSize{sized(9, 40), sized(7, 60), sized(6, 1), sized(3, 500), sized(2, 5)}, 100)
+	s := size{minutes: map[time.Time]uint64{}}
+	for minute, rows := range map[int]uint64{9: 40, 7: 60, 6: 1, 3: 500, 2: 5} {
+		s.minutes[minutes(minute, 0).From] = rows
+	}
 
-	if diff := cmp.Diff([]Range{minutes(7, 10), minutes(6, 7), minutes(3, 4), minutes(2, 3)}, got); diff != "" {
+	want := []slice{{minutes(7, 10), 100}, {minutes(6, 7), 1}, {minutes(3, 4), 500}, {minutes(2, 3), 5}}
+	if diff := cmp.Diff(want, s.slices(100), cmp.AllowUnexported(slice{})); diff != "" {
 		t.Error(diff)
 	}
 }

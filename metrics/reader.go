@@ -147,11 +147,3 @@ func (r *Reader) Lifetimes(ctx context.Context, f Filter) ([]Lifetime, error) {
 	}
 	return lifetimes, nil
 }
-
-// Expire drops requests from before requestsBefore and counts from before countsBefore, in whole days.
-func Expire(ctx context.Context, db *store.DB, requestsBefore, countsBefore time.Time) error {
-	if err := db.DropBefore(ctx, requestsBefore, "requests"); err != nil {
-		return err
-	}
-	return db.DropBefore(ctx, countsBefore, "counts_1m", "counts_10m", "counts_1h", "unstored_lines")
-}

@@ -3,105 +3,141 @@ package metrics
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-// refresh recomputes every count that the inserted requests can change, on each shard.
-func (r *Refresher) refresh(ctx context.Context, config Config, inserted stale) error {
-	shards, err := r.db.Shards(ctx, "requests", "counts_1m", "counts_10m")
-	if err != nil {
-		return err
-	}
-	affected, err := r.affected(ctx, config, inserted)
-	if err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	for _, shard := range shards {
-		group.Go(func() error {
-			// Ages first, so that no agent is judged in the wrong phase while its history is being counted.
-			if err := eachCohort(ctx, inserted, func(ctx context.Context, c cohort) error {
-				return shard.Exec(ctx, query("lifetimes", nil), c.Args()...)
-			}); err != nil {
-				return fmt.Errorf("updating lifetimes: %w", err)
-			}
-			return eachCohort(ctx, affected, func(ctx context.Context, c cohort) error {
-				return r.recount(ctx, shard, config, c.Range)
-			})
-		})
-	}
-	return group.Wait()
-}
+// The queries of a pass. Each needs the cohort's agents as the table `marked`.
 
-// eachCohort calls do with each cohort's agents as the table `marked`.
-func eachCohort(ctx context.Context, s stale, do func(context.Context, cohort) error) error {
-	for _, c := range s.cohorts() {
-		ctx, err := WithAgents(ctx, c.agents)
-		if err != nil {
-			return err
-		}
-		if err := do(ctx, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// affected returns all that inserted requests can change: their own agents'
-// requests for a look-back after them, and anyone's use of a token that they issue.
-func (r *Refresher) affected(ctx context.Context, config Config, inserted stale) (stale, error) {
-	affected := stale{}
-	for agent, ranges := range inserted {
-		for _, minutes := range ranges {
-			minutes.To = minutes.To.Add(time.Duration(config.LookBack))
-			affected.add(agent, minutes.Widen(time.Minute), 0)
-		}
+// takeIn updates lifetimes, and adds all that inserted requests can change to the work: their
+// own agents' requests for a look-back after them, and anyone's use of a token that they issue.
+func (p *pass) takeIn(ctx context.Context, c cohort) error {
+	span := c.span()
+	if err := p.onEachShard(func(shard store.Node) error {
+		return shard.Exec(ctx, query("lifetimes", nil), span.Args()...)
+	}); err != nil {
+		return fmt.Errorf("updating lifetimes: %w", err)
 	}
 	type presenter struct {
 		AgentKey
 		First time.Time `ch:"first"`
 		Last  time.Time `ch:"last"`
 	}
-	err := eachCohort(ctx, inserted, func(ctx context.Context, c cohort) error {
-		return store.Each(ctx, r.db, query("presenters", nil), config.args(c.Args()...), func(p *presenter) error {
-			affected.add(p.AgentKey, Range{p.First, p.Last.Add(time.Microsecond)}.Widen(time.Minute), 0)
-			return nil
-		})
-	})
-	if err != nil {
-		return nil, fmt.Errorf("finding who presented new tokens: %w", err)
+	if err := store.Each(ctx, p.db, query("presenters", nil), p.config.args(span.Args()...), func(r *presenter) error {
+		p.todo[recount].add(r.AgentKey, Range{r.First, r.Last.Add(time.Microsecond)}.Widen(time.Minute), 0)
+		return nil
+	}); err != nil {
+		return fmt.Errorf("finding who presented new tokens: %w", err)
 	}
-	return affected, nil
+	for _, t := range c {
+		t.To = t.To.Add(time.Duration(p.config.LookBack))
+		p.todo[recount].add(t.AgentKey, t.Widen(time.Minute), 0)
+	}
+	return nil
 }
 
-// recount replaces the counts of the agents in `marked` on one shard, newest first.
-func (r *Refresher) recount(ctx context.Context, shard store.Node, config Config, whole Range) error {
-	var minutes []minuteSize
-	if err := shard.Select(ctx, &minutes, `
-		SELECT toStartOfMinute(time) AS start, count() AS rows FROM requests
-		WHERE time >= {from:DateTime64(6, 'UTC')} AND time < {to:DateTime64(6, 'UTC')} AND (service, agent_id) IN marked
-		GROUP BY start ORDER BY start DESC`, whole.Args()...); err != nil {
-		return fmt.Errorf("sizing a refresh: %w", err)
+func (p *pass) measure(ctx context.Context, c cohort) (size, error) {
+	type row struct {
+		AgentKey
+		OfMinute bool      `ch:"of_minute"`
+		Start    time.Time `ch:"start"`
+		Rows     uint64    `ch:"rows"`
+		Urgent   bool      `ch:"urgent"`
 	}
-	classify := query("count", nil)
-	for _, s := range slice(minutes, r.sliceRows) {
-		if err := r.write(ctx, shard, classify, config.args(s.Args(clickhouse.Named("database", r.db.Name()))...)); err != nil {
-			return fmt.Errorf("counting from %s to %s: %w", s.From.Format(time.RFC3339), s.To.Format(time.RFC3339), err)
-		}
-		for i, coarser := range tiers()[1:] {
-			if err := r.write(ctx, shard, query("rollup", nil), s.Widen(coarser.step).Args(
-				clickhouse.Named("finer", tiers()[i].table), clickhouse.Named("coarser", coarser.table),
-				clickhouse.Named("seconds", int(coarser.step.Seconds())))); err != nil {
-				return fmt.Errorf("summing into %s: %w", coarser.table, err)
+	s := size{map[time.Time]uint64{}, map[AgentKey]uint64{}, map[AgentKey]bool{}}
+	var merging sync.Mutex
+	if err := p.onEachShard(func(shard store.Node) error {
+		return store.Each(ctx, shard, query("size", nil), c.span().Args(), func(r *row) error {
+			merging.Lock()
+			defer merging.Unlock()
+			if start := r.Start.UTC(); r.OfMinute {
+				s.minutes[start] = max(s.minutes[start], r.Rows)
+			} else {
+				s.agents[r.AgentKey], s.urgent[r.AgentKey] = r.Rows, r.Urgent
 			}
+			return nil
+		})
+	}); err != nil {
+		return s, fmt.Errorf("sizing a refresh: %w", err)
+	}
+	return s, nil
+}
+
+// replace counts the cohort's minutes again, at every tier. It has at most so many rows.
+func (p *pass) replace(ctx context.Context, s step, c cohort, rows uint64) error {
+	span := c.span()
+	stored, err := p.inventory(ctx)
+	if err != nil {
+		return err
+	}
+	return p.onEachShard(func(shard store.Node) error {
+		// One agent's minute cannot be cut into slices, since it is one row. So it is judged in pieces.
+		var inner []int64
+		if rows > p.limits.sliceRows {
+			args := span.Args(clickhouse.Named("rows", p.limits.sliceRows))
+			if err := shard.QueryRow(ctx, query("cuts", nil), args...).Scan(&inner); err != nil {
+				return fmt.Errorf("cutting up a minute: %w", err)
+			}
+		}
+		cuts := slices.Compact(slices.Concat([]int64{span.From.UnixMicro()}, inner, []int64{span.To.UnixMicro()}))
+		count := query("count", len(cuts)-1)
+		ctx := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+			"max_query_size": 2 * len(count), "max_ast_elements": 2 * len(count),
+			// Endless operations make a group of each request.
+			"max_bytes_before_external_group_by": 200 << 20,
+		}))
+		if err := p.write(ctx, shard, count, span.Args(stored.args(p.config,
+			clickhouse.Named("cuts", cuts), clickhouse.Named("database", p.db.Name()),
+			clickhouse.Named("may_fall", s == recountRemoved))...)); err != nil {
+			return err
+		}
+		return p.rollUp(ctx, shard, span)
+	})
+}
+
+// vacate zeroes the minutes whose requests have all been removed.
+func (p *pass) vacate(ctx context.Context, c cohort) error {
+	span := c.span()
+	stored, err := p.inventory(ctx)
+	if err != nil {
+		return err
+	}
+	if err := p.onEachShard(func(shard store.Node) error {
+		if err := p.write(ctx, shard, query("vacate", nil), span.Args(stored.args(p.config)...)); err != nil {
+			return fmt.Errorf("emptying minutes: %w", err)
+		}
+		return p.rollUp(ctx, shard, span)
+	}); err != nil {
+		return err
+	}
+	p.announce(c, nil)
+	return nil
+}
+
+func (p *pass) rollUp(ctx context.Context, shard store.Node, minutes Range) error {
+	for i, coarser := range tiers()[1:] {
+		if err := p.write(ctx, shard, query("rollup", nil), minutes.Widen(coarser.step).Args(
+			clickhouse.Named("finer", tiers()[i].table), clickhouse.Named("coarser", coarser.table),
+			clickhouse.Named("seconds", int(coarser.step.Seconds())))); err != nil {
+			return fmt.Errorf("summing into %s: %w", coarser.table, err)
 		}
 	}
 	return nil
+}
+
+func (p *pass) onEachShard(do func(store.Node) error) error {
+	var group errgroup.Group
+	for _, shard := range p.shards {
+		group.Go(panics.Catch(func() error { return do(shard) }))
+	}
+	return group.Wait()
 }
 
 // write runs an insert whose rows are versioned by the database's clock, taken
@@ -111,12 +147,12 @@ func (r *Refresher) write(ctx context.Context, shard store.Node, insert string, 
 	if err != nil {
 		return err
 	}
-	r.mu.Lock()
+	r.versioning.Lock()
 	if !now.After(r.lastVersion) { // the clock was set back
 		now = r.lastVersion.Add(time.Microsecond)
 	}
 	r.lastVersion = now
-	r.mu.Unlock()
+	r.versioning.Unlock()
 	return shard.Exec(ctx, insert, append(args, clickhouse.Named("version", now))...)
 }
 

@@ -2,43 +2,63 @@ package metrics
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-const (
-	// sliceRows bounds the memory of one query, which is up to 1 KB a row if all are retries.
-	sliceRows = 750_000
-	// liveWindow is how old a request can be and still be refreshed ahead of any backlog.
-	liveWindow = 15 * time.Minute
-	// pause is the rest between passes. It lets marks gather, and leaves ClickHouse time to merge.
-	pause = 2 * time.Second
-	// longPass is how long a pass can run before live requests overtake it.
-	longPass = 5 * time.Second
-)
-
-// Refresher recomputes the counts that inserts have made stale. Its passes are
-// safe to run at the same time, to interrupt and to repeat.
-type Refresher struct {
-	db        *store.DB
-	config    atomic.Pointer[Config]
+// limits bound the refresher's work. Only tests change them.
+type limits struct {
+	// sliceRows bounds the memory of one query, which is up to 600 bytes a row if all are retries.
 	sliceRows uint64
+	// pause is the rest between live passes. It lets marks gather, and leaves ClickHouse time to merge.
+	pause time.Duration
+	// turn is how long a pass goes on while other work waits.
+	turn time.Duration
+	// stalledAfter is how long the live lane may go without finishing a pass.
+	stalledAfter time.Duration
+}
 
-	retiring sync.RWMutex // held for writing while marks are to be kept
+// Refresher recomputes the counts that inserts have made stale.
+//
+// It works in two lanes. The live lane takes new marks every few seconds, and does what is quick. It postpones
+// the rest to the background lane: a backfill, an agent in a storm, and whatever fails. So no agent can hold
+// up the counts of another. Passes are safe to run at the same time, to interrupt and to repeat.
+type Refresher struct {
+	db       *store.DB
+	board    *health.Board
+	config   atomic.Pointer[Config]
+	limits   limits
+	onChange func([]Change)
 
-	mu          sync.Mutex
+	failures failures
+	storage  storage
+	// postponed holds a value while the background lane has yet to see something that the live lane left it.
+	postponed chan struct{}
+
+	retiring   sync.RWMutex // held for writing while marks are to be kept
+	background sync.Mutex   // held through a pass that may reach the oldest requests, and guards outdated
+	outdated   outdated
+
+	versioning  sync.Mutex
 	lastVersion time.Time
 }
 
 // NewRefresher returns a refresher that does nothing until Run or Refresh.
 func NewRefresher(db *store.DB, config Config) *Refresher {
-	r := &Refresher{db: db, sliceRows: sliceRows}
+	r := &Refresher{
+		db: db, board: &health.Board{}, onChange: func([]Change) {}, postponed: make(chan struct{}, 1),
+		outdated: outdated{todo: newWork()},
+		limits:   limits{sliceRows: 500_000, pause: 2 * time.Second, turn: 5 * time.Second, stalledAfter: time.Minute},
+	}
 	r.Reconfigure(config)
 	return r
 }
@@ -46,102 +66,117 @@ func NewRefresher(db *store.DB, config Config) *Refresher {
 // Reconfigure sets the durations for the passes that follow.
 func (r *Refresher) Reconfigure(config Config) { r.config.Store(&config) }
 
+// ReportTo sets the board on which it reports whatever stays uncounted or damaged. Set it before the first pass.
+func (r *Refresher) ReportTo(board *health.Board) { r.board = board }
+
+// Change says that an agent's counts may have changed.
+type Change struct {
+	AgentKey
+	// Since is the earliest minute that may have.
+	Since time.Time
+	// Urgent means that the agent has a destructive or a failed request in the minutes that were counted.
+	Urgent bool
+}
+
+// OnChange sets a function that is called whenever new counts can be read, with each agent once. A long
+// run of minutes comes in several calls, newest first. Set it before the first pass. It must return
+// quickly, and may be called by two goroutines at a time.
+func (r *Refresher) OnChange(notify func([]Change)) { r.onChange = notify }
+
 // Refresh returns once the counts cover every request that was stored before the call.
+// If some cannot be counted, it counts the others and then returns the cause.
 func (r *Refresher) Refresh(ctx context.Context) error {
-	p, err := r.plan(ctx, nil, time.Time{})
-	if err != nil {
-		return err
+	r.background.Lock()
+	defer r.background.Unlock()
+	r.storage.forget()
+	r.outdated.errorsRead = time.Time{}
+	p := r.newPass(wholeLane)
+	err := p.followMarks(ctx)
+	if err == nil {
+		err = r.catchUp(ctx, wholeLane)
 	}
-	return r.carryOut(ctx, p)
+	return errors.Join(err, p.firstFailure)
 }
 
-// Run refreshes until ctx ends. Before each pass it calls yield, which may hold the pass up for more urgent work.
-func (r *Refresher) Run(ctx context.Context, now func() time.Time, yield func(context.Context), log *slog.Logger) {
-	report := func(err error) {
-		if err != nil && ctx.Err() == nil {
-			log.Error("refreshing the counts failed; it will be tried again", "error", err)
-		}
-	}
-	for ; ctx.Err() == nil; rest(ctx, pause) {
+// Run refreshes until ctx ends. Before each live pass it calls yield, which may hold the pass up for more urgent
+// work. It returns early only with a bug.
+func (r *Refresher) Run(ctx context.Context, yield func(context.Context), log *slog.Logger) error {
+	lanes, ctx := errgroup.WithContext(ctx)
+	lanes.Go(panics.Catch(func() error { r.runLive(ctx, yield, log); return nil }))
+	lanes.Go(panics.Catch(func() error { r.runBackground(ctx, log); return nil }))
+	return lanes.Wait()
+}
+
+func (r *Refresher) runLive(ctx context.Context, yield func(context.Context), log *slog.Logger) {
+	watch := r.watchLane(liveLane, r.limits.stalledAfter, log)
+	defer watch.stop()
+	for ; ctx.Err() == nil; rest(ctx, r.limits.pause, nil) {
 		yield(ctx)
-		p, err := r.plan(ctx, nil, time.Time{})
-		if err != nil {
-			report(err)
-			continue
+		p := r.newPass(liveLane)
+		watch.passEnded(ctx, p, p.followMarks(ctx))
+	}
+}
+
+func (r *Refresher) runBackground(ctx context.Context, log *slog.Logger) {
+	watch := r.watchLane(backgroundLane, 10*r.limits.stalledAfter, log)
+	defer watch.stop()
+	for ctx.Err() == nil {
+		p := r.newPass(backgroundLane)
+		more, err := r.backgroundTurn(ctx, p)
+		watch.passEnded(ctx, p, err)
+		switch {
+		case err != nil:
+			rest(ctx, r.limits.turn, nil)
+		case more:
+		case !p.failed.empty():
+			rest(ctx, r.limits.turn, r.postponed)
+		default:
+			rest(ctx, inspectionInterval, r.postponed)
 		}
-		running, done := context.WithCancel(ctx)
-		var overtaking sync.WaitGroup
-		overtaking.Go(func() {
-			for rest(running, longPass); running.Err() == nil; rest(running, pause) {
-				report(r.overtake(ctx, p, now().Add(-liveWindow).Truncate(time.Minute)))
-			}
-		})
-		report(r.carryOut(ctx, p))
-		done()
-		overtaking.Wait()
 	}
 }
 
-// overtake refreshes the requests from horizon on that have come since a long
-// pass began, so that loading last month's logs does not hold up today's alerts.
-func (r *Refresher) overtake(ctx context.Context, long *pass, horizon time.Time) error {
-	live, err := r.plan(ctx, long.marks, horizon)
-	if err != nil {
-		return err
+// backgroundTurn reports whether there is more that can be done at once.
+func (r *Refresher) backgroundTurn(ctx context.Context, p *pass) (more bool, err error) {
+	r.background.Lock()
+	defer r.background.Unlock()
+	if err := p.followMarks(ctx); err != nil || !p.left.empty() {
+		return p.handedOver, err
 	}
-	return r.carryOut(ctx, live)
+	err = r.catchUp(ctx, backgroundLane)
+	return !r.outdated.todo.empty(), err
 }
 
-func rest(ctx context.Context, d time.Duration) {
+func (r *Refresher) wakeBackground() {
+	select {
+	case r.postponed <- struct{}{}:
+	default:
+	}
+}
+
+// rest waits for a length of time, or until it is woken.
+func rest(ctx context.Context, d time.Duration, wake <-chan struct{}) {
 	select {
 	case <-time.After(d):
+	case <-wake:
 	case <-ctx.Done():
 	}
-}
-
-// A pass is the work that some marks ask for.
-type pass struct {
-	config   Config
-	marks    map[uuid.UUID]bool // true for those whose rows it is sure to read
-	inserted stale
-	covered  []retirement // the marks that it covers whole
-}
-
-// plan takes the ranges that start at or after since, from all marks but those in
-// taken. Marks are listed before any request is read, so none is retired whose rows were missed.
-func (r *Refresher) plan(ctx context.Context, taken map[uuid.UUID]bool, since time.Time) (*pass, error) {
-	p := &pass{config: *r.config.Load(), marks: map[uuid.UUID]bool{}, inserted: stale{}}
-	return p, eachMark(ctx, r.db, since, func(m *mark) {
-		if taken[m.ID] {
-			return
-		}
-		p.marks[m.ID] = m.written()
-		for agent, minutes := range m.ranges() {
-			if !minutes.From.Before(since) {
-				p.inserted.add(agent, minutes, time.Duration(p.config.LookBack))
-			}
-		}
-		if retirement, due := m.retirement(); due && !m.startsBefore(since) {
-			p.covered = append(p.covered, retirement)
-		}
-	})
-}
-
-func (r *Refresher) carryOut(ctx context.Context, p *pass) error {
-	if len(p.inserted) > 0 {
-		if err := r.refresh(ctx, p.config, p.inserted); err != nil {
-			return err
-		}
-	}
-	if !r.retiring.TryRLock() {
-		return nil
-	}
-	defer r.retiring.RUnlock()
-	return retire(ctx, r.db, p.covered)
 }
 
 // KeepMarks stops marks from being retired until release is called. Counts are still refreshed.
 func (r *Refresher) KeepMarks() (release func()) {
 	r.retiring.Lock()
 	return r.retiring.Unlock
+}
+
+// Expire drops requests from before requestsBefore and counts from before countsBefore, in whole days.
+// It waits for a pass that may be counting the oldest requests, which must not lose their past meanwhile.
+func (r *Refresher) Expire(ctx context.Context, requestsBefore, countsBefore time.Time) error {
+	r.background.Lock()
+	defer r.background.Unlock()
+	defer r.storage.forget()
+	if err := r.db.DropBefore(ctx, requestsBefore, "requests"); err != nil {
+		return err
+	}
+	return r.db.DropBefore(ctx, countsBefore, "counts_1m", "counts_10m", "counts_1h", "unstored_lines")
 }

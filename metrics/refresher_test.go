@@ -1,7 +1,6 @@
 package metrics_test
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -18,21 +17,20 @@ import (
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-// everyCount returns each agent's counts for each minute, ten minutes and hour.
-func everyCount(t *testing.T, service *servertest.Service) map[string]metrics.Counts {
+// everyCount returns each stored row of counts, with its parts by operation and by principal.
+func everyCount(t *testing.T, service *servertest.Service) (all []string) {
 	t.Helper()
 	service.Refresh()
-	counts := map[string]metrics.Counts{}
-	for _, step := range []time.Duration{time.Minute, 10 * time.Minute, time.Hour} {
-		err := metrics.NewReader(service.DB).Series(t.Context(), metrics.Filter{}, wholeMonth.Widen(time.Hour), step, func(p *metrics.Point) error {
-			counts[fmt.Sprint(p.AgentKey, p.Start.Unix(), step)] = p.Counts
-			return nil
-		})
+	for _, table := range []string{"counts_1m", "counts_10m", "counts_1h"} {
+		var rows []string
+		err := service.DB.QueryRow(t.Context(), "SELECT arraySort(groupArray(toString(tuple(* EXCEPT '^(version|judged.*)$')))) "+
+			"FROM "+table+" FINAL").Scan(&rows)
 		if err != nil {
 			t.Fatal(err)
 		}
+		all = append(all, rows...)
 	}
-	return counts
+	return all
 }
 
 var seeds = flag.Uint64("seeds", 1, "how many orders of arrival to try")
@@ -42,6 +40,9 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
 			samples := collisions(random, 600, true)
+			for i := range samples { // equal lines in whole seconds would be different requests
+				samples[i].Time = samples[i].Time.Add(time.Millisecond)
+			}
 			orderly := servertest.Start(t, afterTheCases)
 			orderly.Post(ndjson(samples))
 
@@ -58,8 +59,7 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 			})
 			runs := slices.Collect(slices.Chunk(samples, 40+random.IntN(40)))
 			random.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
-			refresher := metrics.NewRefresher(chaotic.DB, metrics.DefaultConfig())
-			refresher.SetSliceRows(150)
+			refresher := newRefresher(chaotic, 150)
 			for i, run := range runs {
 				batch := append(slices.Clone(run), runs[random.IntN(i+1)][:1]...)
 				random.Shuffle(len(batch), func(i, j int) { batch[i], batch[j] = batch[j], batch[i] })
@@ -68,7 +68,7 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 					chaotic.Restart()
 				}
 				if i%5 == 1 {
-					if err := refresher.Refresh(t.Context()); err != nil {
+					if err := refresher.LivePass(t.Context()); err != nil {
 						t.Fatal(err)
 					}
 				}
@@ -140,33 +140,6 @@ func TestALateTokenIssueCorrectsTheAgentThatBorrowedIt(t *testing.T) {
 	if c := service.Totals()[borrower]; c[metrics.TokensUnverified] != 0 || c[metrics.TokensMisused] != 1 {
 		t.Errorf("after it: %+v", c)
 	}
-}
-
-func TestLiveRequestsOvertakeALongPass(t *testing.T) {
-	service := servertest.Start(t, afterTheCases)
-	post := func(agent string, ago time.Duration) {
-		service.Post(ndjson([]sample{{Time: afterTheCases.Add(-ago), Service: "api", Agent: agent, Method: "GET", Path: "/x", Status: 200}}))
-		service.Restart() // which declares the mark written
-	}
-	reader := metrics.NewReader(service.DB)
-	after := func(err error, wantCounted, wantWaiting string) {
-		t.Helper()
-		counted, countErr := reader.Totals(t.Context(), metrics.Filter{}, metrics.Window(afterTheCases, 72*time.Hour))
-		backlog, backlogErr := reader.Backlog(t.Context())
-		if err := errors.Join(err, countErr, backlogErr); err != nil {
-			t.Fatal(err)
-		}
-		if got, waiting := names(counted), names(backlog.Since); got != wantCounted || waiting != wantWaiting {
-			t.Errorf("counted %q, with %q waiting; want %q and %q", got, waiting, wantCounted, wantWaiting)
-		}
-	}
-	post("backfill", 48*time.Hour)
-	overtake, finish, err := metrics.NewRefresher(service.DB, metrics.DefaultConfig()).BeginLongPass(t.Context())
-	post("live", time.Minute)
-	post("late", time.Hour)
-	after(err, "", "backfill late live")
-	after(overtake(afterTheCases.Add(-15*time.Minute)), "live", "backfill late")
-	after(finish(), "backfill live", "late")
 }
 
 func names[V any](agents map[metrics.AgentKey]V) string {

@@ -38,3 +38,31 @@ func (r Range) Widen(step time.Duration) Range {
 func (k AgentKey) Compare(other AgentKey) int {
 	return cmp.Or(cmp.Compare(k.Service, other.Service), cmp.Compare(k.AgentID, other.AgentID))
 }
+
+func (r Range) union(other Range) Range {
+	if other.From.Before(r.From) {
+		r.From = other.From
+	}
+	if other.To.After(r.To) {
+		r.To = other.To
+	}
+	return r
+}
+
+func (r Range) intersection(other Range) Range {
+	if other.From.After(r.From) {
+		r.From = other.From
+	}
+	if other.To.Before(r.To) {
+		r.To = other.To
+	}
+	return r
+}
+
+func (r Range) empty() bool { return !r.From.Before(r.To) }
+
+// text writes the range for a message.
+func (r Range) text() string {
+	const layout = "2006-01-02 15:04"
+	return "from " + r.From.UTC().Format(layout) + " to " + r.To.UTC().Format(layout) + " UTC"
+}

@@ -105,6 +105,7 @@ func sqlFields() []sqlField {
 }
 
 // WithAgents makes agents the table `marked` (service, agent_id) in the queries made with the returned context.
+// If ctx has such a table already, the queries see the agents of both.
 func WithAgents(ctx context.Context, agents []AgentKey) (context.Context, error) {
 	table, err := ext.NewTable("marked", ext.Column("service", "String"), ext.Column("agent_id", "String"))
 	if err != nil {

@@ -189,7 +189,7 @@ func TestAWrittenWeek(t *testing.T) {
 	t.Run("what has expired is not shown as zero", func(t *testing.T) {
 		s := s.in(t)
 		expire := func(requestsBefore, countsBefore time.Time) {
-			if err := metrics.Expire(t.Context(), s.DB, requestsBefore, countsBefore); err != nil {
+			if err := metrics.NewRefresher(s.DB, metrics.DefaultConfig()).Expire(t.Context(), requestsBefore, countsBefore); err != nil {
 				t.Fatal(err)
 			}
 		}

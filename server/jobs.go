@@ -49,12 +49,12 @@ func (s *Server) jobs() (jobs []job) {
 	if o.NoEvaluate {
 		return jobs
 	}
-	refresh := func(ctx context.Context) { s.refresher.Run(ctx, o.Now, s.yieldToIngest, o.Log) }
+	refresh := func(ctx context.Context) error { return s.refresher.Run(ctx, s.yieldToIngest, o.Log) }
 	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
 	return append(jobs,
-		endless("refreshing the counts", refresh, health.Problem{
+		job{doing: "refreshing the counts", interval: each(time.Second), run: refresh, endless: true, problem: health.Problem{
 			Cause: health.CountingStalled, Critical: true, Summary: "Counting keeps failing, so new requests raise no alert.",
-		}),
+		}},
 		job{doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate, problem: health.Problem{
 			Cause: health.EvaluationFailing, Critical: true,
 			Summary: "Evaluating the rules keeps failing, so no alert fires or resolves.",

@@ -51,6 +51,7 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 		DB:     o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
 	})
 	p.refresher = metrics.NewRefresher(o.DB, o.Config.Numbers)
+	p.refresher.ReportTo(&p.health)
 	p.monitor = alerts.NewMonitor(o.DB, o.Config.Alerts)
 	return p, nil
 }

@@ -216,7 +216,7 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) Expire(ctx context.Context) error {
 	now, keep := s.options.Now(), s.config.Load().Retention
 	requestsBefore, countsBefore := now.Add(-time.Duration(keep.Requests)), now.Add(-time.Duration(keep.Counts))
-	return errors.Join(metrics.Expire(ctx, s.options.DB, requestsBefore, countsBefore), alerts.Expire(ctx, s.options.DB, countsBefore))
+	return errors.Join(s.refresher.Expire(ctx, requestsBefore, countsBefore), alerts.Expire(ctx, s.options.DB, countsBefore))
 }
 
 // Reload applies the configuration that load returns: whole, or not at all.

@@ -1,12 +1,14 @@
--- What each request of the slice counts as because of earlier requests. count.sql includes this, and reads
--- `judgements`. The counts that a request decides alone are predicates in the catalogue.
+-- What each request of a slice counts as because of earlier requests. count.sql includes this for each
+-- of its slices, by number, and reads `judgements`.
+-- The counts that a request decides alone are predicates in the catalogue.
 --
 -- Most requests need no context, so the windows below see only the few that may be a retry or a confirmation.
 -- Of the requests before the slice they see only the last of each kind, so however long an agent has been
 -- repeating itself, a query holds no more than its slice. Where a window finds nothing it gives zero, or a time
 -- in 1970, which is outside every look-back.
-    {from:DateTime64(6, 'UTC')} AS slice_start,
-    {to:DateTime64(6, 'UTC')} AS slice_end,
+WITH
+    fromUnixTimestamp64Micro({cuts:Array(Int64)}[{{after .}}], 'UTC') AS slice_start,
+    fromUnixTimestamp64Micro({cuts:Array(Int64)}[{{after (after .)}}], 'UTC') AS slice_end,
     toIntervalMillisecond({look_back:UInt64}) AS look_back,
     toIntervalMillisecond({attempt_window:UInt64}) AS attempt_window,
     toIntervalMillisecond({duplicate_window:UInt64}) AS duplicate_window,

@@ -1,20 +1,24 @@
--- Replaces the counts of the agents in `marked` for each minute from `from` up to `to`: the slice.
+-- Replaces the counts of the agents in `marked` for each minute from `from` up to `to`.
 -- It runs on one shard, and only token issues are read across shards.
 INSERT INTO counts_1m ({{template "stored_columns"}}, judged.counts, judged.identities)
 WITH
-{{template "classify.sql"}},
 
--- The judgements pass through one value. Read as a table, their whole query would be hashed
--- again for each expression below, which doubles the time that ClickHouse takes to plan this one.
+-- The range is one slice, unless `cuts` parts a very full minute. The judgements of each slice pass through
+-- one value. So slices are judged one after another, and ClickHouse plans the whole in half the time: it would
+-- hash a table's query again for each expression below.
 masks AS
 (
+{{- range $slice := .}}{{if $slice}}
+    UNION ALL{{end}}
     SELECT pair.1 AS identity, pair.2 AS judged
     FROM
     (
         SELECT arrayJoin((
+{{template "classify.sql" $slice}}
             SELECT groupArray((identity, toUInt64(0{{range judged}} + {{.}} * {{.Bit}}{{end}}))) FROM judgements
         )) AS pair
     )
+{{- end}}
 ),
 
 -- The requests of a minute that are alike in all that is counted.
@@ -28,12 +32,14 @@ alike AS
         if({{(count "writes").Predicate}}, principal, '') AS writer,
         0{{range own}} + {{.Predicate}} * {{.Bit}}{{end}} AS own,
         judged,
+        -- ClickHouse cannot spill a list of two million identities to disk.
+        if(judged = 0, 0, intDiv(rowNumberInAllBlocks(), 1000000)) AS batch,
         count() AS n,
         groupArrayIf(identity, judged != 0) AS identities
     FROM requests FINAL
     LEFT ANY JOIN masks USING (identity)
-    WHERE in_slice
-    GROUP BY service, agent_id, start, operation, writer, own, judged
+    WHERE time >= {from:DateTime64(6, 'UTC')} AND time < {to:DateTime64(6, 'UTC')} AND (service, agent_id) IN marked
+    GROUP BY service, agent_id, start, operation, writer, own, judged, batch
 ),
 
 -- Each minute cut up three times: by the counts that its requests are in, by operation and by principal.
@@ -47,6 +53,7 @@ parts AS
         name,
         if(dimension = '', own, 0) AS own_of_part,
         if(dimension = '', judged, 0) AS judged_of_part,
+        if(dimension = '', batch, 0) AS batch_of_part,
         sum(n) AS size,
         groupArrayArray(listed) AS judged_requests
         {{- range counts}}{{if .InParts}},
@@ -54,7 +61,7 @@ parts AS
     FROM alike
     ARRAY JOIN ['', 'operations', 'principals'] AS dimension, ['', operation, writer] AS name, [identities, [], []] AS listed
     WHERE dimension = '' OR name != ''
-    GROUP BY service, agent_id, start, dimension, name, own_of_part, judged_of_part
+    GROUP BY service, agent_id, start, dimension, name, own_of_part, judged_of_part, batch_of_part
 ),
 
 minutes AS
@@ -83,3 +90,11 @@ SELECT
     ), ','), judged_masks),
     identities
 FROM minutes
+LEFT ANY JOIN
+(
+    SELECT service, agent_id, start, requests AS stored
+    FROM counts_1m FINAL
+    WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND (service, agent_id) IN marked
+) AS before USING (service, agent_id, start)
+-- A minute never falls because requests were lost. Where its past is incomplete, what was stored knew more.
+WHERE if({{template "lacks_its_past"}}, requests > stored, requests >= stored OR {may_fall:Bool})

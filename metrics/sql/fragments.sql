@@ -121,3 +121,11 @@ start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')}
       AND (service, agent_id) GLOBAL IN (SELECT service, agent_id FROM wanted)
       AND (start, service, agent_id) GLOBAL IN (SELECT start, service, agent_id FROM wanted)
 {{- end}}
+
+{{/* The condition that `start` is on, or within a look-back after, a day that has lost requests. */}}
+{{define "lacks_its_past" -}}
+arrayExists(gap -> toInt64(start) - gap BETWEEN 0 AND 86399 + {look_back:UInt64} / 1000, {gaps:Array(Int64)})
+{{- end}}
+
+{{/* The condition that a column's time is on one of `days`, in a form that selects partitions. */}}
+{{define "on_days"}}toDate({{.}}) GLOBAL IN (SELECT toDate(arrayJoin({days:Array(Int64)}), 'UTC')){{end}}

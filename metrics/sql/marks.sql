@@ -1,7 +1,10 @@
--- The marks that are not yet retired, and have a range that starts at or after the Unix time `since`.
+-- The marks that are not yet retired: the `new` ones, the `postponed` ones, or both.
 -- Asking for the ids first spares reading the ranges of those that are retired.
 SELECT
     id,
+    kind,
+    removed,
+    marked_at,
     toString(state) AS stage,
     dateDiff('millisecond', marked_at, now64(6)) AS age_ms,
     services,
@@ -9,7 +12,7 @@ SELECT
     firsts,
     lasts
 FROM marks
-WHERE arrayMax(firsts) >= {since:Int64} AND (id, version) GLOBAL IN
+WHERE if(kind = 'insert', {new:Bool}, {postponed:Bool}) AND (id, version) GLOBAL IN
 (
     SELECT id, max(version) AS latest FROM marks GROUP BY id HAVING latest % 2 = 1
 )
