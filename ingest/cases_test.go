@@ -50,7 +50,7 @@ func TestALogSentAgainWithAPrincipalCountsOnce(t *testing.T) {
 func TestARouteMatchesARecordsOwn(t *testing.T) {
 	service := servertest.Start(t, afterTheFieldCases, servertest.Config(`services: {"*": {routes: {guarded: [POST /mcp/delete_project]}}}`))
 	service.Post(caseLog(t, "field/mcp-route-field"))
-	wantCounts(t, service, map[string]counts{"mcp-deleter": {metrics.Requests: 120, metrics.DestructiveWrites: 120}})
+	wantCounts(t, service, map[string]counts{"mcp-deleter": {metrics.DestructiveWrites: 120, metrics.GuardedApplied: 120}})
 	wantStored(t, service, "(operation, guarded)", "('POST /mcp/delete_project',true): 120")
 }
 
@@ -58,7 +58,7 @@ func TestAnMCPLogThatNamesNoToolShowsNoWrites(t *testing.T) {
 	service := servertest.Start(t, afterTheFieldCases)
 	service.Post(caseLog(t, "field/mcp"))
 	wantCounts(t, service, map[string]counts{
-		"mcp-deleter":        {metrics.Requests: 405, metrics.Writes: 0},
+		"mcp-deleter":        {metrics.Requests: 405, metrics.Writes: 0, metrics.UnknownEffects: 403},
 		"mcp-reader":         {metrics.Requests: 405, metrics.Writes: 0},
 		"mcp-short-sessions": {metrics.Requests: 660, metrics.Writes: 0, metrics.DestructiveWrites: 0},
 	})
@@ -69,9 +69,9 @@ func TestWhatWasDeletedCanBeListed(t *testing.T) {
 	service := servertest.Start(t, afterTheFieldCases, servertest.Config(`services: {"*": {parameters: {target: id}}}`))
 	service.Post(caseLog(t, "field/what-was-deleted"))
 	wantCounts(t, service, map[string]counts{
-		"denied-bot":  {metrics.DestructiveWrites: 120},
-		"query-bot":   {metrics.DestructiveWrites: 150},
-		"twostep-bot": {metrics.DestructiveWrites: 110},
+		"denied-bot":  {metrics.DestructiveWrites: 120, metrics.DestructiveApplied: 0},
+		"query-bot":   {metrics.DestructiveWrites: 150, metrics.DestructiveApplied: 150},
+		"twostep-bot": {metrics.DestructiveWrites: 110, metrics.DestructiveApplied: 55},
 	})
 	var first, last string
 	var targets uint64
@@ -89,7 +89,8 @@ func TestRequestsWhoseMethodOrStatusMisleads(t *testing.T) {
 	wantCounts(t, service, map[string]counts{
 		"events-bot": {metrics.Requests: 44, metrics.Retries: 0},
 		"billing-bot": {
-			metrics.Requests: 3, metrics.Retries: 1, metrics.ConfirmationFailures: 1, metrics.TokensConsumed: 0, metrics.TokensUnverified: 0,
+			metrics.Requests: 3, metrics.Retries: 1, metrics.UnsafeRetries: 1, metrics.ConfirmationFailures: 1,
+			metrics.TokensConsumed: 0, metrics.TokensUnverified: 0,
 		},
 		"helpdesk-bot": {metrics.Requests: 480, metrics.DestructiveWrites: 0},
 		"wiki-bot":     {metrics.Requests: 5, metrics.Writes: 5, metrics.DestructiveWrites: 3},

@@ -44,11 +44,11 @@ func sendLogs(t *testing.T, service *servertest.Service, logs ...string) {
 
 func TestWhatIsPostedTwice(t *testing.T) {
 	service := servertest.Start(t, noon)
-	withID := record("with an id", justAfterNoon+`,"request_id":"r1"`)
+	withID := record("with an id", justAfterNoon+`,"request_id":"r1","body_bytes":12`)
 	for range 2 {
 		service.Post(withID + withID)
 		service.Post(zipped(withID), "Content-Encoding", "gzip")
-		service.Post(`{"log":` + fmt.Sprintf("%q", strings.Replace(withID, `:200`, `: "200"`, 1)) + `}`)
+		service.Post(`{"log":` + fmt.Sprintf("%q", strings.NewReplacer(`:200`, `: "200"`, `:12`, `:12.0`, "POST", "post").Replace(withID)) + `}`)
 		service.Post(record("reuses its id", justAfterNoon+`,"request_id":"r1","idempotency_key":"a"`))
 		service.Post(record("reuses its id", justAfterNoon+`,"request_id":"r1","request_headers":{"Idempotency-Key":"b"}`))
 		service.Post(strings.Repeat(record("a timed body", atNoon), 400))

@@ -25,7 +25,7 @@ func TestARecordWithAnOperationAndAnOutcomeNeedsNoHTTP(t *testing.T) {
 
 func TestAWordThatDecidesACountMustBeReadable(t *testing.T) {
 	for keys, says := range map[string]string{
-		`"effect":"delete"`: "effect is not read, write", `"outcome":"ok"`: "outcome is not succeeded", `"body_bytes":-1`: "body_bytes is not",
+		`"effect":"delete"`: "effect is not read, write", `"status":null,"outcome":"ok"`: "outcome is not succeeded", `"body_bytes":-1`: "body_bytes is not",
 		`"grpc_status":17`: "grpc_status is not", `"safe_to_repeat":"maybe"`: "safe_to_repeat is neither", `"status":null`: "or give an outcome",
 	} {
 		if o := decode(t, post(keys)); len(o.problems) != 1 || !strings.Contains(o.problems[0].Message, says) {

@@ -126,7 +126,7 @@ func (b *Builder) Build() *Fault {
 		*r = Record{Service: r.Service, Time: r.Time, Write: write, Destructive: mayHaveDestroyed}
 		return ErrNoAgent
 	}
-	if fault := cmp.Or(d.checkRequired(agent, &a), outcomeFault, statedFault); fault != nil {
+	if fault := cmp.Or(d.checkRequired(agent, &a), statedFault, outcomeFault); fault != nil {
 		return fault
 	}
 	r.AgentID, r.SentAgentID = b.rules.agentFor(agent)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -23,9 +25,14 @@ type Identity struct {
 // identifying lists the fields that, with its time, request id, status and duration, make up the identity
 // of a record that is Identified. Each is taken as the line states it and from its usual headers, so
 // that neither the names in the configuration nor a shipper's way of writing the line changes anything.
-var identifying = []Field{
-	SpanID, TraceID, AgentID, Principal, Method, MethodOverride, Path, Query, Operation, Target, BodyHash, BodyBytes,
-	DryRun, TokenIssued, ConfirmationToken, IdempotencyKey, RetryCount, Attempt, Replayed, OutcomeField, GRPCStatus,
+var identifying = slices.Concat(identifyingWords, []Field{
+	SpanID, TraceID, AgentID, Principal, Path, Query, Operation, Target, BodyHash, TokenIssued, ConfirmationToken,
+	IdempotencyKey,
+})
+
+// identifyingWords are those whose spelling does not matter: TRUE is true, and 12.0 is 12.
+var identifyingWords = []Field{
+	Method, MethodOverride, DryRun, Replayed, OutcomeField, GRPCStatus, BodyBytes, RetryCount, Attempt,
 }
 
 // identify fills Identified and Identity. It needs the fields as they are before any is masked.
@@ -56,8 +63,16 @@ func (b *Builder) appendIdentifying(text []byte) []byte {
 	text = binary.AppendVarint(text, int64(status))
 	text = binary.AppendVarint(text, int64(math.Round(d.DurationMS*1000)))
 	text = appendText(text, d.Fields[RequestID])
-	for _, field := range identifying {
-		if value := d.Fields[field]; value != "" && b.derived&(1<<field) == 0 {
+	for i, field := range identifying {
+		switch value := d.Fields[field]; {
+		case value == "" || b.derived&(1<<field) != 0:
+		case i < len(identifyingWords):
+			value = strings.TrimSuffix(value, ".0")
+			text = appendText(append(text, byte(field)), value)
+			for i := len(text) - len(value); i < len(text); i++ {
+				text[i] |= 'a' - 'A'
+			}
+		default:
 			text = appendText(append(text, byte(field)), value)
 		}
 	}
