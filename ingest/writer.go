@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -58,7 +59,12 @@ func (w *writer) write(b *batch) error {
 	job := &write{b, make(chan error, 1)}
 	select {
 	case w.queue <- job:
-		return <-job.done
+		err := <-job.done
+		if errors.Is(err, errSpoolFirst) { // it is safe there, and removing takes too long for other posts to wait
+			w.replay(context.Background())
+			return nil
+		}
+		return err
 	case <-w.stopped:
 		return errStopped
 	}
@@ -148,7 +154,7 @@ func (w *writer) insertOrSpool(ctx context.Context, batches []*batch) error {
 	}
 	switch err := w.insertAll(ctx, batches, false); {
 	case errors.Is(err, errSpoolFirst):
-		defer w.replay(ctx)
+		return cmp.Or(w.spool.add(batches), err)
 	case w.note(err) == nil:
 		return nil
 	}

@@ -23,13 +23,14 @@ func blocks(t *testing.T, page, language string) (joined string) {
 
 func TestTheDocsExamplesDoWhatTheySay(t *testing.T) {
 	config := blocks(t, "record.md", "yaml") + blocks(t, "sources.md", "yaml")
-	pino := `{"level":30,"time":1772442904120,"req":{"method":"POST","url":"/projects/7/purge?preview=1","headers":{"x-bot-name":"bot"}},` +
+	pino := `{"level":30,"time":1772442904120,"req":{"method":"POST","url":"/projects/7/archive?preview=1","headers":{"x-bot-name":"bot"}},` +
 		`"res":{"statusCode":200,"headers":{}},"responseTime":14,"msg":"request completed"}`
 	if r := decodeWith(t, config, format.Defaults{Service: "projects-api"}, pino).only(t); r.AgentID != "bot" || !r.DryRun || !r.Destructive || r.DurationMS != 14 {
 		t.Errorf("%+v", r)
 	}
 	example := decode(t, blocks(t, "record.md", "json"))
-	wantEqual(t, example.only(t).DryRun, true)
+	example.wantStory(t, "1:cleanup-bot 3:cleanup-bot")
+	wantEqual(t, []bool{example.records[0].DryRun, example.records[1].Destructive}, []bool{true, true})
 	example.wantWarnings(t)
 }
 

@@ -44,7 +44,7 @@ paths:
           application/x-ndjson: {schema: {type: string, format: binary}}
       responses:
         '200':
-          description: What became of each entry.
+          description: "What became of each entry. A gateway's lines get this even if all are rejected."
           content:
             application/json: {schema: {$ref: '#/components/schemas/IngestResult'}}
         '400':
@@ -610,7 +610,7 @@ components:
         accepted: {type: integer, minimum: 0, description: Requests that are now on disk.}
         rejected: {type: integer, minimum: 0, description: Entries that could not be used.}
         skipped: {type: integer, minimum: 0, description: "A gateway's lines with no agent id, which are counted and not stored."}
-        errors: {type: array, items: {$ref: '#/components/schemas/LineError'}, description: The first 20 rejections.}
+        errors: {type: array, items: {$ref: '#/components/schemas/LineError'}, description: 'The first 20 rejections, or as many as keep the reply under 4,096 bytes.'}
         warnings: {type: array, items: {type: string}, description: Up to 20 things that the log lacks or misspells.}
 
     LineError:
