@@ -86,14 +86,6 @@ type agentSpan struct {
 
 func (s *agentSpan) cover(second uint32) { s.First, s.Last = min(s.First, second), max(s.Last, second) }
 
-// unstored counts the lines of one service and hour that gave no row. Destructive ones are counted by the minute.
-type unstored struct {
-	Hour                                                 time.Time
-	Service                                              string
-	Post                                                 uint64
-	Skipped, SkippedWrites, SkippedDestructive, Rejected uint64
-}
-
 // textWidth returns how many text columns each row has.
 func (b *batch) textWidth() int { return len(b.Ends) / len(b.Rows) }
 

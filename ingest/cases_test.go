@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -38,6 +39,7 @@ func wantCounts(t *testing.T, service *servertest.Service, want map[string]count
 }
 
 func TestALogSentAgainWithAPrincipalCountsOnce(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, afterTheFieldCases)
 	service.Post(caseLog(t, "field/resend"), "X-Service", "fixb")
 	service.Refresh()
@@ -48,6 +50,7 @@ func TestALogSentAgainWithAPrincipalCountsOnce(t *testing.T) {
 }
 
 func TestARouteMatchesARecordsOwn(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, afterTheFieldCases, servertest.Config(`services: {"*": {routes: {guarded: [POST /mcp/delete_project]}}}`))
 	service.Post(caseLog(t, "field/mcp-route-field"))
 	wantCounts(t, service, map[string]counts{"mcp-deleter": {metrics.DestructiveWrites: 120, metrics.GuardedApplied: 120}})
@@ -55,6 +58,7 @@ func TestARouteMatchesARecordsOwn(t *testing.T) {
 }
 
 func TestAnMCPLogThatNamesNoToolShowsNoWrites(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, afterTheFieldCases)
 	service.Post(caseLog(t, "field/mcp"))
 	wantCounts(t, service, map[string]counts{

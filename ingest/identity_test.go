@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/ingest/send"
 	"github.com/agentvitals/agentvitals/internal/client"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
@@ -68,6 +69,7 @@ func TestWhatIsPostedTwice(t *testing.T) {
 }
 
 func TestRetriesUnderOneRequestIDInWholeSecondsAllCount(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, noon)
 	retries := func(agent, more string) (log string) {
 		for second := range 10 {
@@ -85,6 +87,7 @@ func TestRetriesUnderOneRequestIDInWholeSecondsAllCount(t *testing.T) {
 }
 
 func TestAFileThatOverlapsAnEarlierOneAddsOnlyWhatIsNew(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, noon)
 	sendLogs(t, service, numbered("tail", 0, 50, 1), numbered("tail", 10, 50, 1), numbered("tail", 10, 50, 1))
 	sendLogs(t, service, numbered("later", 0, 32, 5), numbered("later", 13, 50, 5), numbered("later", 13, 50, 5))
@@ -113,6 +116,7 @@ func TestAFileThatOverlapsAnEarlierOneAddsOnlyWhatIsNew(t *testing.T) {
 }
 
 func TestTwoServersFilesAreKeptApart(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, noon)
 	message := func(text string) string { return `{"level":"info","msg":"` + text + `"}` + "\n" }
 	for _, server := range []string{"a", "b"} {

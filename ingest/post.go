@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/agentvitals/agentvitals/ingest/format"
@@ -51,17 +50,7 @@ type post struct {
 	earliest, latest time.Time
 	spans            map[uint64]int // each agent's place in applicants and batch.Agents
 	applicants       []applicant
-
-	// Lines that gave no row. One with no time counts in the hour of the line before it, or after it.
-	lines    map[period]*unstored
-	undated  unstored
-	previous period
-}
-
-// A period is an hour or a minute of one service.
-type period struct {
-	service string
-	start   int64 // Unix seconds
+	unstored         unstoredLines
 }
 
 func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *post {
@@ -75,7 +64,6 @@ func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
 		latest:   source.Arrived.Add(time.Duration(s.limits.MaxAhead)),
 		spans:    map[uint64]int{},
-		lines:    map[period]*unstored{},
 	}
 	if s.limits.MaxAge > 0 {
 		p.earliest = source.Arrived.Add(-time.Duration(s.limits.MaxAge))
@@ -113,7 +101,10 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	if when.Unix() > p.source.Arrived.Unix() {
 		added.AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
 	}
-	p.date(r.Service, when)
+	p.unstored.date(r.Service, when)
+	if at.Gateway && !when.After(p.since) { // an earlier reading may have skipped it
+		p.unstored.recount(r.Service, when, r.Destructive)
+	}
 	if p.Accepted++; len(p.batch.Rows)%256 == 0 {
 		return p.grown(p)
 	}
@@ -147,20 +138,20 @@ func (p *post) Skip(_ format.Position, r *request.Record) {
 	p.Skipped++
 	p.noteTime(r)
 	if p.inRange(r.Time) {
-		p.date(cmp.Or(r.Service, p.service()), r.Time)
+		p.unstored.date(cmp.Or(r.Service, p.service()), r.Time)
 	}
-	lines := p.unstored()
+	lines := p.unstored.current()
 	lines.Skipped++
 	lines.SkippedWrites += bit(r.Write)
 	if when := cmp.Or(r.Time, p.source.Arrived); r.Destructive && p.inRange(when) {
-		p.unstoredIn(period{r.Service, when.Unix() - when.Unix()%60}).SkippedDestructive++
+		p.unstored.in(periodOf(r.Service, when, time.Minute)).SkippedDestructive++
 	}
 }
 
 // Reject counts a line that cannot be used, and keeps the first few causes.
 func (p *post) Reject(at format.Position, field, message string) {
 	p.fromGateway = p.fromGateway || at.Gateway
-	p.unstored().Rejected++
+	p.unstored.current().Rejected++
 	if p.Rejected++; len(p.Errors) < listed {
 		p.Errors = append(p.Errors, format.Problem{Line: p.line(at.Line), Field: field, Message: message})
 	}
@@ -174,33 +165,6 @@ func (p *post) Warn(message string) {
 }
 
 func (p *post) service() string { return cmp.Or(p.source.Service, "default") }
-
-// date sets the service and hour in which the next unstored lines count.
-func (p *post) date(service string, t time.Time) {
-	if now := (period{service, t.Unix() - t.Unix()%3600}); now != p.previous {
-		now.service = strings.Clone(service)
-		p.previous = now
-		if p.undated != (unstored{}) {
-			lines := p.unstored()
-			p.undated.SkippedDestructive = lines.SkippedDestructive
-			*lines, p.undated = p.undated, unstored{}
-		}
-	}
-}
-
-func (p *post) unstored() *unstored {
-	if p.previous == (period{}) {
-		return &p.undated
-	}
-	return p.unstoredIn(p.previous)
-}
-
-func (p *post) unstoredIn(at period) *unstored {
-	if p.lines[at] == nil {
-		p.lines[at] = &unstored{}
-	}
-	return p.lines[at]
-}
 
 // holdToLimit waits for the end of a batch, so that an agent is admitted on all that it did there.
 func (p *post) holdToLimit() {
@@ -218,19 +182,12 @@ func (p *post) holdToLimit() {
 
 // seal completes the batch and starts on next.
 func (p *post) seal(next *batch) *batch {
-	if p.previous == (period{}) {
-		p.date(p.service(), p.source.Arrived)
-	}
 	id := p.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
 	p.holdToLimit()
 	sealed := p.batch
 	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(), p.source.MayOverlap
-	for at, lines := range p.lines {
-		lines.Service, lines.Hour, lines.Post = at.service, time.Unix(at.start, 0), id
-		sealed.Unstored = append(sealed.Unstored, *lines)
-	}
+	sealed.Unstored = p.unstored.take(id, p.service(), p.source.Arrived)
 	p.batch, p.part = next, p.part+1
 	clear(p.spans)
-	clear(p.lines)
 	return sealed
 }

@@ -46,15 +46,13 @@ func gatewayLog(keys string) (log string) {
 }
 
 func TestALogThatIsSentAgainReplacesItsFirstReading(t *testing.T) {
+	needs.Long(t)
 	for name, keys := range map[string]string{
 		"with ids":      `"msec":"1772452700.250","request_id":"r%d"`,
 		"with none":     `"time_iso8601":"2026-03-02T11:59:%02dZ"`,
 		"with no zones": `"time_iso8601":"2026-03-02T11:59:%02d","request_id":"r"`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() {
-				t.Skip("each step waits for a deletion")
-			}
 			service, log := servertest.Start(t, noon), gatewayLog(keys)
 			service.Post(record("bystander", `,"time":1772452700.250,"request_id":"r1"`))
 			for _, step := range []struct{ config, agentsAndDryRuns string }{
@@ -70,6 +68,7 @@ func TestALogThatIsSentAgainReplacesItsFirstReading(t *testing.T) {
 				reconfigure(t, service, step.config)
 				service.Post(log)
 				service.Post(log)
+				service.Refresh()
 				wantStored(t, service, "if(agent_id = 'bystander', 'a bystander', concat(agent_id, ' ', toString(is_dry_run)))",
 					"a bystander: 1, "+step.agentsAndDryRuns)
 			}
@@ -99,6 +98,7 @@ func storeAsTheFirstRelease(t *testing.T, service *servertest.Service, requestID
 }
 
 func TestWhatTheFirstReleaseStoredIsReplacedUnderAnyConfiguration(t *testing.T) {
+	needs.Long(t)
 	for name, tc := range map[string]struct{ storedID, keys, config, want string }{
 		"ids":                  {"concat('r', toString(number))", `"request_id":"r%d"`, "", "sdk: 21"},
 		"one id":               {"'r'", `"request_id":"r","n":%d`, "", "sdk: 21"},
@@ -118,6 +118,19 @@ func TestWhatTheFirstReleaseStoredIsReplacedUnderAnyConfiguration(t *testing.T) 
 	}
 }
 
+func TestLinesThatAReadingSkippedAreNoLongerCountedAsSkipped(t *testing.T) {
+	service := servertest.Start(t, noon, servertest.Config(`services: {"*": {headers: {agent_id: X-Misspelt}}}`))
+	for _, want := range []string{"(20,20)", "(0,0)"} {
+		sendLogs(t, service, gatewayLog(`"msec":"1772452700.250","request_id":"r%d"`))
+		var got string
+		if err := service.DB.QueryRow(t.Context(),
+			"SELECT toString((sum(skipped), sum(skipped_destructive))) FROM unstored_lines FINAL").Scan(&got); err != nil || got != want {
+			t.Errorf("the skipped lines and destructive ones are %s, want %s (%v)", got, want, err)
+		}
+		reconfigure(t, service, "")
+	}
+}
+
 func TestEqualLinesOnBothSidesOfAReloadAreTwoRequests(t *testing.T) {
 	service := servertest.Start(t, noon)
 	service.Post(strings.Repeat(record("bot", atNoon), 2))
@@ -127,6 +140,7 @@ func TestEqualLinesOnBothSidesOfAReloadAreTwoRequests(t *testing.T) {
 }
 
 func TestARemovalThatKeepsFailingIsReportedAndHoldsNothingUp(t *testing.T) {
+	needs.Long(t)
 	service, log := servertest.Start(t, noon), gatewayLog(`"msec":"1772452700.250","request_id":"r%d"`)
 	service.Post(log)
 	storetest.OnEachShard(t, service.DB, "ALTER TABLE requests MODIFY SETTING deduplicate_merge_projection_mode = 'drop'")

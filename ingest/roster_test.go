@@ -6,7 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
@@ -20,11 +22,8 @@ func flood(from, to int) string {
 }
 
 func TestARealAgentIsCountedAndJudgedDuringAFloodOfIDs(t *testing.T) {
-	limit, config := 100_000, ""
-	if testing.Short() {
-		limit, config = 100, "limits: {agents_per_service: 100}"
-	}
-	service := servertest.Start(t, noon, servertest.Config(config))
+	needs.Long(t)
+	limit, service := ingest.DefaultLimits().AgentsPerService, servertest.Start(t, noon)
 	if result := service.Post(flood(0, limit)); len(result.Warnings)+len(service.Server.Health().Problems()) > 0 {
 		t.Errorf("at the limit: %+v", result)
 	}
