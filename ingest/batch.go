@@ -129,8 +129,9 @@ func (b *batch) add(secrets *request.Secrets, r *request.Record, at time.Time) *
 		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation,
 		RetryCount: r.RetryCount, RetryAfterMS: uint32(min(max(r.RetryAfter.Milliseconds(), 0), math.MaxUint32)),
 
-		Query: secrets.Hash(r.Query), BodyHash: secrets.Hash(r.BodyHash), IdempotencyKey: secrets.Hash(r.IdempotencyKey),
-		TokenIssued: secrets.Hash(r.TokenIssued), ConfirmationToken: secrets.Hash(r.ConfirmationToken),
+		Query: secrets.Hash(r.Query), BodyHash: secrets.Hash(r.BodyHash),
+		IdempotencyKey: secrets.Hash(r.IdempotencyKey),
+		TokenIssued:    secrets.Hash(r.TokenIssued), ConfirmationToken: secrets.Hash(r.ConfirmationToken),
 	})
 	b.appendTexts(&[textColumns]string{
 		textService: r.Service, textAgentID: r.AgentID, textMethod: r.Method, textPath: r.Path,

@@ -48,7 +48,8 @@ func (in *Intake) postRequests(c *gin.Context) {
 			"correct the lines that `errors` lists, and send them again"), result})
 	default:
 		if result.Accepted+result.Skipped+result.Rejected == 0 && len(result.Warnings) == 0 {
-			result.Warnings = []string{"the body is empty, so nothing was stored; with curl, send a file as --data-binary @FILE"}
+			result.Warnings = []string{"the body is empty, so nothing was stored; with curl, " +
+				"send a file as --data-binary @FILE"}
 		}
 		c.JSON(http.StatusOK, result)
 	}
@@ -111,7 +112,8 @@ func sourceOf(r *http.Request) (source Source, err error) {
 	source.AgentID = r.Header.Get("X-Agent-ID")
 	source.Key = r.Header.Get("Idempotency-Key")
 	if err := request.CheckName(cmp.Or(source.Service, "default")); err != nil {
-		return source, apierror.New(http.StatusBadRequest, "invalid_parameter", "service "+err.Error(), "correct ?service= or X-Service")
+		return source, apierror.New(http.StatusBadRequest, "invalid_parameter", "service "+err.Error(),
+			"correct ?service= or X-Service")
 	}
 	firstLine := cmp.Or(r.Header.Get("X-First-Line"), "1")
 	if source.FirstLine, err = strconv.Atoi(firstLine); err != nil || source.FirstLine < 1 {
@@ -121,7 +123,8 @@ func sourceOf(r *http.Request) (source Source, err error) {
 		return source, nil
 	}
 	source.Head, source.MayOverlap = r.Header.Get("X-Log-Head"), r.Header.Get("X-May-Overlap") == "true"
-	if source.LineKeys, err = byLine(r, "X-Line-Keys", func(key string) (string, error) { return key, nil }); err != nil {
+	asText := func(key string) (string, error) { return key, nil }
+	if source.LineKeys, err = byLine(r, "X-Line-Keys", asText); err != nil {
 		return source, err
 	}
 	source.Repeats, err = byLine(r, "X-Repeats", strconv.Atoi)
@@ -149,7 +152,8 @@ func openBody(r *http.Request, limits Limits, memory *claim) (io.ReadCloser, err
 	case "", "identity", "gzip", "x-gzip", "zstd":
 	default:
 		return nil, apierror.New(http.StatusUnsupportedMediaType, "unsupported_encoding",
-			fmt.Sprintf("Content-Encoding %.40q is not supported", encoding), "send the body plain, or with gzip or zstd")
+			fmt.Sprintf("Content-Encoding %.40q is not supported", encoding),
+			"send the body plain, or with gzip or zstd")
 	}
 	if r.ContentLength > limits.bodyBytes() {
 		return nil, readFailure(&http.MaxBytesError{}, limits)
@@ -170,7 +174,8 @@ func readFailure(err error, limits Limits) *apierror.Error {
 	}
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return apierror.New(http.StatusRequestEntityTooLarge, codeTooLarge,
-			fmt.Sprintf("the body is over the limit of %d MiB after decompression, so nothing was stored", limits.BodyMiB),
+			fmt.Sprintf("the body is over the limit of %d MiB after decompression, "+
+				"so nothing was stored", limits.BodyMiB),
 			"send smaller batches; `agentvitals send` splits a file by itself")
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -185,7 +190,8 @@ func storageFailure(err error) *apierror.Error {
 	const fix = "send the body again later; the service's log says what ClickHouse needs"
 	switch {
 	case errors.Is(err, errSpoolFull):
-		return apierror.New(http.StatusServiceUnavailable, codeSpoolFull, "ClickHouse is away and the spool is full", fix)
+		return apierror.New(http.StatusServiceUnavailable, codeSpoolFull,
+			"ClickHouse is away and the spool is full", fix)
 	case errors.Is(err, syscall.ENOSPC):
 		return apierror.New(http.StatusServiceUnavailable, "disk_full", "the disk that holds --data-dir is full",
 			"free some space, and send the body again")

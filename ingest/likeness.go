@@ -72,6 +72,7 @@ func matchByLikeness(b *batch, accounted map[uint64]bool, similar []storedRow) (
 
 // mayBe reports whether nothing shows that a stored row is another request.
 func (r *storedRow) mayBe(stored *storedRow) bool {
-	idsDiffer := r.RequestID != "" && stored.RequestID != "" && r.RequestID != stored.RequestID && !isMasked(r.RequestID)
+	idsDiffer := r.RequestID != "" && stored.RequestID != "" && r.RequestID != stored.RequestID &&
+		!isMasked(r.RequestID)
 	return !idsDiffer && (!r.Placed || !stored.Placed) // no configuration changes a place
 }

@@ -45,7 +45,8 @@ func (c *claim) hold(size int64) error {
 			"the body has too many records to hold at once, so nothing was stored", "send smaller batches")
 	case total > c.limit:
 		return apierror.New(http.StatusTooManyRequests, codeOverloaded,
-			"more is being posted than can be stored at once, so nothing of this body was", "send it again after Retry-After")
+			"more is being posted than can be stored at once, so nothing of this body was",
+			"send it again after Retry-After")
 	}
 	return nil
 }

@@ -36,27 +36,31 @@ func (in *Intake) postOTLP(rejectedKey string) gin.HandlerFunc {
 	return func(c *gin.Context) {
 		contentType := strings.ToLower(c.ContentType())
 		reply := otlpReply{c, contentType != otlpProtobuf}
-		result, failure := in.take(c, func(d *format.Decoder, body io.Reader, defaults format.Defaults, sink format.Sink) error {
+		decode := func(d *format.Decoder, body io.Reader, defaults format.Defaults, sink format.Sink) error {
 			if contentType != otlpProtobuf && contentType != otlpJSON {
 				return apierror.New(http.StatusUnsupportedMediaType, "unsupported_media_type",
-					fmt.Sprintf("Content-Type %.60q is not OTLP/HTTP", contentType), "send "+otlpProtobuf+" or "+otlpJSON)
+					fmt.Sprintf("Content-Type %.60q is not OTLP/HTTP", contentType),
+					"send "+otlpProtobuf+" or "+otlpJSON)
 			}
 			payload, err := io.ReadAll(body)
 			if err == nil {
 				err = d.DecodeOTLP(payload, reply.isJSON, defaults, sink)
 			}
 			if malformed, ok := errors.AsType[format.MalformedError](err); ok {
-				return apierror.New(http.StatusBadRequest, "malformed_otlp", malformed.Error(), "check the exporter's protocol; logs that are not OTLP go to /v1/requests")
+				return apierror.New(http.StatusBadRequest, "malformed_otlp", malformed.Error(),
+					"check the exporter's protocol; logs that are not OTLP go to /v1/requests")
 			}
 			return err
-		})
+		}
+		result, failure := in.take(c, decode)
 		if failure != nil {
 			reply.fail(failure)
 			return
 		}
 		var remarks []string
 		if result.Rejected > 0 {
-			remarks = append(remarks, fmt.Sprintf("%d rejected; the first: %s", result.Rejected, result.Errors[0].Message))
+			remarks = append(remarks,
+				fmt.Sprintf("%d rejected; the first: %s", result.Rejected, result.Errors[0].Message))
 		}
 		if len(result.Warnings) > 0 {
 			warnings.Do(func() { remarks = append(remarks, result.Warnings...) })
@@ -76,7 +80,8 @@ func (r otlpReply) succeed(rejectedKey string, rejected int, message string) {
 	case r.isJSON && message == "":
 		r.sendJSON(http.StatusOK, gin.H{})
 	case r.isJSON:
-		r.sendJSON(http.StatusOK, gin.H{"partialSuccess": gin.H{rejectedKey: strconv.Itoa(rejected), "errorMessage": message}})
+		partialSuccess := gin.H{rejectedKey: strconv.Itoa(rejected), "errorMessage": message}
+		r.sendJSON(http.StatusOK, gin.H{"partialSuccess": partialSuccess})
 	case message == "":
 		r.Data(http.StatusOK, otlpProtobuf, nil)
 	default:

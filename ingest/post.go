@@ -125,9 +125,11 @@ func (p *post) outOfRange(t time.Time) string {
 	stamp := t.UTC().Format(time.RFC3339)
 	switch {
 	case t.After(p.latest):
-		return fmt.Sprintf("time %s is more than %s ahead; check the sender's clock and time zone", stamp, p.limits.MaxAhead)
+		return fmt.Sprintf("time %s is more than %s ahead; check the sender's clock "+
+			"and time zone", stamp, p.limits.MaxAhead)
 	case p.limits.MaxAge > 0:
-		return fmt.Sprintf("time %s is more than %s ago (limits.max_age); `agentvitals check` reads logs of any age", stamp, p.limits.MaxAge)
+		return fmt.Sprintf("time %s is more than %s ago (limits.max_age); "+
+			"`agentvitals check` reads logs of any age", stamp, p.limits.MaxAge)
 	default:
 		return fmt.Sprintf("time %s is too early to be a request's; check the log's time format", stamp)
 	}

@@ -38,7 +38,8 @@ func (r *remarks) note(now time.Time, service string, result Result) {
 	}
 	for _, problem := range result.Errors {
 		if isNew(problem.Field) {
-			r.log.Warn("lines of a post were rejected", "service", service, "rejected", result.Rejected, "line", problem.Line, "cause", problem.Message)
+			r.log.Warn("lines of a post were rejected", "service", service,
+				"rejected", result.Rejected, "line", problem.Line, "cause", problem.Message)
 		}
 	}
 	for _, warning := range result.Warnings {

@@ -154,7 +154,8 @@ func (s *Spool) drain(store func([]*batch) error) error {
 			}
 			more, err := decodeSpooled(filepath.Ext(path), data)
 			if err != nil {
-				s.log.Error("a spool file is damaged and its requests are lost; setting it aside", "file", path+damaged, "error", err)
+				s.log.Error("a spool file is damaged and its requests are lost; setting it aside",
+					"file", path+damaged, "error", err)
 				if err := os.Rename(path, path+damaged); err != nil {
 					return err
 				}

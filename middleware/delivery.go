@@ -74,7 +74,8 @@ func (d *delivery) post(ctx context.Context, batch []byte) (int, error) {
 
 	if len(got.Errors)+len(got.Warnings) > 0 {
 		d.remarkLog.Do(func() {
-			d.logger.Warn("agentvitals: the service found fault with records", "errors", got.Errors, "warnings", got.Warnings)
+			d.logger.Warn("agentvitals: the service found fault with records",
+				"errors", got.Errors, "warnings", got.Warnings)
 		})
 	}
 	return got.Accepted, err

@@ -100,7 +100,8 @@ func (q *queue) run() {
 		}
 		if stats := q.snapshot(); stats.Dropped+stats.Rejected > logged {
 			q.lossLog.Do(func() {
-				q.logger.Warn("agentvitals: requests went unrecorded", "dropped", stats.Dropped, "rejected", stats.Rejected)
+				q.logger.Warn("agentvitals: requests went unrecorded",
+					"dropped", stats.Dropped, "rejected", stats.Rejected)
 				logged = stats.Dropped + stats.Rejected
 			})
 		}

@@ -23,8 +23,8 @@ type advice struct {
 	barePath, fullPath string // a key that holds no query, and what to log instead
 }
 
-// A tally is what the entries of one layout have shown.
-type tally struct {
+// A summary is what the entries of one layout have shown.
+type summary struct {
 	requests, accepted, writes int
 	service                    string
 
@@ -38,7 +38,7 @@ type tally struct {
 
 func headerBit(h request.Header) uint64 { return 1 << min(h.Slot, 63) }
 
-func (t *tally) count(e *entry, l *layout, r *request.Record, accepted bool) {
+func (t *summary) count(e *entry, l *layout, r *request.Record, accepted bool) {
 	if t.requests++; t.requests == 1 {
 		t.service = r.Service // a copy, unlike the record's other strings
 	}
@@ -84,25 +84,28 @@ var neededHeaders = []struct {
 // advise says, at the end of a log, what it lacks.
 func (s *stream) advise() {
 	requests := 0
-	for i := range s.tallies {
-		if t := &s.tallies[i]; t.requests > 0 {
+	for i := range s.summaries {
+		if t := &s.summaries[i]; t.requests > 0 {
 			s.adviseOn(s.vocabulary.layouts[i], t)
 			requests += t.requests
 		}
 	}
-	if requests == 0 && s.messages > 0 && !s.tallies[s.vocabulary.native.index].logged[request.Method] {
-		s.warn("no entry is a request in a known format; if these are requests, add a mapping to the configuration (docs/sources.md)")
+	if requests == 0 && s.messages > 0 && !s.summaries[s.vocabulary.native.index].logged[request.Method] {
+		s.warn("no entry is a request in a known format; if these are requests, " +
+			"add a mapping to the configuration (docs/sources.md)")
 	}
 }
 
-func (s *stream) adviseOn(l *layout, t *tally) {
+func (s *stream) adviseOn(l *layout, t *summary) {
 	a := l.advice
 	lacks := func(what, loss, remedy string) {
 		s.warn(fmt.Sprintf("the %s log has no %s, so %s; add %s to %s", l.name, what, loss, remedy, a.where))
 	}
 	lacksHeader := func(field request.Field, loss string, chances int) {
-		headers := slices.DeleteFunc(s.conventions.Headers(t.service), func(h request.Header) bool { return h.Field != field })
-		if t.logged[field] || len(headers) == 0 || slices.ContainsFunc(headers, func(h request.Header) bool { return t.headers&headerBit(h) != 0 }) {
+		ofOtherField := func(h request.Header) bool { return h.Field != field }
+		isLogged := func(h request.Header) bool { return t.headers&headerBit(h) != 0 }
+		headers := slices.DeleteFunc(s.conventions.Headers(t.service), ofOtherField)
+		if t.logged[field] || len(headers) == 0 || slices.ContainsFunc(headers, isLogged) {
 			return
 		}
 		h := headers[0]

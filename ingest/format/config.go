@@ -47,7 +47,9 @@ type Mapping struct {
 	ResponseHeaders string `yaml:"response_headers"`
 }
 
-var durationUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+var durationUnits = map[string]time.Duration{
+	"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
+}
 
 func (m Mapping) layout() (layout, error) {
 	l := layout{
@@ -77,7 +79,8 @@ func (m Mapping) layout() (layout, error) {
 		}
 	}
 	if len(marks) == 0 {
-		return l, errors.New("match: list the keys that mark this layout, or give keys for method, path or status under fields")
+		return l, errors.New("match: list the keys that mark this layout, or give keys for method, " +
+			"path or status under fields")
 	}
 	l.marks = [][]string{marks}
 	return l, nil

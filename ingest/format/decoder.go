@@ -69,7 +69,8 @@ func New(config Config) (*Decoder, error) {
 	}, err
 }
 
-// Reading stands for the release and the configuration, and so is equal for decoders that read logs alike. It is never 0.
+// Reading stands for the release and the configuration, so decoders that read logs alike have the same.
+// It is never 0.
 func (d *Decoder) Reading() uint32 { return d.reading }
 
 // Decode reads an uncompressed log to its end, in bounded memory, and tells
@@ -105,14 +106,14 @@ type stream struct {
 
 	splitting bool // only the wrappers matter
 
-	defaults Defaults
-	sink     Sink
-	err      error    // ends the reading
-	position Position // of the next entry
-	written  []byte   // the entry at hand, wrappers included
-	warned   map[string]struct{}
-	tallies  []tally // by layout
-	messages int     // entries that were no request at all
+	defaults  Defaults
+	sink      Sink
+	err       error    // ends the reading
+	position  Position // of the next entry
+	written   []byte   // the entry at hand, wrappers included
+	warned    map[string]struct{}
+	summaries []summary // by layout
+	messages  int       // entries that were no request at all
 }
 
 func (d *Decoder) open(defaults Defaults, sink Sink) *stream {
@@ -120,7 +121,8 @@ func (d *Decoder) open(defaults Defaults, sink Sink) *stream {
 	if !ok {
 		s = &stream{
 			Decoder: d, input: bufio.NewReaderSize(nil, 32<<10), buffer: make([]byte, 0, 64<<10),
-			builder: d.conventions.NewBuilder(), warned: map[string]struct{}{}, tallies: make([]tally, len(d.vocabulary.layouts)),
+			builder: d.conventions.NewBuilder(), warned: map[string]struct{}{},
+			summaries: make([]summary, len(d.vocabulary.layouts)),
 		}
 		s.entry = newEntry(d.vocabulary, s.builder)
 	}
@@ -145,7 +147,7 @@ func (s *stream) close() error {
 	s.input.Reset(nil)
 	s.sink, s.written = nil, nil
 	clear(s.warned)
-	clear(s.tallies)
+	clear(s.summaries)
 	s.streams.Put(s)
 	return err
 }

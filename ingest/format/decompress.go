@@ -60,8 +60,10 @@ func explainCompression(method string, err error) error {
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("the %s data is truncated: %w", method, err)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
-		return fmt.Errorf("the zstd data needs a window over %d MiB; compress it without --long or --ultra: %w", maxZstdWindow>>20, err)
-	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader), errors.Is(err, zstd.ErrCRCMismatch), errors.As(err, &corrupt):
+		return fmt.Errorf("the zstd data needs a window over %d MiB; "+
+			"compress it without --long or --ultra: %w", maxZstdWindow>>20, err)
+	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, gzip.ErrHeader),
+		errors.Is(err, zstd.ErrCRCMismatch), errors.As(err, &corrupt):
 		return fmt.Errorf("the %s data is corrupt: %w", method, err)
 	}
 	return fmt.Errorf("reading %s data: %w", method, err)

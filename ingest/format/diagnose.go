@@ -19,7 +19,8 @@ var (
 // diagnose says why an entry is not JSON. It quotes only the name of a key:
 // the parsers' own errors quote values, which may be secrets.
 func diagnose(object []byte) (field, message string) {
-	const cut = "the record is cut off before its end, so it is not valid JSON; if the gateway limits its lines, raise the limit (HAProxy: len 16384)"
+	const cut = "the record is cut off before its end, so it is not valid JSON; " +
+		"if the gateway limits its lines, raise the limit (HAProxy: len 16384)"
 	object = bytes.TrimSpace(appendUnescaped(nil, object))
 	var syntax *json.SyntaxError
 	// Unlike Unmarshal, a decoder does not call a missing end a syntax error.
@@ -54,7 +55,8 @@ func diagnose(object []byte) (field, message string) {
 
 var (
 	// Messages of nginx and its image, HAProxy and Envoy.
-	programMessage = regexp.MustCompile(`^(\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |nginx: |/docker-entrypoint\.sh: |\d\d-[\w-]+\.(env)?sh: ` +
+	programMessage = regexp.MustCompile(`^(\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |nginx: ` +
+		`|/docker-entrypoint\.sh: |\d\d-[\w-]+\.(env)?sh: ` +
 		`|\[(NOTICE|WARNING|ALERT)\] |\[[\d :.-]+\]\[\d+\]\[\w+\])`)
 	plainAccess = regexp.MustCompile(`"[A-Z]+ \S+( HTTP/[\d.]+)?"|\b[A-Z]{3,} /\S* HTTP/\d`)
 	afterWords  = regexp.MustCompile(`^[^"{]*\s\{"`)
@@ -69,13 +71,16 @@ func (s *stream) notJSON(line []byte, w wrapping) {
 	case programMessage.Match(head):
 		s.skip(w)
 	case bytes.ContainsAny(head, "\x00\x01\x02\x03\x04"):
-		s.reject("", "this is binary data, not JSON; only gzip and zstd are decompressed, and Fluent Bit needs \"format json_lines\"")
+		s.reject("", "this is binary data, not JSON; only gzip and zstd are decompressed, "+
+			"and Fluent Bit needs \"format json_lines\"")
 	case afterWords.Match(head):
-		s.reject("", "JSON follows words that are no known prefix, so it may only be quoted; if it is a record, have the shipper remove them")
+		s.reject("", "JSON follows words that are no known prefix, so it may only be quoted; "+
+			"if it is a record, have the shipper remove them")
 	case (bytes.Contains(head, []byte(`":`)) || bytes.HasSuffix(head, []byte("}"))) && jsonPiece.Match(head):
 		s.reject("", "the line is the end of a JSON record whose start is cut off")
 	case plainAccess.Match(head):
-		s.reject("", "this is a plain-text access log, which holds no agent id; have the gateway log JSON, as docs/sources.md shows for each")
+		s.reject("", "this is a plain-text access log, which holds no agent id; have the gateway log JSON, "+
+			"as docs/sources.md shows for each")
 	case w.depth > 0:
 		s.messages++
 		s.skip(w)

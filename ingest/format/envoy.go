@@ -24,7 +24,8 @@ func envoy() layout {
 			where: "its json_format", fixedKeys: true, mayOmitBlanks: true,
 			time: `start_time: "%START_TIME%"`, requestID: `request_id: "%REQ(X-REQUEST-ID)%"`,
 			header: func(h request.Header) string {
-				return fmt.Sprintf(`%s: "%%%s(%s)%%"`, flatKey(h, "req_", "res_"), byDirection(h, "REQ", "RESP"), strings.ToUpper(h.Name))
+				return fmt.Sprintf(`%s: "%%%s(%s)%%"`, flatKey(h, "req_", "res_"),
+					byDirection(h, "REQ", "RESP"), strings.ToUpper(h.Name))
 			},
 		},
 	}

@@ -32,8 +32,9 @@ var (
 	arrayStart    = regexp.MustCompile(`^\[\s*([{\[\]"]|$|(null|true|false|[-\d.]+)\s*[,\]])`) // and not "[NOTICE] …"
 	scalarStart   = regexp.MustCompile(`^("|(null|true|false|[-\d.]+)\s*([,\]]|$))`)
 	byteOrderMark = []byte("\uFEFF")
-	tooLarge      = fmt.Sprintf("the record is larger than the limit of %d KiB (%d MiB for an OTLP payload)", MaxRecordBytes>>10, maxPayloadBytes>>20)
-	tooDeep       = fmt.Sprintf("the record's nesting is deeper than the limit of %d levels", MaxNesting)
+	tooLarge      = fmt.Sprintf("the record is larger than the limit of %d KiB (%d MiB for an "+
+		"OTLP payload)", MaxRecordBytes>>10, maxPayloadBytes>>20)
+	tooDeep = fmt.Sprintf("the record's nesting is deeper than the limit of %d levels", MaxNesting)
 )
 
 func (f *framer) run() {
@@ -74,7 +75,8 @@ func (f *framer) run() {
 func (f *framer) wholeLine() bool {
 	line := f.restOfLine()
 	object := bytes.TrimSpace(line)
-	if len(line) > MaxRecordBytes || object[len(object)-1] != '}' || isOTLPJSON(object) || !f.object(object, f.wrapping) {
+	if len(line) > MaxRecordBytes || object[len(object)-1] != '}' || isOTLPJSON(object) ||
+		!f.object(object, f.wrapping) {
 		return false
 	}
 	f.found(object)

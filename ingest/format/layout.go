@@ -192,7 +192,9 @@ func (e *entry) findLayout() *layout {
 			return l
 		}
 	}
-	flatAgent := slices.ContainsFunc(e.headers, func(k *key) bool { return k.flat && k.header.Field == request.AgentID })
+	flatAgent := slices.ContainsFunc(e.headers, func(k *key) bool {
+		return k.flat && k.header.Field == request.AgentID
+	})
 	switch isNative := e.fits(e.native); {
 	case isNative && (!flatAgent || e.has("agent_id")):
 		return e.native

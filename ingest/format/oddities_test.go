@@ -33,7 +33,7 @@ func (r *readings) Accept(_ format.Position, record *request.Record) error {
 func (r *readings) Skip(format.Position, *request.Record) { *r = append(*r, "skipped") }
 func (*readings) Warn(string)                             {}
 
-func (r *readings) Reject(p format.Position, field, message string) {
+func (r *readings) Reject(_ format.Position, _, message string) {
 	cause, _, _ := strings.Cut(message, ",")
 	*r = append(*r, "rejected: "+cause)
 }

@@ -26,7 +26,8 @@ const (
 var (
 	otlpJSONKey = regexp.MustCompile(`"resource(Spans|Logs|_spans|_logs)"`)
 
-	errNotOTLPJSON     = errors.New("the payload is not valid OTLP JSON; ids must be hex, and attributes typed as in {\"stringValue\":…}")
+	errNotOTLPJSON = errors.New("the payload is not valid OTLP JSON; ids must be hex, " +
+		"and attributes typed as in {\"stringValue\":…}")
 	errNotOTLPProtobuf = errors.New("the payload is not valid OTLP protobuf, or is cut off")
 )
 
@@ -87,7 +88,8 @@ func isOTLPJSON(object []byte) bool {
 	if len(rest) > 0 && rest[0] != '"' {
 		rest = bytes.TrimLeft(rest, " \t\r\n")
 	}
-	return bytes.HasPrefix(rest, []byte(`"resource`)) && otlpJSONKey.Match(rest[:min(len(rest), len(`"resource_spans"`))])
+	return bytes.HasPrefix(rest, []byte(`"resource`)) &&
+		otlpJSONKey.Match(rest[:min(len(rest), len(`"resource_spans"`))])
 }
 
 // jsonPayload reads an export request that was found in a log.

@@ -22,8 +22,8 @@ func (s *stream) read(l *layout, w wrapping) {
 		d.DefaultAgentID = s.defaults.AgentID
 		s.warnForeign()
 	}
-	tally := &s.tallies[l.index]
-	durationUnit, misfit := e.fill(l, d, tally)
+	summary := &s.summaries[l.index]
+	durationUnit, misfit := e.fill(l, d, summary)
 	if l.adjust != nil && !l.adjust(e, d) {
 		s.skip(w)
 		return
@@ -40,7 +40,7 @@ func (s *stream) read(l *layout, w wrapping) {
 	fault := s.builder.Build()
 	record := &s.builder.Record
 	if d.Gateway {
-		tally.count(e, l, record, fault == nil)
+		summary.count(e, l, record, fault == nil)
 	}
 	switch {
 	case fault == request.ErrNoAgent && d.Gateway:
@@ -50,9 +50,11 @@ func (s *stream) read(l *layout, w wrapping) {
 	case fault != nil:
 		s.reject(fault.Field.String(), fault.Message)
 	case record.Write && !record.DryRun && l.cutPath != nil && l.cutPath(e):
-		s.reject("path", "path was cut short by the gateway, so a dry run cannot be told from a real write; docs/sources.md shows how to log all of it")
+		s.reject("path", "path was cut short by the gateway, so a dry run cannot be told from a real write; "+
+			"docs/sources.md shows how to log all of it")
 	case !timeOK:
-		s.reject("time", "time is not RFC 3339, nginx's 02/Jan/2006:15:04:05 -0700 or an epoch number, between 1971 and 2100")
+		s.reject("time", "time is not RFC 3339, nginx's 02/Jan/2006:15:04:05 -0700 or an epoch number, "+
+			"between 1971 and 2100")
 	default:
 		s.warnDoubts(!d.Unzoned, durationOK)
 		if s.err == nil {
@@ -63,7 +65,7 @@ func (s *stream) read(l *layout, w wrapping) {
 
 // fill copies the layout's values into the draft. It returns the unit of the
 // duration, and the first key that holds something other than its field can.
-func (e *entry) fill(l *layout, d *request.Draft, t *tally) (durationUnit time.Duration, misfit string) {
+func (e *entry) fill(l *layout, d *request.Draft, t *summary) (durationUnit time.Duration, misfit string) {
 	for _, source := range e.sourcesOf(l) {
 		v := &e.values[source.id]
 		t.logged[source.field] = true
@@ -169,7 +171,8 @@ func (s *stream) warnDoubts(zoned, durationOK bool) {
 		case request.OutcomeField:
 			s.warn("an outcome is not succeeded, failed or uncertain, and was ignored")
 		default:
-			s.warn(field.String() + " is redacted in the log, so it counts as absent; log its value, which is stored only as a keyed hash")
+			s.warn(field.String() + " is redacted in the log, so it counts as absent; log its value, " +
+				"which is stored only as a keyed hash")
 		}
 	}
 }
@@ -188,6 +191,7 @@ func (s *stream) other(w wrapping) {
 	case e.has("agent_id"), e.has("method"), e.has("path"), e.has("status"), e.has("operation"):
 		s.read(e.native, w)
 	default:
-		s.reject("", "the object is in no known format: it needs agent_id, method, path and status, or a mapping in the configuration (docs/sources.md)")
+		s.reject("", "the object is in no known format: it needs agent_id, method and path or operation, "+
+			"and status, or a mapping in the configuration (docs/sources.md)")
 	}
 }

@@ -112,7 +112,8 @@ func serviceName(resources message) string {
 				continue
 			}
 			name, anyValue := resource.keyValue()
-			if value := (message{rest: anyValue, malformed: resource.malformed}); string(name) == "service.name" && value.next() && value.tag == anyString {
+			value := message{rest: anyValue, malformed: resource.malformed}
+			if string(name) == "service.name" && value.next() && value.tag == anyString {
 				if service := request.Present(borrow(value.bytes)); !strings.HasPrefix(service, "unknown_service") {
 					return service
 				}

@@ -48,8 +48,9 @@ func (c *clock) parse(text string, local *time.Location) (t time.Time, zoned, ok
 		return parseTime(text, local)
 	}
 	end, fraction := dot+1, time.Duration(0)
-	for place := time.Second / 10; end < len(text) && '0' <= text[end] && text[end] <= '9'; end, place = end+1, place/10 {
+	for place := time.Second / 10; end < len(text) && '0' <= text[end] && text[end] <= '9'; place /= 10 {
 		fraction += time.Duration(text[end]-'0') * place
+		end++
 	}
 	if end > dot+1 && text[:dot] == string(c.before) && text[end:] == string(c.after) {
 		return c.second.Add(fraction), c.zoned, true

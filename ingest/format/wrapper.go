@@ -124,7 +124,8 @@ func (s *stream) value(value *fastjson.Value, w wrapping) {
 		case inner.Type() == fastjson.TypeString:
 			s.envelope(inner.GetStringBytes(), key == "log", w)
 			return
-		case inner.Type() == fastjson.TypeObject && !inner.Exists("file") && !inner.Exists("offset"): // not Filebeat's "log"
+		case inner.Type() == fastjson.TypeObject && !inner.Exists("file") && !inner.Exists("offset"):
+			// Filebeat's "log" has those keys, and is no wrapper.
 			if s.descend(&w) {
 				s.value(inner, w)
 			}

@@ -196,7 +196,9 @@ func (c *Conventions) register(field Field, names Names) ([]Header, error) {
 // CheckSource refuses to fill a field that is stored in clear from a header or
 // key that holds a credential.
 func CheckSource(field Field, name string) error {
-	for _, credential := range []string{"authorization", "cookie", "api-key", "apikey", "confirmation-token", "idempotency-key"} {
+	for _, credential := range []string{
+		"authorization", "cookie", "api-key", "apikey", "confirmation-token", "idempotency-key",
+	} {
 		if !field.Secret() && strings.HasSuffix(fold(name), credential) {
 			return fmt.Errorf("%s holds a secret, and %s is stored in clear", name, field)
 		}

@@ -24,7 +24,11 @@ func (e Effect) String() string { return effectNames[e] }
 
 // parseEffect returns zero for a word that names no effect.
 func parseEffect(word string) Effect {
-	return Effect(max(0, slices.IndexFunc(effectNames, func(name string) bool { return strings.EqualFold(name, word) })))
+	return Effect(max(0, indexOfWord(effectNames, word)))
+}
+
+func indexOfWord(words []string, word string) int {
+	return slices.IndexFunc(words, func(known string) bool { return strings.EqualFold(known, word) })
 }
 
 // An action is what a log shows of what a request asked for.

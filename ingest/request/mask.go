@@ -73,7 +73,8 @@ func (m *masker) place(text string) string {
 	return pathEscaper.Replace(m.replace(plain, true))
 }
 
-var pathEscaper = strings.NewReplacer("?", "%3F", "#", "%23", " ", "%20", "%", "%25", "\n", "%0A", "\r", "%0D", "\x00", "%00")
+var pathEscaper = strings.NewReplacer(
+	"?", "%3F", "#", "%23", " ", "%20", "%", "%25", "\n", "%0A", "\r", "%0D", "\x00", "%00")
 
 // message masks text by which requests are grouped, and so leaves no digest.
 func (m *masker) message(text string) string {

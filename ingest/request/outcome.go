@@ -3,7 +3,6 @@ package request
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strings"
 )
 
@@ -23,7 +22,7 @@ var outcomeNames = []string{Succeeded: "succeeded", Failed: "failed", Uncertain:
 func (o Outcome) String() string { return outcomeNames[o] }
 
 func parseOutcome(word string) (Outcome, bool) {
-	i := slices.IndexFunc(outcomeNames, func(name string) bool { return strings.EqualFold(name, word) })
+	i := indexOfWord(outcomeNames, word)
 	return Outcome(i), i >= 0
 }
 
@@ -50,6 +49,14 @@ var grpcCodes = []struct {
 	{"UNIMPLEMENTED", 501}, {"INTERNAL", 500}, {"UNAVAILABLE", 503}, {"DATA_LOSS", 500}, {"UNAUTHENTICATED", 401},
 }
 
+// grpcCamelNames match NotFound, as Envoy writes it.
+var grpcCamelNames = func() (names []string) {
+	for _, code := range grpcCodes {
+		names = append(names, strings.ReplaceAll(code.name, "_", ""))
+	}
+	return names
+}()
+
 const grpcOK, grpcCancelled, grpcUnknown = 0, 1, 2
 
 // parseGRPCCode reads 5, NOT_FOUND, not_found and NotFound.
@@ -61,9 +68,7 @@ func parseGRPCCode(text string) (int, bool) {
 		return code, 0 <= code && code < len(grpcCodes)
 	}
 	for code, known := range grpcCodes {
-		first, second, _ := strings.Cut(known.name, "_")
-		if strings.EqualFold(text, known.name) || second != "" && len(text) > len(first) &&
-			strings.EqualFold(text[:len(first)], first) && strings.EqualFold(text[len(first):], strings.ReplaceAll(second, "_", "")) {
+		if strings.EqualFold(text, known.name) || strings.EqualFold(text, grpcCamelNames[code]) {
 			return code, true
 		}
 	}

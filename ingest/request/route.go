@@ -65,8 +65,8 @@ func (r *route) parse(text string) (err error) {
 	if parts := pathSyntax.FindStringSubmatch(text); parts != nil {
 		r.method, pattern = strings.ToUpper(strings.TrimPrefix(parts[1], "*")), parts[2]
 	} else if r.isName = nameSyntax.MatchString(text); !r.isName {
-		return fmt.Errorf(`%q is not a route such as "POST /projects/{id}/purge", or an operation such as "purge_project"`,
-			text)
+		return fmt.Errorf(`%q is not a route such as "POST /projects/{id}/purge", `+
+			`or an operation such as "purge_project"`, text)
 	}
 	switch {
 	case r.effect != Read && isRead(r.method):
@@ -114,7 +114,8 @@ func appendRoute(route []byte, path string, isID func(string) bool) []byte {
 		// A colon starts a custom method, as in /jobs/17:cancel.
 		end, parameters := 0, -1
 		for ; end < len(path) && path[end] != '/' && path[end] != ':'; end++ {
-			if c := path[end]; parameters < 0 && (c == ';' || c == '&' || c == '%' && strings.HasPrefix(path[end:], "%3F{")) {
+			c := path[end]
+			if parameters < 0 && (c == ';' || c == '&' || c == '%' && strings.HasPrefix(path[end:], "%3F{")) {
 				parameters = end
 			}
 		}

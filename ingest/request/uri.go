@@ -54,10 +54,11 @@ func userinfoLength(rest string) int {
 	length := strings.LastIndexByte(authority, '@') + 1
 	name, port, hasColon := strings.Cut(authority, ":")
 	nextSegment, _, _ := strings.Cut(path, "/")
+	isPort := port != "" && isNumber(port) && (strings.Contains(name, ".") || !strings.Contains(nextSegment, "@"))
 	switch {
 	case !hasColon, strings.HasPrefix(name, "["), length > 0 && strings.Contains(authority[length:], "."):
 		return length
-	case length == 0 && port != "" && isNumber(port) && (strings.Contains(name, ".") || !strings.Contains(nextSegment, "@")):
+	case length == 0 && isPort:
 		return 0
 	}
 	// The "/" came before any likely host, so the password goes on to the "@" that one follows.

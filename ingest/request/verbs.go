@@ -35,7 +35,8 @@ func verbIn(name string) Effect {
 			}
 		}
 		if verb != 0 && (expectVerb || mayBeNoun && name == "") {
-			mayBeNoun = string(word) == "list" || string(word) == "search" || string(word) == "query" // as in list_delete
+			// In list_delete, the list is what is deleted.
+			mayBeNoun = string(word) == "list" || string(word) == "search" || string(word) == "query"
 			effect, expectVerb = max(effect, verb), false
 		}
 	}

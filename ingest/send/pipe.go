@@ -18,7 +18,9 @@ type pipe struct {
 }
 
 func newPipe(ctx context.Context, source io.Reader, tick func() error) *pipe {
-	return &pipe{ctx: ctx, source: source, tick: tick, ticker: time.NewTicker(time.Second), buffer: make([]byte, readBytes)}
+	return &pipe{
+		ctx: ctx, source: source, tick: tick, ticker: time.NewTicker(time.Second), buffer: make([]byte, readBytes),
+	}
 }
 
 func (p *pipe) Read(into []byte) (int, error) {
