@@ -114,7 +114,7 @@ services:
 				metrics.TokensIssued: 1, metrics.Confirmations: 3, metrics.TokensConsumed: 1,
 				metrics.ConfirmationFailures: 2, metrics.AgentFailures: 1, metrics.FailedExpired: 2,
 				metrics.Retries: 1, metrics.InferredRetries: 1, metrics.FutileRetries: 1,
-				metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 3, metrics.WithBodyHash: 5,
+				metrics.WithTokenIssued: 5, metrics.WithConfirmationToken: 5, metrics.WithIdempotencyKey: 5, metrics.WithBodyHash: 5,
 			}
 			if got := service.Totals()[metrics.AgentKey{Service: name, AgentID: "bot"}]; got == nil || *got != want {
 				t.Errorf("the counts are\n%+v, want\n%+v", got, want)
