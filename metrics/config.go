@@ -49,8 +49,8 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// args binds each duration, in milliseconds, under its name in the configuration.
-func (c Config) args(more ...any) []any {
+// Args binds each duration, in milliseconds, under its name in the configuration.
+func (c Config) Args(more ...any) []any {
 	ms := func(name string, d model.Duration) any {
 		return clickhouse.Named(name, time.Duration(d).Milliseconds())
 	}

@@ -40,7 +40,7 @@ func (v *inventory) damagedDays() (days []time.Time) {
 
 // args binds the durations, and as `gaps` the days that have lost requests, followed by more.
 func (v *inventory) args(config Config, more ...any) []any {
-	return config.args(append(more, namedDays("gaps", slices.Concat(v.expired, v.damagedDays())))...)
+	return config.Args(append(more, namedDays("gaps", slices.Concat(v.expired, v.damagedDays())))...)
 }
 
 // namedDays binds days as Unix times.
@@ -82,7 +82,7 @@ func (r *Refresher) inventory(ctx context.Context) (*inventory, error) {
 	if v.detached, err = r.db.DetachedParts(ctx, countingTables...); err != nil && !store.IsDenied(err) {
 		return nil, err
 	}
-	args := r.config.Load().args(clickhouse.Named("retries", 2*r.limits.sliceRows))
+	args := r.config.Load().Args(clickhouse.Named("retries", 2*r.limits.sliceRows))
 	if err := store.Each(ctx, r.db, query("storming", nil), args, func(agent *AgentKey) error {
 		v.storming[*agent] = true
 		return nil

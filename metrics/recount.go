@@ -30,7 +30,7 @@ func (p *pass) takeIn(ctx context.Context, c cohort) error {
 		First time.Time `ch:"first"`
 		Last  time.Time `ch:"last"`
 	}
-	if err := store.Each(ctx, p.db, query("presenters", nil), p.config.args(span.Args()...), func(r *presenter) error {
+	if err := store.Each(ctx, p.db, query("presenters", nil), p.config.Args(span.Args()...), func(r *presenter) error {
 		p.todo[recount].add(r.AgentKey, Range{r.First, r.Last.Add(time.Microsecond)}.Widen(time.Minute), 0)
 		return nil
 	}); err != nil {

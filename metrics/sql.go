@@ -43,6 +43,10 @@ func query(name string, data any) string {
 	return text.String()
 }
 
+// IdentitiesSQL returns a query for the identities of the requests in a count that depends on earlier requests.
+// It needs the Args of a Filter and of a Range.
+func (c Count) IdentitiesSQL() string { return query("identities", sqlCount{c}) }
+
 // standsAlone reports whether a request is in the count or not whatever came before it.
 func (c Count) standsAlone() bool { return catalogue[c].predicate != "" }
 

@@ -62,7 +62,7 @@ func (r *Report) csvColumns() []csvColumn {
 	for _, m := range csvMeasures() {
 		columns = append(columns, m.csvColumn())
 	}
-	for _, m := range []*measure{requests, writes, dryRuns, destructiveWrites, issued, consumed, confirmations, failures, retries} {
+	for _, m := range []*measure{requests, writes, dryRuns, destructiveWrites, issued, consumed, confirmations, failures, retried} {
 		columns = append(columns, csvColumn{"previous_" + m.name, func(a *Agent) string {
 			if a.Previous == nil {
 				return ""
@@ -93,7 +93,7 @@ func csvMeasures() []*measure {
 	for _, reason := range metrics.FailureReasons() {
 		measures = append(measures, counted(reason))
 	}
-	return append(measures, misused, unverified, retries, unsafeRetries, futileRetries, earlyRetries, duplicates,
+	return append(measures, misused, unverified, retried, unsafeRetries, futileRetries, earlyRetries, duplicates,
 		unresolved, conflictingKeys, withoutKey,
 		counted(metrics.ClientErrors), counted(metrics.RateLimited), counted(metrics.ServerErrors), principals)
 }

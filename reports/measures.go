@@ -55,7 +55,7 @@ var (
 	failures          = counted(metrics.ConfirmationFailures)
 	misused           = counted(metrics.TokensMisused)
 	unverified        = counted(metrics.TokensUnverified)
-	retries           = counted(metrics.Retries)
+	retried           = counted(metrics.Retries)
 	unsafeRetries     = counted(metrics.UnsafeRetries)
 	futileRetries     = counted(metrics.FutileRetries)
 	earlyRetries      = counted(metrics.EarlyRetries)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 )
 
 var (
@@ -120,7 +121,7 @@ func (r *DestructiveRoute) add(other DestructiveRoute) {
 }
 
 func (d *draft) readUnresolved(ctx context.Context) error {
-	counts, err := d.reader.UnresolvedCounts(ctx, d.Numbers, d.Filter, d.over, d.Now)
+	counts, err := retries.NewReader(d.DB, d.Numbers).UnresolvedCounts(ctx, d.Filter, d.over, d.Now)
 	for key, a := range d.agents {
 		*a.UnresolvedWrites = counts[key]
 	}

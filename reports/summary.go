@@ -62,7 +62,7 @@ func (d *draft) headlines() []Headline {
 	}
 	var headlines []Headline
 	agents := &measure{name: "agents", count: func(*metrics.Counts) uint64 { return 1 }}
-	for _, m := range []*measure{agents, requests, writes, destructiveWrites, failures, misused, retries, unsafeRetries} {
+	for _, m := range []*measure{agents, requests, writes, destructiveWrites, failures, misused, retried, unsafeRetries} {
 		total, known := m.sum(d.report.Agents)
 		h := Headline{Name: m.name, Partial: known < len(d.agents)}
 		if known > 0 || m.needs == 0 {

@@ -146,8 +146,8 @@ func (r *Report) wordRetries(s *section) {
 	r.sayHidden(s, "Idempotency keys are", unsafeRetries)
 	r.sayHidden(s, "Request bodies are", duplicates)
 	t, _ := r.ledger(
-		[]*measure{retries, unsafeRetries, futileRetries, earlyRetries, duplicates, unresolved, conflictingKeys, withoutKey},
-		[]*measure{unsafeRetries, duplicates, conflictingKeys, unresolved, futileRetries, earlyRetries, retries, withoutKey})
+		[]*measure{retried, unsafeRetries, futileRetries, earlyRetries, duplicates, unresolved, conflictingKeys, withoutKey},
+		[]*measure{unsafeRetries, duplicates, conflictingKeys, unresolved, futileRetries, earlyRetries, retried, withoutKey})
 	s.table(t, "The logs show no retries, and none of these writes.")
 }
 
@@ -229,7 +229,7 @@ func (r *Report) wordAgentTable(s *section) {
 			a.compared(failures, func(c *metrics.Counts) string {
 				return share(metrics.Fraction{Part: c[metrics.ConfirmationFailures], Whole: c[metrics.Confirmations]})
 			}),
-			a.compared(retries, func(c *metrics.Counts) string { return number(c[metrics.Retries]) }))
+			a.compared(retried, func(c *metrics.Counts) string { return number(c[metrics.Retries]) }))
 	}
 	s.table(t, "")
 	if r.forVendor() {

@@ -62,8 +62,8 @@ func (s *Server) numbers() metrics.Config { return s.config.Load().Numbers }
 func (s *Server) mountAPI(r endpoint.Router) {
 	reader := metrics.NewReader(s.readDB)
 	api.MountRequests(r, reader)
-	api.MountUnresolved(r, reader, s.numbers)
-	api.MountRetries(r, reader, s.numbers)
+	api.MountUnresolved(r, s.readDB, s.numbers)
+	api.MountRetries(r, s.readDB, s.numbers)
 	api.MountAgents(r, s.readMonitor)
 	api.MountAlerts(r, s.readMonitor)
 	api.MountSilences(r, s.monitor) // a change must not fail for the memory that readers hold

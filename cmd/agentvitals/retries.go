@@ -11,18 +11,18 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
-	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 )
 
 type retriesCommand struct {
 	serverFlags
 	scopeFlags
-	Limit int  `default:"5" placeholder:"N" help:"How many of the longest operations to show (default: ${default})."`
+	Limit int  `default:"5" placeholder:"N" help:"How many of the longest calls to show (default: ${default})."`
 	JSON  bool `help:"Print JSON."`
 }
 
 func (*retriesCommand) Help() string {
-	return `Shows one agent's attempts per operation and the gaps between them. Gaps that do not
+	return `Shows one agent's attempts per call and the gaps between them. Gaps that do not
 grow mean no backoff. Gaps that repeat in groups mean one retry loop inside another.
 
 Examples:
@@ -37,7 +37,7 @@ func (cmd *retriesCommand) Run(ctx context.Context, c *console) error {
 	}
 	query := cmd.query()
 	query.Set("limit", strconv.Itoa(cmd.Limit))
-	var pattern metrics.RetryPattern
+	var pattern retries.Pattern
 	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/retries", query, nil}, &pattern, cmd.JSON, func() {
 		if pattern.Retries == 0 {
 			fmt.Fprintln(c.stdout, "No retries by this agent in this range.")
@@ -47,27 +47,27 @@ func (cmd *retriesCommand) Run(ctx context.Context, c *console) error {
 	})
 }
 
-func printRetries(out io.Writer, p *metrics.RetryPattern) {
-	fmt.Fprintf(out, "Retries: %d. Operations that were retried: %d.\n", p.Retries, p.Operations)
+func printRetries(out io.Writer, p *retries.Pattern) {
+	fmt.Fprintf(out, "Retries: %d. Calls that were retried: %d.\n", p.Retries, p.Calls)
 	var sizes, gaps, longest [][]string
 	for _, size := range p.Attempts {
-		sizes = append(sizes, []string{strconv.Itoa(size.Attempts), strconv.Itoa(size.Operations)})
+		sizes = append(sizes, []string{strconv.Itoa(size.Attempts), strconv.Itoa(size.Calls)})
 	}
 	for _, g := range p.Gaps {
 		gaps = append(gaps, []string{strconv.Itoa(g.Attempt), strconv.Itoa(g.Retries), gapText(g.Min), gapText(g.Median), gapText(g.Max)})
 	}
 	for _, o := range p.Longest {
-		longest = append(longest, operationRow(&o))
+		longest = append(longest, callRow(&o))
 	}
 	fmt.Fprintln(out)
-	terminal.Table(out, []string{"attempts", "operations"}, sizes)
+	terminal.Table(out, []string{"attempts", "calls"}, sizes)
 	fmt.Fprintln(out)
 	terminal.Table(out, []string{"gap before attempt", "retries", "shortest", "median", "longest"}, gaps)
 	fmt.Fprintln(out)
-	terminal.Table(out, []string{"first request id", "operation", "attempts", "ended with", "gaps"}, longest)
+	terminal.Table(out, []string{"first request id", "call", "attempts", "ended with", "gaps"}, longest)
 }
 
-func operationRow(o *metrics.Operation) []string {
+func callRow(o *retries.Call) []string {
 	var gaps []string
 	for _, r := range o.Requests {
 		if r.Gap != nil {

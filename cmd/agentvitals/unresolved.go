@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 	"github.com/agentvitals/agentvitals/server/api"
 )
 
@@ -49,7 +50,7 @@ func (cmd *unresolvedCommand) Run(ctx context.Context, c *console) error {
 	})
 }
 
-func printUnresolved(out io.Writer, w *metrics.UnresolvedWrite) {
+func printUnresolved(out io.Writer, w *retries.UnresolvedWrite) {
 	line := func(label, text string) { fmt.Fprintf(out, "  %-16s%s\n", label, terminal.Text(text)) }
 	fmt.Fprintln(out, terminal.Text(w.AgentID+" on "+w.Service))
 	if w.TraceID != "" {

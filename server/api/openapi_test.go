@@ -19,7 +19,7 @@ import (
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/needs"
-	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -54,7 +54,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 
 	t.Run("the schemas have the fields of the types", func(t *testing.T) {
 		for name, value := range map[string]any{
-			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": metrics.RetryPattern{}, "Report": reports.Report{},
+			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": retries.Pattern{}, "Report": reports.Report{},
 			"AgentsPage": api.AgentsPage{}, "RequestsPage": api.RequestsPage{}, "UnresolvedPage": api.UnresolvedPage{},
 			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{}, "ReportsPage": api.ReportsPage{},
 			"SilenceList": api.SilenceList{}, "SilenceRequest": api.SilenceRequest{},

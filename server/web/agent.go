@@ -13,6 +13,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 )
 
 const (
@@ -39,12 +40,12 @@ type agentPage struct {
 	// The rest is unset if it made no request in the range.
 	Agent      *agentRow
 	Charts     agentCharts
-	Retries    *metrics.RetryPattern // nil if it could not be read
-	Unresolved *unresolved           // likewise
+	Retries    *retries.Pattern // nil if it could not be read
+	Unresolved *unresolved      // likewise
 }
 
 type unresolved struct {
-	Writes []metrics.UnresolvedWrite
+	Writes []retries.UnresolvedWrite
 	More   string // links to the whole list, if this is not all
 }
 
@@ -113,8 +114,9 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 
 	briefly, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	calls := retries.NewReader(s.DB, s.Numbers())
 	wanted.Go(func() error {
-		pattern, err := s.reader.Retries(briefly, s.Numbers(), filter, page.Range, longestRetries)
+		pattern, err := calls.Pattern(briefly, filter, page.Range, longestRetries)
 		if err == nil {
 			page.Retries = pattern
 		}
@@ -122,10 +124,8 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	})
 	wanted.Go(func() error {
 		over := page.Range
-		if a.FirstWrite != nil && a.FirstWrite.After(over.From) { // the search costs a query a day, traffic or not
-			over.From = a.FirstWrite.Truncate(time.Minute)
-		}
-		writes, next, err := s.reader.Unresolved(briefly, s.Numbers(), metrics.UnresolvedQuery{Filter: filter, Range: over, Now: page.Now, Limit: unresolvedRows})
+		query := retries.UnresolvedQuery{Filter: filter, Range: over, Now: page.Now, Limit: unresolvedRows}
+		writes, next, err := calls.Unresolved(briefly, query)
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,7 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	return needed.Wait()
 }
 
-// AttemptShare is the length of a bar in the list of attempts per operation.
-func (p agentPage) AttemptShare(count metrics.AttemptCount) string {
-	return width(float64(count.Operations) / float64(p.Retries.Operations))
+// AttemptShare is the length of a bar in the list of attempts per call.
+func (p agentPage) AttemptShare(count retries.AttemptCount) string {
+	return width(float64(count.Calls) / float64(p.Retries.Calls))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
 	"github.com/agentvitals/agentvitals/simulate"
@@ -115,12 +116,12 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("retries and unresolved writes are the API's", func(t *testing.T) {
-		var retries metrics.RetryPattern
+		var pattern retries.Pattern
 		var unresolved api.UnresolvedPage
-		s.Get("/v1/retries?agent_id=faulty", &retries)
+		s.Get("/v1/retries?agent_id=faulty", &pattern)
 		s.Get("/v1/unresolved?agent_id=faulty", &unresolved)
-		open(t, s, faultyPage).says(fmt.Sprintf("2 attempts%d", retries.Attempts[0].Operations),
-			retries.Longest[0].Last.String(), unresolved.Unresolved[0].Advice)
+		open(t, s, faultyPage).says(fmt.Sprintf("2 attempts%d", pattern.Attempts[0].Calls),
+			pattern.Longest[0].Last.String(), unresolved.Unresolved[0].Advice)
 	})
 
 	t.Run("what a log cannot show is not a zero", func(t *testing.T) {

@@ -1,4 +1,4 @@
-package metrics_test
+package retries_test
 
 import (
 	"fmt"
@@ -10,7 +10,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 	"github.com/agentvitals/agentvitals/server/servertest"
 	"github.com/agentvitals/agentvitals/simulate"
 )
@@ -44,20 +46,25 @@ func storyLog(t testing.TB, agent string, lines ...string) string {
 	return log.String()
 }
 
-// readerOf delivers a log twice, as shippers do, and counts it.
-func readerOf(t testing.TB, log string) *metrics.Reader {
+func readerOf(t testing.TB, log string) *retries.Reader {
+	t.Helper()
+	return retries.NewReader(stored(t, log), metrics.DefaultConfig())
+}
+
+// stored delivers a log twice, as shippers do, and counts it.
+func stored(t testing.TB, log string) *store.DB {
 	t.Helper()
 	service := servertest.Start(t, storiesBegin.Add(48*time.Hour))
 	service.Post(log)
 	service.Post(log)
 	service.Refresh()
-	return metrics.NewReader(service.DB)
+	return service.DB
 }
 
-func allUnresolved(t testing.TB, reader *metrics.Reader, q metrics.UnresolvedQuery) (all []metrics.UnresolvedWrite) {
+func allUnresolved(t testing.TB, reader *retries.Reader, q retries.UnresolvedQuery) (all []retries.UnresolvedWrite) {
 	t.Helper()
 	for {
-		page, next, err := reader.Unresolved(t.Context(), metrics.DefaultConfig(), q)
+		page, next, err := reader.Unresolved(t.Context(), q)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -132,7 +139,7 @@ func TestUnresolvedWrites(t *testing.T) {
 		}
 	}
 	day := metrics.Window(storiesBegin.Add(12*time.Hour), 24*time.Hour)
-	for _, w := range allUnresolved(t, readerOf(t, log), metrics.UnresolvedQuery{Range: day, Now: day.To, Limit: 5}) {
+	for _, w := range allUnresolved(t, readerOf(t, log), retries.UnresolvedQuery{Range: day, Now: day.To, Limit: 5}) {
 		line := fmt.Sprint(w.RequestIDs, " ", w.NextStep)
 		if w.LastConfirmed != nil {
 			line += " after " + w.LastConfirmed.RequestID
@@ -151,7 +158,7 @@ func TestAnAgentHasTenMinutesToSettleAWrite(t *testing.T) {
 	reader := readerOf(t, storyLog(t, "bot", "0s DELETE /a 502"))
 	for since, want := range map[time.Duration]int{10*time.Minute - time.Microsecond: 0, 10 * time.Minute: 1} {
 		now := storiesBegin.Add(since)
-		if got := allUnresolved(t, reader, metrics.UnresolvedQuery{Range: metrics.Window(now, time.Hour), Now: now, Limit: 1}); len(got) != want {
+		if got := allUnresolved(t, reader, retries.UnresolvedQuery{Range: metrics.Window(now, time.Hour), Now: now, Limit: 1}); len(got) != want {
 			t.Errorf("%s on, got %v", since, got)
 		}
 	}
@@ -204,7 +211,7 @@ func TestUncertainWritesAreThoseOfTheDefinition(t *testing.T) {
 	}
 
 	days := metrics.Window(storiesBegin.Add(30*time.Hour), 48*time.Hour)
-	for _, w := range allUnresolved(t, readerOf(t, storyLog(t, "bot", story...)), metrics.UnresolvedQuery{Range: days, Now: days.To, Limit: 30}) {
+	for _, w := range allUnresolved(t, readerOf(t, storyLog(t, "bot", story...)), retries.UnresolvedQuery{Range: days, Now: days.To, Limit: 30}) {
 		got = append(got, w.Failed.RequestID)
 	}
 	if diff := cmp.Diff(want, got); diff != "" || len(want) < 50 {
@@ -220,14 +227,14 @@ func TestTheCountsOfShortRangesAddUpToTheList(t *testing.T) {
 
 	sum := 0
 	for from := day.From; from.Before(day.To); from = from.Add(34 * time.Minute) {
-		counts, err := reader.UnresolvedCounts(t.Context(), metrics.DefaultConfig(), bot, metrics.Range{From: from, To: from.Add(34 * time.Minute)}, day.To)
+		counts, err := reader.UnresolvedCounts(t.Context(), bot, metrics.Range{From: from, To: from.Add(34 * time.Minute)}, day.To)
 		if err != nil || len(counts) > 1 {
 			t.Fatal(counts, err)
 		}
 		sum += int(counts[metrics.AgentKey{Service: "default", AgentID: "bot"}])
 	}
-	list := allUnresolved(t, reader, metrics.UnresolvedQuery{Filter: bot, Range: day, Now: day.To, Limit: 1000})
-	if sum != len(list) || !slices.ContainsFunc(list, func(w metrics.UnresolvedWrite) bool { return w.Kind == metrics.UnfinishedTrace }) {
+	list := allUnresolved(t, reader, retries.UnresolvedQuery{Filter: bot, Range: day, Now: day.To, Limit: 1000})
+	if sum != len(list) || !slices.ContainsFunc(list, func(w retries.UnresolvedWrite) bool { return w.Kind == retries.UnfinishedTrace }) {
 		t.Errorf("the ranges count %d, and the list has %d", sum, len(list))
 	}
 }
@@ -239,10 +246,10 @@ func BenchmarkUnresolved(b *testing.B) {
 	for body := range simulate.Load(1, 1000, 20e6/week.To.Sub(week.From).Seconds(), week.From).Bodies(week.From, week.To, 50_000) {
 		service.Post(string(body))
 	}
-	reader, config := metrics.NewReader(service.DB), metrics.DefaultConfig()
+	reader := retries.NewReader(service.DB, metrics.DefaultConfig())
 	b.Run("counts", func(b *testing.B) {
 		for b.Loop() {
-			if counts, err := reader.UnresolvedCounts(b.Context(), config, metrics.Filter{}, week, week.To); len(counts) == 0 {
+			if counts, err := reader.UnresolvedCounts(b.Context(), metrics.Filter{}, week, week.To); len(counts) == 0 {
 				b.Fatal("none were found: ", err)
 			}
 		}
@@ -250,7 +257,7 @@ func BenchmarkUnresolved(b *testing.B) {
 	for name, filter := range map[string]metrics.Filter{"fleet": {}, "agent": {AgentID: "agent-00010"}} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if page, _, err := reader.Unresolved(b.Context(), config, metrics.UnresolvedQuery{Filter: filter, Range: week, Now: week.To, Limit: 100}); len(page) == 0 {
+				if page, _, err := reader.Unresolved(b.Context(), retries.UnresolvedQuery{Filter: filter, Range: week, Now: week.To, Limit: 100}); len(page) == 0 {
 					b.Fatal("none were found: ", err)
 				}
 			}

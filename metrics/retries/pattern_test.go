@@ -1,4 +1,4 @@
-package metrics_test
+package retries_test
 
 import (
 	"fmt"
@@ -8,11 +8,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/metrics/retries"
 )
 
-func retriesOf(t *testing.T, reader *metrics.Reader, agent string, over metrics.Range) *metrics.RetryPattern {
+func retriesOf(t *testing.T, reader *retries.Reader, agent string, over metrics.Range) *retries.Pattern {
 	t.Helper()
-	pattern, err := reader.Retries(t.Context(), metrics.DefaultConfig(), metrics.Filter{AgentID: agent}, over, 4)
+	pattern, err := reader.Pattern(t.Context(), metrics.Filter{AgentID: agent}, over, 4)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,9 +34,9 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 	got := retriesOf(t, reader, "bot", metrics.Range{From: storiesBegin, To: storiesBegin.Add(24 * time.Hour)})
 
 	var longest []string
-	for _, operation := range got.Longest {
-		line := fmt.Sprintf("%s: %d attempts, %d restarts:", operation.Last, operation.Attempts, operation.Restarts)
-		for _, r := range operation.Requests {
+	for _, call := range got.Longest {
+		line := fmt.Sprintf("%s: %d attempts, %d restarts:", call.Last, call.Attempts, call.Restarts)
+		for _, r := range call.Requests {
 			if r.Gap != nil {
 				line += fmt.Sprintf(" +%vs", *r.Gap)
 			}
@@ -52,10 +53,10 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 		t.Error(diff)
 	}
 	got.Longest = nil
-	if diff := cmp.Diff(&metrics.RetryPattern{
-		Retries: 12, Operations: 5,
-		Attempts: []metrics.AttemptCount{{Attempts: 2, Operations: 2}, {Attempts: 3, Operations: 1}, {Attempts: 4, Operations: 1}, {Attempts: 6, Operations: 1}},
-		Gaps: []metrics.GapSummary{
+	if diff := cmp.Diff(&retries.Pattern{
+		Retries: 12, Calls: 5,
+		Attempts: []retries.AttemptCount{{Attempts: 2, Calls: 2}, {Attempts: 3, Calls: 1}, {Attempts: 4, Calls: 1}, {Attempts: 6, Calls: 1}},
+		Gaps: []retries.GapSummary{
 			{Attempt: 2, Retries: 4, Min: 0.25, Median: 1.5, Max: 10800},
 			{Attempt: 3, Retries: 3, Min: 0.25, Median: 2, Max: 2},
 			{Attempt: 4, Retries: 2, Min: 4, Median: 4.25, Max: 4.5},
@@ -68,10 +69,11 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 }
 
 func TestTheAttemptsOfAnyRangeAddUpToItsRetries(t *testing.T) {
-	reader := readerOf(t, storyLog(t, "bot", randomStory(3, "", "", "count=1", "count=2", "body=x")...))
+	db := stored(t, storyLog(t, "bot", randomStory(3, "", "", "count=1", "count=2", "body=x")...))
+	reader := retries.NewReader(db, metrics.DefaultConfig())
 	for _, length := range []time.Duration{20 * time.Minute, 3 * time.Hour, 24 * time.Hour} {
 		over := metrics.Window(storiesBegin.Add(9*time.Hour), length)
-		totals, err := reader.Totals(t.Context(), metrics.Filter{}, over)
+		totals, err := metrics.NewReader(db).Totals(t.Context(), metrics.Filter{}, over)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,0 +1,4 @@
+{{template "unresolved.sql" .}}
+SELECT service, agent_id, count() AS writes
+FROM unresolved
+GROUP BY service, agent_id
