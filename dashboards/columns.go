@@ -40,6 +40,11 @@ func plain(name, title string) column {
 // text is never read as a number, so that an agent named 007 keeps its zeros, in links too.
 func text(name, title string) column { return plain(name, title).with("unit", "string") }
 
+// key is text that links are made from. A link gets what a cell shows, so an empty one must show nothing.
+func key(name, title string) column {
+	return column{name: name}.with("displayName", title).with("noValue", "").with("unit", "string")
+}
+
 func moment(name, title string) column {
 	return plain(name, title).with("unit", "dateTimeAsIso").wide(170)
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
@@ -32,7 +33,7 @@ type Dashboard struct {
 // Build returns the four dashboards. Their links to the built-in pages start with publicURL.
 func Build(publicURL string) ([]Dashboard, error) {
 	var all []Dashboard
-	for _, l := range []layout{fleet(), agent(), security(), pipeline()} {
+	for _, l := range layouts() {
 		model, err := l.build(publicURL)
 		if err != nil {
 			return nil, fmt.Errorf("building the dashboard %s: %w", l.uid, err)
@@ -46,12 +47,15 @@ func Build(publicURL string) ([]Dashboard, error) {
 	return all, nil
 }
 
+func layouts() []layout { return []layout{fleet(), agent(), security(), pipeline()} }
+
 // A layout is what sets one dashboard apart.
 type layout struct {
 	uid, title, description string
 	since                   string // the start of its default range
 	page                    link   // the built-in page that shows the same
 	variables               []variable
+	takesAll                bool // its service and agent can be All
 	annotations             []annotation
 	rows                    []row
 }
@@ -71,10 +75,7 @@ func (l layout) build(publicURL string) (dashboard.Dashboard, error) {
 		Time(l.since, "now").Refresh("1m").Tooltip(dashboard.DashboardCursorSyncCrosshair).
 		Variables(l.variables).Annotations(l.annotations).
 		WithVariable(dashboard.NewConstantVariableBuilder("pages").Value(dashboard.StringOrMap{String: &publicURL})).
-		Link(dashboard.NewDashboardLinkBuilder("Dashboards").
-			Type(dashboard.DashboardLinkTypeDashboards).Tags([]string{folder}).IncludeVars(true).KeepTime(true)).
-		Link(dashboard.NewDashboardLinkBuilder(l.page.Title).
-			Type(dashboard.DashboardLinkTypeLink).Url(l.page.URL).Tags([]string{}).Icon("external link").TargetBlank(true))
+		Links(l.links())
 	var id uint32
 	for _, r := range l.rows {
 		for _, p := range r.panels {
@@ -84,4 +85,19 @@ func (l layout) build(publicURL string) (dashboard.Dashboard, error) {
 		}
 	}
 	return b.Build()
+}
+
+// links lead to the other dashboards and to the built-in page. The choice of service and agent
+// goes only to a dashboard that can take it, whatever it is: All would leave the Agent dashboard empty.
+func (l layout) links() (links []cog.Builder[dashboard.DashboardLink]) {
+	to := func(title, url string) *dashboard.DashboardLinkBuilder {
+		return dashboard.NewDashboardLinkBuilder(title).Type(dashboard.DashboardLinkTypeLink).Url(url).Tags([]string{})
+	}
+	for _, other := range layouts() {
+		if other.uid != l.uid {
+			links = append(links,
+				to(other.title, "/d/"+other.uid).Icon("dashboard").KeepTime(true).IncludeVars(other.takesAll))
+		}
+	}
+	return append(links, to(l.page.Title, l.page.URL).Icon("external link").TargetBlank(true))
 }

@@ -1,6 +1,7 @@
 package dashboards_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"os"
@@ -111,6 +112,48 @@ func TestNoDataIsNeverGreen(t *testing.T) {
 	}
 }
 
+// shownWhenEmpty returns what an empty cell of a column shows. Grafana puts that into links.
+func shownWhenEmpty(p dashboard.Panel, column string) string {
+	shown := *p.FieldConfig.Defaults.NoValue
+	for _, override := range p.FieldConfig.Overrides {
+		for _, property := range override.Properties {
+			if override.Matcher.Options == column && property.Id == "noValue" {
+				shown = property.Value.(string)
+			}
+		}
+	}
+	return shown
+}
+
+func TestNoLinkCarriesAllToAVariableThatLacksIt(t *testing.T) {
+	models := map[string]model{}
+	for _, d := range build(t) {
+		var m model
+		if err := json.Unmarshal(d.JSON, &m); err != nil {
+			t.Fatal(err)
+		}
+		models["/d/"+d.UID] = m
+	}
+	for from, m := range models {
+		reached := 0
+		for _, link := range m.Links {
+			to, known := models[*cmp.Or(link.Url, new(""))]
+			if !known {
+				continue
+			}
+			reached++
+			for _, v := range to.Templating.List {
+				if link.IncludeVars && (v.Name == "service" || v.Name == "agent") && !*v.IncludeAll {
+					t.Errorf("%s carries its %s to %s", from, v.Name, *link.Url)
+				}
+			}
+		}
+		if reached != len(models)-1 {
+			t.Errorf("%s links to %d other dashboards", from, reached)
+		}
+	}
+}
+
 func TestLinksUseWhatTheirPanelHasAndEncodeIt(t *testing.T) {
 	followed := 0
 	for _, p := range panels(t) {
@@ -121,6 +164,9 @@ func TestLinksUseWhatTheirPanelHasAndEncodeIt(t *testing.T) {
 				for _, use := range regexp.MustCompile(`\$\{(__data\.fields\.)?([a-z]\w*):?(\w*)\}`).FindAllStringSubmatch(address, -1) {
 					if _, has := columns[use[2]]; use[1] != "" && !has {
 						t.Errorf("%s links by %s, which is not one of its columns", *p.Title, use[2])
+					}
+					if use[1] != "" && shownWhenEmpty(p, use[2]) != "" {
+						t.Errorf("%s would link by %q where %s is empty", *p.Title, shownWhenEmpty(p, use[2]), use[2])
 					}
 					if use[2] != "pages" && use[3] != "percentencode" {
 						t.Errorf("%s does not encode %s", *p.Title, use[0])

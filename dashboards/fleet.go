@@ -9,7 +9,7 @@ import (
 func fleet() layout {
 	return layout{
 		uid: fleetUID, title: "Fleet", description: "Which agents are heading for an incident, worst first.",
-		since: "now-24h", page: page("Open agentvitals", "/"), variables: filters(true),
+		since: "now-24h", page: page("Open agentvitals", "/"), variables: filters(true), takesAll: true,
 		rows: []row{
 			rowOf(4, panel{
 				title: "Agents", width: 16, query: rows(sql("statuses", nil)), show: stats(),
@@ -52,7 +52,7 @@ func fleet() layout {
 const serviceLabel = "${__field.labels.service}"
 
 func agentColumns() []column {
-	return []column{text("agent_id", "Agent").wide(180).to(thisRow().dashboard(), thisRow().page()), text("service", "Service").wide(120)}
+	return []column{key("agent_id", "Agent").wide(180).to(thisRow().dashboard(), thisRow().page()), key("service", "Service").wide(120)}
 }
 
 // A namedShare is a ratio among the columns of agent_numbers.
@@ -96,9 +96,9 @@ func openAlerts() panel {
 			"Evidence leads to the requests behind it.",
 		empty: "No open alerts as of the last evaluation",
 		columns: slices.Concat([]column{status("severity", "Severity").coloured(), text("rule", "Rule").wide(170)}, agentColumns(), []column{
-			text("summary", "Summary").wide(500), text("only", "Evidence").wide(170).to(thisRow().evidence()),
+			text("summary", "Summary").wide(500), key("only", "Evidence").wide(170).to(thisRow().evidence()),
 			moment("fired_at", "Since"), text("silence", "Silence"), text("suggested_fix", "What to do").wide(300),
-			text("evidence_from", "Evidence from"), text("evidence_to", "Evidence to"),
+			key("evidence_from", "Evidence from"), key("evidence_to", "Evidence to"),
 		}),
 	}
 }

@@ -10,7 +10,7 @@ func security() layout {
 	}
 	return layout{
 		uid: securityUID, title: "Security", description: "Token misuse, destructive and unattributed writes, new agents, and who silenced what.",
-		since: "now-24h", page: page("Open agentvitals", "/"), variables: filters(true),
+		since: "now-24h", page: page("Open agentvitals", "/"), variables: filters(true), takesAll: true,
 		rows: []row{
 			rowOf(4, panel{
 				title: "In this range", width: 16, query: rows(sql("security_totals", names(sums))), show: stats(), columns: sums,
