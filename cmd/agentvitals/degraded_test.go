@@ -19,7 +19,7 @@ import (
 
 // onCall is a webhook that keeps each alert as a line of "NAME STATUS SEVERITY SUMMARY".
 type onCall struct {
-	t     *testing.T
+	t     testing.TB
 	mu    sync.Mutex
 	lines string
 }
@@ -50,7 +50,7 @@ func (o *onCall) await(text string) {
 	})
 }
 
-func serveWatched(t *testing.T, dataDir string) (*process, *onCall) {
+func serveWatched(t testing.TB, dataDir string) (*process, *onCall) {
 	o := &onCall{t: t}
 	receiver := httptest.NewServer(o)
 	t.Cleanup(receiver.Close)

@@ -19,7 +19,7 @@ import (
 
 // A process is `agentvitals serve` in a process of its own, on the real clock.
 type process struct {
-	t       *testing.T
+	t       testing.TB
 	url     string
 	dataDir string
 	logFile string
@@ -27,7 +27,7 @@ type process struct {
 	process *exec.Cmd
 }
 
-func serveOn(t *testing.T, dataDir string, args ...string) *process {
+func serveOn(t testing.TB, dataDir string, args ...string) *process {
 	t.Helper()
 	address := needs.FreeAddress(t)
 	s := &process{t: t, url: "http://" + address, dataDir: dataDir, logFile: filepath.Join(t.TempDir(), "log")}

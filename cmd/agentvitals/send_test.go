@@ -74,7 +74,7 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 	}
 }
 
-func writeLog(t *testing.T, path, text string) string {
+func writeLog(t testing.TB, path, text string) string {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
