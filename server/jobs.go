@@ -10,23 +10,16 @@ import (
 
 // A job is work that the service does again and again. Neither an error nor a panic ends it.
 type job struct {
-	doing    string // such as "applying retention"
+	doing string // such as "applying retention"
+	// interval is nil for a loop, which returns only at shutdown or with a panic.
 	interval func() time.Duration
 	run      func(context.Context) error
 	// problem goes on the health board while it keeps failing. The default is a warning that names it.
 	problem health.Problem
-	// endless means that run returns only at shutdown, or with a panic.
-	endless bool
 }
 
 func each(interval time.Duration) func() time.Duration {
 	return func() time.Duration { return interval }
-}
-
-// endless returns the job of a loop that deals with its own errors.
-func endless(doing string, loop func(context.Context), problem health.Problem) job {
-	run := func(ctx context.Context) error { loop(ctx); return nil }
-	return job{doing: doing, interval: each(time.Second), run: run, problem: problem, endless: true}
 }
 
 const seeTheLog = "The service's log has the cause."
@@ -35,7 +28,7 @@ const seeTheLog = "The service's log has the cause."
 func (s *Server) jobs() (jobs []job) {
 	o := s.options
 	if !o.NoEvaluate {
-		jobs = append(jobs, endless("delivering messages", s.outbox.Run, health.Problem{}))
+		jobs = append(jobs, job{doing: "delivering messages", run: s.outbox.Run})
 	}
 	if o.Manual {
 		return jobs
@@ -44,7 +37,7 @@ func (s *Server) jobs() (jobs []job) {
 		job{doing: "probing storage", interval: each(probeInterval), run: s.Probe},
 		job{doing: "watching for problems", interval: each(time.Second), run: s.CheckHealth})
 	if o.Engine != nil {
-		jobs = append(jobs, endless("keeping disk space in reserve", o.Engine.KeepReserve, health.Problem{}))
+		jobs = append(jobs, job{doing: "keeping disk space in reserve", run: o.Engine.KeepReserve})
 	}
 	if o.NoEvaluate {
 		return jobs
@@ -52,7 +45,7 @@ func (s *Server) jobs() (jobs []job) {
 	refresh := func(ctx context.Context) error { return s.refresher.Run(ctx, s.yieldToIngest, o.Log) }
 	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
 	return append(jobs,
-		job{doing: "refreshing the counts", interval: each(time.Second), run: refresh, endless: true, problem: health.Problem{
+		job{doing: "refreshing the counts", run: refresh, problem: health.Problem{
 			Cause: health.CountingStalled, Critical: true, Summary: "Counting keeps failing, so new requests raise no alert.",
 		}},
 		job{doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate, problem: health.Problem{
@@ -74,17 +67,11 @@ func (s *Server) keep(ctx context.Context, j job) {
 	}
 	j.problem.SuggestedFix = seeTheLog
 	for failures, logged := 0, ""; ctx.Err() == nil; {
-		began := time.Now()
-		recovered := time.AfterFunc(time.Minute, func() {
-			if j.endless {
-				s.health.Report(j.doing)
-			}
-		})
-		err := panics.Catch(func() error { return j.run(ctx) })()
-		recovered.Stop()
-
-		pause := j.interval()
-		if err == nil || ctx.Err() != nil {
+		began, pause := time.Now(), time.Second
+		if j.interval != nil {
+			pause = j.interval()
+		}
+		if err := s.runOnce(ctx, j); err == nil || ctx.Err() != nil {
 			failures, logged = 0, ""
 			s.health.Report(j.doing)
 		} else {
@@ -102,6 +89,13 @@ func (s *Server) keep(ctx context.Context, j job) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (s *Server) runOnce(ctx context.Context, j job) error {
+	if j.interval == nil { // a loop has recovered once it has run for a while
+		defer time.AfterFunc(time.Minute, func() { s.health.Report(j.doing) }).Stop()
+	}
+	return panics.Catch(func() error { return j.run(ctx) })()
 }
 
 // yieldToIngest holds the refresher back during a burst. Senders get their

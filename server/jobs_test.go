@@ -13,17 +13,17 @@ import (
 )
 
 func TestAJobThatPanicsIsTriedAgainAndIsAProblemWhileItKeepsOn(t *testing.T) {
-	for _, isEndless := range []bool{false, true} {
+	for _, interval := range []func() time.Duration{each(time.Hour), nil} {
 		synctest.Test(t, func(t *testing.T) {
 			var log bytes.Buffer
 			s := &Server{pipeline: &pipeline{}, options: Options{Log: slog.New(slog.NewTextHandler(&log, nil))}}
 			mended := time.Now().Add(150 * time.Second)
-			go s.keep(t.Context(), job{doing: "testing", interval: each(time.Hour), endless: isEndless,
+			go s.keep(t.Context(), job{doing: "testing", interval: interval,
 				run: func(ctx context.Context) error {
 					if time.Now().Before(mended) {
 						panic("a bug")
 					}
-					if isEndless {
+					if interval == nil {
 						<-ctx.Done()
 					}
 					return nil
@@ -32,7 +32,7 @@ func TestAJobThatPanicsIsTriedAgainAndIsAProblemWhileItKeepsOn(t *testing.T) {
 			for _, step := range []struct {
 				after time.Duration
 				want  int
-			}{{30 * time.Second, 0}, {time.Minute, 1}, {3 * time.Minute, 0}} {
+			}{{time.Second / 2, 0}, {90 * time.Second, 1}, {3 * time.Minute, 0}} {
 				time.Sleep(step.after)
 				if got := s.health.Problems(); len(got) != step.want || (step.want > 0 && got[0].Cause != health.JobFailing) {
 					t.Errorf("at %s the problems are %+v", time.Now().Format(time.TimeOnly), got)

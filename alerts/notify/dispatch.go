@@ -4,24 +4,25 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/agentvitals/agentvitals/internal/panics"
 )
 
 // grace lets an attempt in flight at shutdown finish and be recorded, so that a restart does not repeat it.
 const grace = 5 * time.Second
 
 // run sends what is due until ctx ends.
-func (q *queue) run(ctx context.Context) {
+func (q *queue) run(ctx context.Context) error {
 	work, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
-	var running sync.WaitGroup
+	running, ctx := panics.NewGroup(ctx)
 	for ctx.Err() == nil {
 		jobs, pause := q.due(time.Now())
 		for _, job := range jobs {
-			running.Go(func() { job(work) })
+			running.Go(func() error { job(work); return nil })
 		}
 		select {
 		case <-q.wakeup:
@@ -30,8 +31,8 @@ func (q *queue) run(ctx context.Context) {
 		}
 	}
 	defer time.AfterFunc(grace, abort).Stop()
-	running.Wait()
-	q.client.CloseIdleConnections()
+	defer q.client.CloseIdleConnections()
+	return running.Wait()
 }
 
 // job is the next thing to do for one receiver.
@@ -85,8 +86,7 @@ func (q *queue) claim(receiver string, messages []*message, do job) job {
 	for _, m := range messages {
 		q.claimed[m.ID] = true
 	}
-	return func(ctx context.Context) {
-		do(ctx)
+	release := func() {
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		l.busy = false
@@ -94,6 +94,10 @@ func (q *queue) claim(receiver string, messages []*message, do job) job {
 			delete(q.claimed, m.ID)
 		}
 		q.wake()
+	}
+	return func(ctx context.Context) {
+		defer release()
+		do(ctx)
 	}
 }
 

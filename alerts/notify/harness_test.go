@@ -107,7 +107,11 @@ func (s *service) restart(receivers ...Receiver) {
 	})
 	ctx, cancel := context.WithCancel(s.t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { outbox.Run(ctx) })
+	running.Go(func() {
+		if err := outbox.Run(ctx); err != nil {
+			s.t.Error(err)
+		}
+	})
 	s.Outbox, s.stop = outbox, func() { cancel(); running.Wait() }
 	s.t.Cleanup(s.stop)
 }

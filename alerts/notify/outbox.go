@@ -4,10 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/agentvitals/agentvitals/internal/atomicfile"
+	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
@@ -80,14 +80,14 @@ func (o *Outbox) EnqueueOwn(ctx context.Context, n Notification) error {
 	return nil
 }
 
-// Run delivers until ctx ends. It outlasts faults of the database.
-func (o *Outbox) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	running.Go(func() { o.stored.run(ctx) })
-	running.Go(func() { o.own.run(ctx) })
-	running.Go(func() { o.stored.maintain(ctx, o.archiveOwn) })
-	running.Go(func() { o.own.maintain(ctx, func(context.Context) error { return nil }) })
-	running.Wait()
+// Run delivers until ctx ends. It outlasts faults of the database, and fails only with a panic.
+func (o *Outbox) Run(ctx context.Context) error {
+	running, ctx := panics.NewGroup(ctx)
+	running.Go(func() error { return o.stored.run(ctx) })
+	running.Go(func() error { return o.own.run(ctx) })
+	running.Go(func() error { return o.stored.maintain(ctx, o.archiveOwn) })
+	running.Go(func() error { return o.own.maintain(ctx, func(context.Context) error { return nil }) })
+	return running.Wait()
 }
 
 // archiveOwn copies the finished messages about agentvitals itself to where deliveries are listed from.

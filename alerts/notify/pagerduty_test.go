@@ -23,11 +23,12 @@ type fakePagerDuty struct {
 func newPagerDuty(t *testing.T) *fakePagerDuty {
 	f := &fakePagerDuty{hook: newHook(t), open: map[string]bool{}}
 	var first time.Time
+	var events int
 	f.answers(func(_ http.ResponseWriter, body []byte) int {
-		if len(f.calls) == 0 {
+		if first.IsZero() {
 			first = time.Now()
 		}
-		if len(f.calls) > 1+int(2*time.Since(first)/second) {
+		if events++; events > 2+int(2*time.Since(first)/second) {
 			t.Error("PagerDuty got events faster than 120 a minute")
 			return http.StatusTooManyRequests
 		}

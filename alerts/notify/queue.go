@@ -154,12 +154,10 @@ func (q *queue) apply(messages []*message) {
 
 // maintain keeps the queue in step with the table, and once an hour drops what is past retention.
 // Each time that the table is within reach, it also runs upkeep.
-func (q *queue) maintain(ctx context.Context, upkeep func(context.Context) error) {
+func (q *queue) maintain(ctx context.Context, upkeep func(context.Context) error) error {
 	var sweptAt time.Time
 	for tick := time.Tick(5 * q.Second); ; {
-		q.writing.Lock()
-		err := q.catchUp(ctx)
-		q.writing.Unlock()
+		err := q.add(ctx, func([]planner) ([]*message, error) { return nil, nil })
 		if err == nil {
 			err = upkeep(ctx)
 		}
@@ -173,7 +171,7 @@ func (q *queue) maintain(ctx context.Context, upkeep func(context.Context) error
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
 }

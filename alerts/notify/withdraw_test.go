@@ -1,8 +1,13 @@
 package notify
 
 import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -167,4 +172,77 @@ func TestARefusedResolutionIsSentAgain(t *testing.T) {
 	s.outwait()
 
 	pager.want(t, 1, 0)
+}
+
+func TestNoIncidentOutlivesItsAlertsThroughRandomRefusalsAndSilences(t *testing.T) {
+	t.Parallel()
+	for seed := range uint64(*seeds) {
+		script, faults := rand.New(rand.NewPCG(seed, 1)), rand.New(rand.NewPCG(seed, 2))
+		pager := newPagerDuty(t)
+		takes, faulty := pager.answer, true
+		pager.answers(func(w http.ResponseWriter, body []byte) int {
+			switch fault := faults.IntN(6); {
+			case faulty && fault == 0:
+				return http.StatusBadRequest
+			case faulty && fault == 1:
+				return http.StatusServiceUnavailable
+			case faulty && fault == 2:
+				takes(w, body)
+				return http.StatusGatewayTimeout
+			}
+			return takes(w, body)
+		})
+		s := start(t, pager.receiver())
+		latest, resolved := outage(6), map[int]bool{}
+		s.enqueue(latest...)
+		for step := 0; len(resolved) < len(latest); step++ {
+			s.silenced.Store(fmt.Sprint("*", script.IntN(8)))
+			s.elapsed.Add(int64(time.Minute))
+			var batch []Notification
+			for i := range latest {
+				if kind := []Kind{"", "", Repeated, Resolved}[script.IntN(4)]; kind != "" && !resolved[i] {
+					latest[i] = then(latest[i], kind)
+					if batch = append(batch, latest[i]); kind == Resolved {
+						resolved[i] = true
+					}
+				}
+			}
+			s.enqueue(batch...)
+		}
+		pager.mu.Lock()
+		faulty = false
+		pager.mu.Unlock()
+		s.outwait()
+		s.stop()
+		if len(pager.open) > 0 {
+			rows, _ := read[message](t.Context(), s.db, "SELECT * FROM outbox FINAL ORDER BY position")
+			for _, m := range rows {
+				t.Log(m.Incident, m.Status, m.Attempts, m.MaybeReceived, m.AlertIDs, m.Sequences, m.Kinds)
+			}
+			t.Fatalf("seed %d leaves open %v", seed, pager.open)
+		}
+	}
+}
+
+var seeds = flag.Int("seeds", 2, "how many seeds the random tests try")
+
+func TestAPanicInAnAttemptFailsRunAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	h := newHook(t)
+	s := start(t, h.named("ops"))
+	s.stop()
+	s.enqueue(firing("a", critical))
+
+	s.stored.Silences = func(context.Context) Silences { panic("a bug") }
+	if err := s.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "a bug") {
+		t.Fatalf("Run returned %v", err)
+	}
+	s.stored.Silences = nil
+	ctx, stop := context.WithCancel(t.Context())
+	h.answers(func(http.ResponseWriter, []byte) int { stop(); return http.StatusOK })
+	if err := s.Run(ctx); err != nil {
+		t.Fatal(err)
+	}
+
+	h.wantTaken(t, "a critical")
 }

@@ -16,7 +16,7 @@ const (
 )
 
 // KeepReserve holds the reserve whenever there is room for it, until ctx ends.
-func (e *Engine) KeepReserve(ctx context.Context) {
+func (e *Engine) KeepReserve(ctx context.Context) error {
 	defer e.releaseReserve()
 	for tick := time.Tick(time.Second); ; {
 		switch disk, err := health.DiskOf(e.options.Dir); {
@@ -29,7 +29,7 @@ func (e *Engine) KeepReserve(ctx context.Context) {
 		select {
 		case <-tick:
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
 }

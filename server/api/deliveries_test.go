@@ -76,7 +76,7 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { sender.Run(ctx) })
+	running.Go(func() { _ = sender.Run(ctx) })
 	needs.Eventually(t, "nothing is pending", func() bool {
 		passed.Add(int64(time.Hour))
 		return list("status=pending") == nil
