@@ -72,7 +72,8 @@ func checkImports(t *testing.T, dir string, imports []string) {
 	for _, imported := range imports {
 		target, ours := strings.CutPrefix(imported, module)
 		targetEntry, targetLayer := place(target)
-		if upward := ours && targetEntry != entry && targetLayer >= layer; upward || slices.Contains(forbidden[dir], imported) {
+		if upward := ours && targetEntry != entry && targetLayer >= layer; upward ||
+			slices.Contains(forbidden[dir], imported) {
 			t.Errorf("%s must not import %s", dir, target)
 		}
 	}

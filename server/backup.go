@@ -14,12 +14,13 @@ import (
 // getBackup streams an archive that holds everything acknowledged before the call.
 func (s *Server) getBackup(c *gin.Context) {
 	if s.options.Engine == nil {
-		endpoint.Fail(c, apierror.New(http.StatusConflict, "external_database", "this service's ClickHouse is not embedded",
-			"back it up with ClickHouse's own BACKUP statement"))
+		endpoint.Fail(c, apierror.New(http.StatusConflict, "external_database",
+			"this service's ClickHouse is not embedded", "back it up with ClickHouse's own BACKUP statement"))
 		return
 	}
 	if !s.backingUp.TryLock() {
-		endpoint.Fail(c, apierror.New(http.StatusConflict, "backup_in_progress", "another backup is being taken", "wait for it to end"))
+		endpoint.Fail(c, apierror.New(http.StatusConflict, "backup_in_progress", "another backup is being taken",
+			"wait for it to end"))
 		return
 	}
 	defer s.backingUp.Unlock()
@@ -27,7 +28,8 @@ func (s *Server) getBackup(c *gin.Context) {
 		endpoint.Fail(c, apierror.Unavailable()) // the backup would lack what waits there
 		return
 	}
-	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(24 * time.Hour)) // every net/http server supports it
+	// Every net/http server supports this.
+	_ = http.NewResponseController(c.Writer).SetWriteDeadline(time.Now().Add(24 * time.Hour))
 
 	release := s.refresher.KeepMarks()
 	snapshot, err := backup.Take(c.Request.Context(), s.options.DB, s.options.Engine)

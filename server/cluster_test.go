@@ -47,7 +47,8 @@ func TestTwoInstancesOverTwoShards(t *testing.T) {
 		for _, c := range servertest.Cases("..") {
 			want := c.Expected(t)
 			var got servertest.Verdict
-			ingesting.Get(fmt.Sprintf("/v1/agents?from=35d&to=%s", c.Last.Add(time.Minute).Truncate(time.Minute).Format(time.RFC3339)), &got)
+			ingesting.Get(fmt.Sprintf("/v1/agents?from=35d&to=%s",
+				c.Last.Add(time.Minute).Truncate(time.Minute).Format(time.RFC3339)), &got)
 			if diff := cmp.Diff(want, got.OnServicesOf(want)); diff != "" {
 				t.Errorf("%s:\n%s", c.Name, diff)
 			}
@@ -74,7 +75,8 @@ func TestTwoInstancesOverTwoShards(t *testing.T) {
 	t.Run("a lost shard is an error, and loses no post", func(t *testing.T) {
 		engines[1].Stop()
 		for _, path := range []string{"/v1/agents", "/v1/requests", "/readyz"} {
-			if reply := evaluating.Do(http.MethodGet, path, ""); reply.Status != http.StatusServiceUnavailable || !json.Valid([]byte(reply.Body)) {
+			if reply := evaluating.Do(http.MethodGet, path, ""); reply.Status != http.StatusServiceUnavailable ||
+				!json.Valid([]byte(reply.Body)) {
 				t.Errorf("%s: %+v", path, reply)
 			}
 		}

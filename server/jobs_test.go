@@ -34,7 +34,8 @@ func TestAJobThatPanicsIsTriedAgainAndIsAProblemWhileItKeepsOn(t *testing.T) {
 				want  int
 			}{{time.Second / 2, 0}, {90 * time.Second, 1}, {3 * time.Minute, 0}} {
 				time.Sleep(step.after)
-				if got := s.health.Problems(); len(got) != step.want || (step.want > 0 && got[0].Cause != health.JobFailing) {
+				if got := s.health.Problems(); len(got) != step.want ||
+					(step.want > 0 && got[0].Cause != health.JobFailing) {
 					t.Errorf("at %s the problems are %+v", time.Now().Format(time.TimeOnly), got)
 				}
 			}
@@ -53,9 +54,11 @@ func TestASpoolIsCriticalOnlyWhileItDoesNotShrink(t *testing.T) {
 		size     int64
 		severity string
 		problems int
-	}{{0, "", 0}, {10, "critical", 1}, {60, "critical", 2}, {55, "warning", 1}, {56, "warning", 1}, {57, "critical", 2}, {0, "", 0}} {
+	}{{0, "", 0}, {10, "critical", 1}, {60, "critical", 2}, {55, "warning", 1}, {56, "warning", 1}, {57, "critical",
+		2}, {0, "", 0}} {
 		now = now.Add(6 * time.Second)
-		if got := probe.problems(step.size, 100, now); health.Severity(got) != step.severity || len(got) != step.problems {
+		if got := probe.problems(step.size, 100, now); health.Severity(got) != step.severity ||
+			len(got) != step.problems {
 			t.Errorf("at %d: %+v", step.size, got)
 		}
 	}

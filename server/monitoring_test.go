@@ -39,8 +39,10 @@ func startPrometheus(t *testing.T, target, token string) prometheusServer {
 	}
 	file := filepath.Join(dir, "prometheus.yml")
 	shipped, err := os.ReadFile(file)
-	here := strings.NewReplacer("agentvitals:4480", target, "/run/secrets/read_token", "token", "15s", "2s").Replace(string(shipped))
-	if err := errors.Join(err, os.WriteFile(file, []byte(here), 0o600), os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600)); err != nil {
+	here := strings.NewReplacer("agentvitals:4480", target, "/run/secrets/read_token", "token", "15s",
+		"2s").Replace(string(shipped))
+	if err := errors.Join(err, os.WriteFile(file, []byte(here), 0o600),
+		os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	server := exec.CommandContext(t.Context(), needs.Program(t, "prometheus"), "--log.level=error",
@@ -104,7 +106,8 @@ func TestPrometheusScrapesTheService(t *testing.T) {
 		if prometheus.value("up") != "1" {
 			return false
 		}
-		service.Post(`{"agent_id":"reader","method":"GET","path":"/","status":200}`, bearer...) // rates need traffic between scrapes
+		// rates need traffic between scrapes
+		service.Post(`{"agent_id":"reader","method":"GET","path":"/","status":200}`, bearer...)
 		panels = slices.DeleteFunc(panels, func(expression string) bool { return prometheus.value(expression) != "" })
 		return len(panels) == 0
 	})

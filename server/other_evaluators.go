@@ -47,20 +47,23 @@ func (e *otherEvaluators) check(ctx context.Context) error {
 	if e.since.IsZero() {
 		e.since = now
 	}
-	if err := e.db.Insert(ctx, "evaluators", func(b store.Batch) error { return b.Append(e.instance, now) }); err != nil {
+	heartbeat := func(b store.Batch) error { return b.Append(e.instance, now) }
+	if err := e.db.Insert(ctx, "evaluators", heartbeat); err != nil {
 		return err
 	}
 	var others []string
 	if err := e.db.QueryRow(ctx, `
 		SELECT groupUniqArray(instance) FROM evaluators
-		WHERE instance != {instance:String} AND seen_at > greatest({since:DateTime64(6, 'UTC')}, {recently:DateTime64(6, 'UTC')})`,
+		WHERE instance != {instance:String}
+		  AND seen_at > greatest({since:DateTime64(6, 'UTC')}, {recently:DateTime64(6, 'UTC')})`,
 		clickhouse.Named("instance", e.instance), clickhouse.Named("since", e.since),
 		clickhouse.Named("recently", now.Add(-3*heartbeatInterval))).Scan(&others); err != nil {
 		return err
 	}
 	e.gauge.Set(float64(len(others)))
 	if len(others) > 0 {
-		e.log.Error("another instance evaluates on this database, so alerts are doubled; run all but one with --no-evaluate",
+		e.log.Error("another instance evaluates on this database, so alerts are doubled; "+
+			"run all but one with --no-evaluate",
 			"this", e.instance, "others", others)
 	}
 	return nil

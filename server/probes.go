@@ -71,7 +71,7 @@ func (s *Server) damagedSpoolProblems() []health.Problem {
 	}
 	return []health.Problem{{
 		Cause:        health.DataDamaged,
-		Summary:      wording.Plural(files, "spool file") + " could not be read back, so counts lack the requests in there.",
+		Summary:      wording.Plural(files, "spool file") + " could not be read back, so counts are too low.",
 		SuggestedFix: "Send the logs of that time again, and then delete spool/*.damaged in the data directory.",
 	}}
 }
@@ -102,7 +102,8 @@ func (p *spoolProbe) problems(size, limit int64, now time.Time) (problems []heal
 	})
 	if size > limit/2 {
 		problems = append(problems, health.Problem{
-			Cause: health.CapReached, Critical: true, SuggestedFix: "Raise --spool-size if ClickHouse will not be back soon.",
+			Cause: health.CapReached, Critical: true,
+			SuggestedFix: "Raise --spool-size if ClickHouse will not be back soon.",
 			Summary: fmt.Sprintf("The spool is %s full, and posts are refused once it is.",
 				wording.Percent(float64(size)/float64(limit))),
 		})

@@ -68,7 +68,8 @@ func (r *reads) classOf(c *gin.Context) *readClass {
 	switch c.FullPath() {
 	case "/v1/reports/weekly":
 		return r.reports
-	case "/v1/alerts", "/v1/silences", "/v1/phases", "/v1/changes", "/v1/deliveries", "/v1/reports", "/alert", "/sign-in":
+	case "/v1/alerts", "/v1/silences", "/v1/phases", "/v1/changes", "/v1/deliveries", "/v1/reports",
+		"/alert", "/sign-in":
 		return r.lists
 	default:
 		return r.scans

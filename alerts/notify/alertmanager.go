@@ -29,7 +29,9 @@ type postableAlert struct {
 func (alertmanager) render(_ envelope, group []item) (string, bool) {
 	var alerts []postableAlert
 	add := func(n item, ended bool) {
-		alert := postableAlert{Labels: n.labels(), Annotations: n.annotations(), StartsAt: n.FiredAt.UTC(), GeneratorURL: n.link}
+		alert := postableAlert{
+			Labels: n.labels(), Annotations: n.annotations(), StartsAt: n.FiredAt.UTC(), GeneratorURL: n.link,
+		}
 		if ended {
 			alert.EndsAt = n.At.UTC()
 		}

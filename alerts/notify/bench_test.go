@@ -21,7 +21,8 @@ func BenchmarkEnqueue(b *testing.B) {
 		b.Fatal(err)
 	}
 	config := DefaultConfig()
-	config.Receivers = []Receiver{{Name: "ops", URL: secret.New("http://127.0.0.1")}} // never sent to: the outbox does not run
+	// never sent to: the outbox does not run
+	config.Receivers = []Receiver{{Name: "ops", URL: secret.New("http://127.0.0.1")}}
 	outbox := NewOutbox(config, Options{DB: db, Now: func() time.Time { return noon }, Log: slog.Default()})
 	for round := 0; b.Loop(); round++ {
 		notifications := outage(10)

@@ -63,7 +63,8 @@ func DefaultConfig() Config {
 // or c itself if both arguments are empty. Validate the result.
 func (c Config) WithWebhook(url, signingSecret string) Config {
 	if url != "" || signingSecret != "" {
-		c.Receivers = append(slices.Clip(c.Receivers), Receiver{Name: "webhook", URL: secret.New(url), Secret: secret.New(signingSecret)})
+		c.Receivers = append(slices.Clip(c.Receivers),
+			Receiver{Name: "webhook", URL: secret.New(url), Secret: secret.New(signingSecret)})
 	}
 	return c
 }
@@ -102,7 +103,8 @@ func (c Config) Validate() error {
 	}
 	for i, r := range c.Receivers {
 		if !receiverName.MatchString(r.Name) || utf8.RuneCountInString(r.Name) > 64 {
-			return fmt.Errorf("receivers[%d]: give it a name of up to 64 letters, digits, spaces, dots, dashes and underscores", i)
+			return fmt.Errorf("receivers[%d]: give it a name of up to 64 letters, digits, spaces, "+
+				"dots, dashes and underscores", i)
 		}
 		if slices.ContainsFunc(c.Receivers[:i], func(other Receiver) bool { return other.Name == r.Name }) {
 			return fmt.Errorf("two receivers are named %q; rename one (--webhook adds one named \"webhook\")", r.Name)
@@ -132,7 +134,8 @@ func (r Receiver) withDefaults() Receiver {
 func (r Receiver) validate() error {
 	switch {
 	case r.protocol() == nil:
-		return fmt.Errorf("type %.20q is not one of %s", r.Type, strings.Join(slices.Sorted(maps.Keys(protocols)), ", "))
+		return fmt.Errorf("type %.20q is not one of %s", r.Type,
+			strings.Join(slices.Sorted(maps.Keys(protocols)), ", "))
 	case !slices.Contains(severities, r.MinSeverity):
 		return fmt.Errorf("min_severity %.20q is not notice, warning or critical", r.MinSeverity)
 	case r.MaxAlerts < 0:

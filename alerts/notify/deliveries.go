@@ -72,6 +72,7 @@ func Deliveries(ctx context.Context, db *store.DB, q DeliveryQuery) (page []Deli
 func (m *message) delivery() Delivery {
 	return Delivery{
 		ID: m.ID, Receiver: m.Receiver, Type: m.Type, Title: m.Title, AlertIDs: m.AlertIDs, CreatedAt: m.CreatedAt,
-		Status: m.Status, Attempts: int(m.Attempts), LastAttemptAt: m.AttemptedAt, HTTPStatus: int(m.HTTPStatus), Error: m.Error,
+		Status: m.Status, Attempts: int(m.Attempts), LastAttemptAt: m.AttemptedAt, HTTPStatus: int(m.HTTPStatus),
+		Error: m.Error,
 	}
 }

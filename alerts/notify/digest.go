@@ -59,8 +59,8 @@ const digestLineBytes = 600
 func (o *Outbox) Digest(ctx context.Context, from, to time.Time, notices []Notice) error {
 	notices = slices.Clone(notices)
 	slices.SortStableFunc(notices, func(a, b Notice) int {
-		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.caller(), b.caller()),
-			cmp.Compare(a.state(), b.state()))
+		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Rule, b.Rule),
+			cmp.Compare(a.caller(), b.caller()), cmp.Compare(a.state(), b.state()))
 	})
 	// An alert that came and went twice in the day is told once.
 	notices = slices.CompactFunc(notices, func(a, b Notice) bool { return a.Subject == b.Subject && a.Rule == b.Rule })

@@ -22,7 +22,8 @@ func (s *service) digest(day int, notices ...Notice) {
 
 func (h *hook) summaries(t *testing.T) (summaries []string) {
 	for _, c := range h.received() {
-		annotations, labels := decode[webhookBody](t, c.body).CommonAnnotations, decode[webhookBody](t, c.body).CommonLabels
+		annotations, labels := decode[webhookBody](t, c.body).CommonAnnotations, decode[webhookBody](t,
+			c.body).CommonLabels
 		summaries = append(summaries, labels["alertname"]+"/"+labels["severity"]+" "+annotations["summary"])
 	}
 	return summaries
@@ -86,7 +87,8 @@ func TestADigestOfAnySizeIsOneMessageThatCountsWhatItLeavesOut(t *testing.T) {
 }
 
 func TestDigestsCoverEveryMomentOnceAcrossChangesOfTheClock(t *testing.T) {
-	for _, schedule := range []DigestSchedule{{"02:30", "America/New_York"}, {"01:30", "America/New_York"}, {"00:00", "Asia/Seoul"}} {
+	for _, schedule := range []DigestSchedule{{"02:30", "America/New_York"}, {"01:30", "America/New_York"},
+		{"00:00", "Asia/Seoul"}} {
 		_, last := schedule.Latest(noon)
 		for now := noon; now.Before(noon.AddDate(1, 0, 0)); now = now.Add(5 * time.Hour) {
 			from, to := schedule.Latest(now)

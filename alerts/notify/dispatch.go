@@ -161,5 +161,6 @@ func (q *queue) record(ctx context.Context, versions ...*message) {
 func (q *queue) persist(ctx context.Context, change func() error) {
 	warn := func(err error, _ time.Duration) { q.Log.Warn("the outbox waits for the database", "error", err) }
 	_, _ = backoff.Retry(ctx, func() (struct{}, error) { return struct{}{}, change() }, // fails only at shutdown
-		backoff.WithBackOff(backoff.NewConstantBackOff(2*q.Second)), backoff.WithMaxElapsedTime(0), backoff.WithNotify(warn))
+		backoff.WithBackOff(backoff.NewConstantBackOff(2*q.Second)), backoff.WithMaxElapsedTime(0),
+		backoff.WithNotify(warn))
 }

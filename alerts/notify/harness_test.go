@@ -42,7 +42,8 @@ func firing(agent, severity string) Notification {
 		Subject: Subject{Service: "projects-api", AgentID: agent}, Rule: "retry_storm", Severity: severity,
 		Text:         "120 of 200 requests in 1 h were retries; a healthy agent stays under 20%.",
 		SuggestedFix: "The agent's maker must act: wait longer after each failure, and give up after a few attempts.",
-		Evidence:     Evidence{Route: "POST /projects", ErrorCode: "quota", LastSeen: noon, RequestIDs: []string{"r1", "r2"}},
+		Evidence: Evidence{Route: "POST /projects", ErrorCode: "quota", LastSeen: noon,
+			RequestIDs: []string{"r1", "r2"}},
 	}
 }
 
@@ -146,7 +147,8 @@ func (s *service) settle() {
 
 func (s *service) waitForStatus(status string, n int) {
 	s.t.Helper()
-	needs.Eventually(s.t, fmt.Sprint(n, " deliveries are ", status), func() bool { return len(s.deliveries(DeliveryQuery{Status: status})) == n })
+	needs.Eventually(s.t, fmt.Sprint(n, " deliveries are ", status),
+		func() bool { return len(s.deliveries(DeliveryQuery{Status: status})) == n })
 }
 
 func (s *service) waitForAttempts(n int) {
@@ -209,7 +211,8 @@ func (h *hook) received() []call {
 
 func (h *hook) waitForCalls(t *testing.T, n int) {
 	t.Helper()
-	needs.Eventually(t, fmt.Sprint("the receiver has had ", n, " requests"), func() bool { return len(h.received()) >= n })
+	needs.Eventually(t, fmt.Sprint("the receiver has had ", n, " requests"),
+		func() bool { return len(h.received()) >= n })
 }
 
 // taken lists the webhooks that were answered with 200, each as "AGENT STATE, AGENT STATE".
@@ -220,7 +223,8 @@ func (h *hook) taken(t *testing.T) (messages []string) {
 		}
 		var alerts []string
 		for _, a := range decode[webhookBody](t, c.body).Alerts {
-			alerts = append(alerts, a.Labels["agent_id"]+" "+strings.Replace(a.Status, "firing", a.Labels["severity"], 1))
+			alerts = append(alerts,
+				a.Labels["agent_id"]+" "+strings.Replace(a.Status, "firing", a.Labels["severity"], 1))
 		}
 		messages = append(messages, strings.Join(alerts, ", "))
 	}

@@ -28,15 +28,15 @@ type historyQuery struct {
 }
 
 // readHistory covers the notifications' alerts, and those that share an incident with one that resolves.
-func readHistory(ctx context.Context, t table, notifications []Notification, withdrawn ...string) ([]lastQueued, error) {
+func readHistory(ctx context.Context, t table, about []Notification, withdrawn ...string) ([]lastQueued, error) {
 	q := historyQuery{withdrawn: withdrawn}
 	resolves := map[string]bool{}
-	for _, n := range notifications {
+	for _, n := range about {
 		q.alerts = append(q.alerts, n.AlertID)
 		resolves[n.AlertID] = resolves[n.AlertID] || n.Kind == Resolved
 	}
 	// Nothing is told of an alert before it fires. The extra day allows for a clock that was set back.
-	first := slices.MinFunc(notifications, func(a, b Notification) int { return a.FiredAt.Compare(b.FiredAt) })
+	first := slices.MinFunc(about, func(a, b Notification) int { return a.FiredAt.Compare(b.FiredAt) })
 	q.since = first.FiredAt.Add(-24 * time.Hour)
 	rows, err := t.history(ctx, q)
 	for _, row := range rows {

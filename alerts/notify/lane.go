@@ -67,7 +67,9 @@ func pausing(m *message, later []*message, now time.Time) bool {
 	own := threadSet{}
 	own.add(m)
 	// The parts of one refused message share its pause.
-	return !slices.ContainsFunc(later, func(other *message) bool { return other.NotBefore == nil && own.touches(other) })
+	return !slices.ContainsFunc(later, func(other *message) bool {
+		return other.NotBefore == nil && own.touches(other)
+	})
 }
 
 // giveUp returns the last versions of the messages queued before deadline that have

@@ -10,10 +10,12 @@ type meters struct {
 func newMeters() meters {
 	return meters{
 		attempts: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "agentvitals_delivery_attempts_total", Help: "Attempts to deliver to a receiver, by outcome: success or failure.",
+			Name: "agentvitals_delivery_attempts_total",
+			Help: "Attempts to deliver to a receiver, by outcome: success or failure.",
 		}, []string{"receiver", "outcome"}),
 		messages: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "agentvitals_delivery_messages_total", Help: "Messages that left the outbox, by outcome: delivered, or failed for good.",
+			Name: "agentvitals_delivery_messages_total",
+			Help: "Messages that left the outbox, by outcome: delivered, or failed for good.",
 		}, []string{"receiver", "outcome"}),
 		backlog: prometheus.NewDesc("agentvitals_delivery_backlog",
 			"Messages waiting for a receiver.", []string{"receiver"}, nil),

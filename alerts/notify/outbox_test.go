@@ -66,7 +66,8 @@ func TestTwoLivesOfAnAlertArriveInOrder(t *testing.T) {
 	h.wantTaken(t, "a warning", "a resolved", "a critical")
 }
 
-// refuseWrites makes the table refuse the rows that do not meet a condition, until the function that it returns is called.
+// refuseWrites makes the table refuse the rows that do not meet a condition, until the function that it returns
+// is called.
 func (s *service) refuseWrites(unless string) (allow func()) {
 	shards, err := s.db.Shards(s.t.Context())
 	alter := func(change string) {
@@ -116,7 +117,11 @@ func TestADeliveryThatCannotBeRecordedIsNeitherRepeatedNorOvertaken(t *testing.T
 func TestAReceiverThatHangsDelaysNoOther(t *testing.T) {
 	t.Parallel()
 	entered, release := make(chan struct{}, 2), make(chan struct{})
-	stuck := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { entered <- struct{}{}; <-release }))
+	stuck := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter,
+		*http.Request) {
+		entered <- struct{}{}
+		<-release
+	}))
 	defer stuck.Close()
 	defer close(release)
 	h := newHook(t)
@@ -229,7 +234,8 @@ func TestEveryAlertArrivesInOrderThroughRandomFaults(t *testing.T) {
 	script, faults := rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
 	h := newHook(t)
 	h.answers(func(http.ResponseWriter, []byte) int {
-		return []int{http.StatusOK, http.StatusOK, http.StatusInternalServerError, http.StatusTooManyRequests}[faults.IntN(4)]
+		return []int{http.StatusOK, http.StatusOK, http.StatusInternalServerError,
+			http.StatusTooManyRequests}[faults.IntN(4)]
 	})
 	s := start(t, h.named("ops"))
 	latest, want := outage(8), map[string][]string{}

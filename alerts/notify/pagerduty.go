@@ -96,7 +96,9 @@ func (pagerDuty) render(e envelope, group []item) (string, bool) {
 		details["link"] = n.link
 		payload.Details.Alerts = append(payload.Details.Alerts, details)
 	}
-	event := pagerDutyEvent{Action: "trigger", DedupKey: e.incident, Payload: &payload, Client: "agentvitals", ClientURL: link}
+	event := pagerDutyEvent{
+		Action: "trigger", DedupKey: e.incident, Payload: &payload, Client: "agentvitals", ClientURL: link,
+	}
 	if first.runbook != "" {
 		event.Links = []pagerDutyLink{{first.runbook, "Runbook: " + first.Rule}}
 	}

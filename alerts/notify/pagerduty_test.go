@@ -39,7 +39,8 @@ func newPagerDuty(t *testing.T) *fakePagerDuty {
 			Payload    struct{ Summary, Source, Severity string }
 		}](t, body)
 		addressed := e.RoutingKey == routingKey && e.DedupKey != "" && len(e.DedupKey) <= 255 && len(body) <= 512_000
-		complete := e.Payload.Summary != "" && utf8.RuneCountInString(e.Payload.Summary) <= 1024 && e.Payload.Source != "" &&
+		complete := e.Payload.Summary != "" && utf8.RuneCountInString(e.Payload.Summary) <= 1024 &&
+			e.Payload.Source != "" &&
 			slices.Contains([]string{"critical", "error", "warning", "info"}, e.Payload.Severity)
 		switch {
 		case addressed && e.Action == "resolve":
@@ -88,7 +89,8 @@ func TestPagerDutyPagesOnceWhenAnAlertBecomesCritical(t *testing.T) {
 	pager.want(t, 1, 0)
 
 	details := decode[pagerDutyEvent](t, pager.received()[0].body).Payload.Details.Alerts[0]
-	same(t, []string{"team-billing", "Acme", "r1, r2"}, []string{details["owner"], details["vendor"], details["request_ids"]})
+	same(t, []string{"team-billing", "Acme", "r1, r2"},
+		[]string{details["owner"], details["vendor"], details["request_ids"]})
 }
 
 func TestAnOutageIsOneIncidentThatResolvesWithItsLastAlert(t *testing.T) {

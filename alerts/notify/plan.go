@@ -88,7 +88,10 @@ func (p planner) route(notification Notification) (item, bool) {
 }
 
 func (p planner) item(notification Notification) item {
-	n := item{Notification: notification, link: p.site.alert(notification.AlertID), runbook: p.site.resolve(notification.Runbook)}
+	n := item{
+		Notification: notification, link: p.site.alert(notification.AlertID),
+		runbook: p.site.resolve(notification.Runbook),
+	}
 	n.owner, n.vendor = p.config.Ownership(n.Service, n.AgentID)
 	return n
 }
@@ -167,7 +170,8 @@ func (p planner) write(group []item, incident string) (m *message, fits bool) {
 func (p planner) newMessage(title string, about ...string) *message {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q%s", p.to.Name, about, p.replaces))
 	return &message{
-		ID: fmt.Sprintf("msg_%x", digest[:16]), CreatedAt: p.now, address: p.to.address(), Title: title, Status: Pending,
+		ID: fmt.Sprintf("msg_%x", digest[:16]), CreatedAt: p.now, address: p.to.address(), Title: title,
+		Status: Pending,
 	}
 }
 

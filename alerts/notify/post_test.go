@@ -27,7 +27,8 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 
 	result := post(t.Context(), newClient(), h.named("ops").withDefaults(), "{}", nil)
 
-	same(t, "it answered 307 Temporary Redirect; redirects are not followed, so configure the final address", result.problem)
+	same(t, "it answered 307 Temporary Redirect; redirects are not followed, so configure the final address",
+		result.problem)
 	same(t, 0, len(elsewhere.received()))
 }
 
@@ -65,7 +66,8 @@ func TestBackoffGrowsWithJitterToAMinuteAndEndsWithASuccess(t *testing.T) {
 }
 
 func TestAFailureToResolveNamesNoHost(t *testing.T) {
-	err := &url.Error{Op: "Post", URL: "https://private.example/hook", Err: &net.OpError{Err: &net.DNSError{Name: "private.example"}}}
+	err := &url.Error{Op: "Post", URL: "https://private.example/hook",
+		Err: &net.OpError{Err: &net.DNSError{Name: "private.example"}}}
 	same(t, "its host name could not be resolved", describe(err))
 }
 
@@ -105,7 +107,8 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		problems[d.Receiver] = d.Error
 	}
 	same(t, map[string]string{
-		"echoing": "it answered 400 Bad Request", "chat": "it answered 400 Bad Request", "pager": "it answered 400 Bad Request",
+		"echoing": "it answered 400 Bad Request", "chat": "it answered 400 Bad Request",
+		"pager":     "it answered 400 Bad Request",
 		"untrusted": "given up: its TLS certificate is expired, is for another name, or is not from a trusted authority",
 		"no-tls":    "given up: it speaks http, and its url says https",
 		"rude":      "given up: the connection ended without a valid answer",
@@ -114,7 +117,8 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	metrics, err := testutil.CollectAndFormat(s, expfmt.TypeTextPlain, "agentvitals_delivery_attempts_total", "agentvitals_delivery_backlog")
+	metrics, err := testutil.CollectAndFormat(s, expfmt.TypeTextPlain, "agentvitals_delivery_attempts_total",
+		"agentvitals_delivery_backlog")
 	if err != nil {
 		t.Fatal(err)
 	}

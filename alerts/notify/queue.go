@@ -141,7 +141,8 @@ func (q *queue) apply(messages []*message) {
 			q.pending[i] = m
 			q.meters.finished(m.Receiver, m.Status)
 			if m.Status == Failed {
-				q.Log.Error("a message will not be delivered", "receiver", m.Receiver, "delivery", m.ID, "error", m.Error)
+				q.Log.Error("a message will not be delivered",
+					"receiver", m.Receiver, "delivery", m.ID, "error", m.Error)
 			}
 		} else if m.Status == Pending {
 			q.pending = append(q.pending, m)

@@ -37,7 +37,8 @@ func TestAReceiverOfCriticalAlertsHearsNothingOfWarnings(t *testing.T) {
 	s.deliver(then(mild, Resolved), then(escalated, Resolved))
 
 	h.wantTaken(t, "worsening critical", "worsening resolved")
-	same(t, "Critical: retry_storm, worsening on projects-api", s.deliveries(DeliveryQuery{})[1].Title) // not "Now critical"
+	// not "Now critical"
+	same(t, "Critical: retry_storm, worsening on projects-api", s.deliveries(DeliveryQuery{})[1].Title)
 }
 
 func TestAResolutionGoesToExactlyThoseWhoHeardTheFiring(t *testing.T) {
@@ -125,7 +126,9 @@ func TestAnAnnouncementGoesOnceToThoseWhoHearOfEverything(t *testing.T) {
 	s := start(t, receivers...)
 
 	for range 2 {
-		weekly := Announcement{ID: "weekly/2025-W09", Title: "Week 9", Text: "<!here> needs attention.", Link: "/report?week=2025-W09"}
+		weekly := Announcement{
+			ID: "weekly/2025-W09", Title: "Week 9", Text: "<!here> needs attention.", Link: "/report?week=2025-W09",
+		}
 		if err := s.Announce(t.Context(), weekly); err != nil {
 			t.Fatal(err)
 		}

@@ -134,7 +134,8 @@ func slackDetails(n item) string {
 	annotations := n.annotations()
 	var details []string
 	for _, field := range [][2]string{
-		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Confidence", n.Confidence}, {"Operations", annotations["operations"]},
+		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Confidence", n.Confidence},
+		{"Operations", annotations["operations"]},
 		{"Route", annotations["route"]}, {"Error", annotations["error_code"]},
 		{"Last seen", annotations["last_seen"]}, {"Requests", annotations["request_ids"]},
 	} {

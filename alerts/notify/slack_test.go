@@ -111,7 +111,8 @@ func TestAnAgentNamedChannelPingsNobody(t *testing.T) {
 	alone := firing("<!channel>", critical)
 	alone.Evidence.Route = "GET /@everyone"
 	crowd := outage(slackInFull)
-	for _, name := range []string{"@here", "<@U024BE7LH>", "<https://elsewhere.example|Open in agentvitals>", "*bold* & :fire:"} {
+	for _, name := range []string{"@here", "<@U024BE7LH>", "<https://elsewhere.example|Open in agentvitals>",
+		"*bold* & :fire:"} {
 		crowd = append(crowd, firing(name, warning))
 	}
 
@@ -163,7 +164,10 @@ func FuzzSlackTakesAnyText(f *testing.F) {
 			n.AgentID, n.Service = n.AgentID+agent, shorten(agent, 128)
 			n.Text, n.SuggestedFix, n.Evidence.Route = text, text, text
 		}
-		p := planner{to: destination{Receiver: Receiver{Type: "slack"}.withDefaults()}, site: "https://vitals.example", history: map[string]lastQueued{}}
+		p := planner{
+			to: destination{Receiver: Receiver{Type: "slack"}.withDefaults()}, site: "https://vitals.example",
+			history: map[string]lastQueued{},
+		}
 		for _, m := range p.plan(notifications) {
 			if _, err := checkSlack([]byte(m.Body)); err != nil {
 				t.Fatal(err)

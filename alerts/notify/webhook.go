@@ -181,7 +181,8 @@ func signers(secrets secret.Secret) ([]*standardwebhooks.Webhook, error) {
 	for secret := range strings.FieldsSeq(secrets.Reveal()) {
 		key, err := standardwebhooks.NewWebhook(secret)
 		if err != nil || secret == "whsec_" {
-			return nil, errors.New(`its secret is not whsec_ followed by base64; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+			return nil, errors.New(`its secret is not whsec_ followed by base64; ` +
+				`make one with: echo "whsec_$(openssl rand -base64 32)"`)
 		}
 		keys = append(keys, key)
 	}

@@ -129,7 +129,8 @@ func TestAGroupsKeyDoesNotResolveWhilePartOfItIsOpen(t *testing.T) {
 	s.deliver(alerts...)
 	s.deliver(then(alerts[0], Resolved), then(alerts[1], Resolved))
 
-	if key := decode[webhookBody](t, h.received()[0].body).GroupKey; key == decode[webhookBody](t, h.received()[1].body).GroupKey {
+	if key := decode[webhookBody](t, h.received()[0].body).GroupKey; key == decode[webhookBody](t,
+		h.received()[1].body).GroupKey {
 		t.Errorf("%s was resolved with an alert open", key)
 	}
 }
@@ -150,7 +151,8 @@ func TestTenThousandAlertsAtOnceFitEveryReceiver(t *testing.T) {
 		switch {
 		case m.Type == "slack":
 			_, problem = checkSlack([]byte(m.Body))
-		case !json.Valid([]byte(m.Body)) || len(m.Body) > map[string]int{"webhook": 1 << 20, "pagerduty": 511_000}[m.Type]:
+		case !json.Valid([]byte(m.Body)) ||
+			len(m.Body) > map[string]int{"webhook": 1 << 20, "pagerduty": 511_000}[m.Type]:
 			problem = fmt.Errorf("a body of %d bytes", len(m.Body))
 		}
 		if problem != nil {

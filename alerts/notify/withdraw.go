@@ -5,8 +5,9 @@ import (
 	"slices"
 )
 
-// A message is withdrawn when a silence covers one of its alerts, or when sending it again is no use. The messages
-// behind it were worded as if it would arrive, and none has been tried. So they are planned again, with what is left of it.
+// A message is withdrawn when a silence covers one of its alerts, or when sending it again is no use.
+// The messages behind it were worded as if it would arrive, and none has been tried.
+// So they are planned again, together with what is left of it.
 
 // mustReplan reports whether a message that was refused is to be withdrawn, rather than sent again as it is.
 func (q *queue) mustReplan(m *message) bool {
@@ -49,7 +50,9 @@ func (q *queue) withdraw(ctx context.Context, last, m *message, silences Silence
 
 		p := planners[i]
 		p.replaces = m.ID
-		needless := func(n Notification) bool { return silences.withhold(n) || n.Sequence <= p.history[n.AlertID].Certain }
+		needless := func(n Notification) bool {
+			return silences.withhold(n) || n.Sequence <= p.history[n.AlertID].Certain
+		}
 		again := p
 		if last.Status == Failed && m.Refusals > 1 {
 			again.to.MaxAlerts = (len(left) + 1) / 2

@@ -45,7 +45,8 @@ func (f databaseFlags) open(ctx context.Context, log *slog.Logger) (none server.
 		return server.OpenEmbedded(ctx, options)
 	}
 	if f.Grafana != (grafanaAccessFlags{}) {
-		return none, errors.New("the flags that let Grafana in apply to the embedded engine only; docs/grafana.md has the SQL for a server")
+		return none, errors.New("the flags that let Grafana in apply to the embedded engine only; " +
+			"docs/grafana.md has the SQL for a server")
 	}
 	target, err := store.External(f.ClickhouseURL)
 	if err != nil {

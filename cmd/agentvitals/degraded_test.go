@@ -117,7 +117,8 @@ func TestADiskThatFillsUpIsOutlivedOnTheReserveAndThenGivesClearErrors(t *testin
 	}
 	var acknowledged uint64
 	post := func() (int, string) {
-		status, answer := s.call(http.MethodPost, "/v1/requests", `{"agent_id":"bot","method":"GET","path":"/","status":200}`)
+		status, answer := s.call(http.MethodPost, "/v1/requests",
+			`{"agent_id":"bot","method":"GET","path":"/","status":200}`)
 		if status == http.StatusOK {
 			acknowledged++
 		}
@@ -138,7 +139,8 @@ func TestADiskThatFillsUpIsOutlivedOnTheReserveAndThenGivesClearErrors(t *testin
 	needs.Eventually(t, "a post is refused", func() bool {
 		disk.leave(0) // again, since a merge may free a few blocks
 		status, answer := post()
-		if status != http.StatusOK && (status != http.StatusServiceUnavailable || !strings.Contains(answer, "disk_full")) {
+		if status != http.StatusOK &&
+			(status != http.StatusServiceUnavailable || !strings.Contains(answer, "disk_full")) {
 			t.Fatalf("with no room at all: %d %s", status, answer)
 		}
 		return status != http.StatusOK

@@ -19,7 +19,8 @@ var (
 	fleetSize    = flag.Int("agents", 100_000, "how many agents BenchmarkFiftyHeavyReaders reads over")
 )
 
-// BenchmarkFiftyHeavyReaders gives the service's peak memory, and how long a loop takes to page, while 50 readers call it.
+// BenchmarkFiftyHeavyReaders gives the service's peak memory, and how long a loop takes to page, while 50
+// readers call it.
 func BenchmarkFiftyHeavyReaders(b *testing.B) {
 	s, receiver := serveWatched(b, b.TempDir())
 	began := time.Now().Add(-time.Hour)
@@ -28,9 +29,11 @@ func BenchmarkFiftyHeavyReaders(b *testing.B) {
 			began.UnixMilli()+int64(i)*1_800_000/int64(*failedWrites), i/3)
 	})
 	postLines(s, *fleetSize, func(i int) string {
-		return fmt.Sprintf(`{"service":"api-%d","agent_id":"bot-%d","method":"POST","path":"/x","status":200}`, i/50_000, i)
+		return fmt.Sprintf(`{"service":"api-%d","agent_id":"bot-%d","method":"POST","path":"/x","status":200}`,
+			i/50_000, i)
 	})
-	for poll := time.Tick(time.Second); !strings.Contains(s.must(http.MethodGet, "/metrics", ""), "backlog_inserts 0\n"); {
+	for poll := time.Tick(time.Second); !strings.Contains(s.must(http.MethodGet, "/metrics", ""),
+		"backlog_inserts 0\n"); {
 		<-poll
 	}
 	b.ReportMetric(s.peakMegabytes(), "MB-before")

@@ -66,7 +66,8 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 		NoEvaluate: cmd.NoEvaluate, Now: c.now, Log: c.log(),
 	}
 	if cmd.NoEvaluate && cmd.Database.ClickhouseURL == "" {
-		return errors.New("--no-evaluate needs --clickhouse-url, since no other instance can reach this one's embedded engine")
+		return errors.New("--no-evaluate needs --clickhouse-url, " +
+			"since no other instance can reach this one's embedded engine")
 	}
 	var err error
 	if options.Config, err = cmd.Service.configuration(); err != nil {
@@ -103,9 +104,12 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 func (f serviceFlags) configuration() (config.File, error) {
 	return config.Load(f.Config, func(file *config.File) {
 		file.Notify = file.Notify.WithWebhook(f.Webhook, f.WebhookSecret)
-		for scope, given := range map[access.Scope]string{access.Ingest: f.IngestToken, access.Read: f.ReadToken, access.Admin: f.AdminToken} {
+		for scope, given := range map[access.Scope]string{
+			access.Ingest: f.IngestToken, access.Read: f.ReadToken, access.Admin: f.AdminToken,
+		} {
 			if given != "" {
-				file.Tokens = append(file.Tokens, access.Token{Name: string(scope), Secret: secret.New(given), Scopes: []access.Scope{scope}})
+				file.Tokens = append(file.Tokens,
+					access.Token{Name: string(scope), Secret: secret.New(given), Scopes: []access.Scope{scope}})
 			}
 		}
 	})
@@ -121,7 +125,9 @@ func (f serviceFlags) listen(file config.File) (net.Listener, *url.URL, error) {
 		return nil, nil, err
 	}
 	public, err := url.Parse(strings.TrimRight(f.PublicURL, "/"))
-	if f.PublicURL != "" && (err != nil || public.Host == "" || public.User != nil || (public.Scheme != "http" && public.Scheme != "https")) {
+	isAddress := err == nil && public.Host != "" && public.User == nil &&
+		(public.Scheme == "http" || public.Scheme == "https")
+	if f.PublicURL != "" && !isAddress {
 		return nil, nil, errors.New("--public-url is not an address such as https://agentvitals.example.com")
 	}
 	listener, err := net.ListenTCP("tcp", address)
@@ -137,14 +143,14 @@ func (f serviceFlags) listen(file config.File) (net.Listener, *url.URL, error) {
 	return listener, public, nil
 }
 
-func (f serviceFlags) reloadOn(ctx context.Context, signals <-chan os.Signal, service *server.Server, log *slog.Logger) {
+func (f serviceFlags) reloadOn(ctx context.Context, signals <-chan os.Signal, s *server.Server, log *slog.Logger) {
 	for {
 		select {
 		case <-signals:
 		case <-ctx.Done():
 			return
 		}
-		if err := service.Reload(f.configuration); err != nil {
+		if err := s.Reload(f.configuration); err != nil {
 			log.Error("the new configuration is refused, and the old one stays", "error", err)
 		} else {
 			log.Info("the configuration is reloaded")

@@ -11,7 +11,8 @@ import (
 )
 
 // Write replaces the file at path with what fill writes, readable by its owner alone. The result survives a
-// loss of power. Until then it is a file in the same directory whose name starts with a dot, which a kill leaves behind.
+// loss of power. Until then it is a file in the same directory whose name starts with a dot, which a kill
+// leaves behind.
 func Write(path string, fill func(io.Writer) error) error {
 	file, err := renameio.TempFile(filepath.Dir(path), path)
 	if err != nil {

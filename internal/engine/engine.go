@@ -139,7 +139,8 @@ func (e *Engine) supervise(ctx context.Context, p *process) {
 		}
 		e.current.Store(nil)
 		p.lifeline.Close()
-		e.options.Log.Error("the embedded ClickHouse died; starting it again", "how", p.cmd.ProcessState, "output", p.output)
+		e.options.Log.Error("the embedded ClickHouse died; starting it again",
+			"how", p.cmd.ProcessState, "output", p.output)
 
 		var err error
 		p, err = backoff.Retry(ctx, func() (*process, error) { return e.spawn(ctx) },

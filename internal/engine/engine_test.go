@@ -40,7 +40,8 @@ func wantCode(t *testing.T, err error, code int32) {
 func TestEngine(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), `it's a <데이터> "dir"`)
 	var log bytes.Buffer
-	e := storetest.Engine(t, engine.Options{Dir: dir, MemoryLimit: 800 << 20, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	e := storetest.Engine(t,
+		engine.Options{Dir: dir, MemoryLimit: 800 << 20, Log: slog.New(slog.NewTextHandler(&log, nil))})
 	owner := clickhouse.Auth{Username: engine.User, Password: e.Password()}
 	stillRuns := func(t *testing.T) {
 		t.Helper()
@@ -57,7 +58,8 @@ func TestEngine(t *testing.T) {
 	})
 	t.Run("it outlives a wrong password, an unknown database and a reset connection", func(t *testing.T) {
 		wantCode(t, exec(t, e, clickhouse.Auth{Username: engine.User, Password: "wrong"}, "SELECT 1"), 516)
-		wantCode(t, exec(t, e, clickhouse.Auth{Username: engine.User, Password: e.Password(), Database: "none"}, "SELECT 1"), 81)
+		wantCode(t, exec(t, e, clickhouse.Auth{Username: engine.User, Password: e.Password(), Database: "none"},
+			"SELECT 1"), 81)
 		conn, err := e.Dial(t.Context())
 		if err != nil {
 			t.Fatal(err)
@@ -80,15 +82,18 @@ func TestEngine(t *testing.T) {
 		stillRuns(t)
 	})
 	t.Run("a second one is refused its directory", func(t *testing.T) {
-		if _, err := engine.Start(t.Context(), engine.Options{Dir: dir, Log: slog.Default()}); err == nil || !strings.Contains(err.Error(), "another agentvitals is using it") {
+		if _, err := engine.Start(t.Context(), engine.Options{Dir: dir, Log: slog.Default()}); err == nil ||
+			!strings.Contains(err.Error(), "another agentvitals is using it") {
 			t.Errorf("got %v", err)
 		}
 	})
 	t.Run("it is started again when it dies", func(t *testing.T) {
-		if err := errors.Join(exec(t, e, owner, "CREATE DATABASE kept"), syscall.Kill(e.PID(), syscall.SIGKILL)); err != nil {
+		if err := errors.Join(exec(t, e, owner, "CREATE DATABASE kept"),
+			syscall.Kill(e.PID(), syscall.SIGKILL)); err != nil {
 			t.Fatal(err)
 		}
-		needs.Eventually(t, "it is back, with its data", func() bool { return e.Restarts() == 1 && exec(t, e, owner, "USE kept") == nil })
+		needs.Eventually(t, "it is back, with its data",
+			func() bool { return e.Restarts() == 1 && exec(t, e, owner, "USE kept") == nil })
 		if got := log.String(); !strings.Contains(got, "signal: killed") || strings.Contains(got, "START LISTEN") {
 			t.Errorf("the log should say how it died, without its start-up statements: %s", got)
 		}
@@ -101,7 +106,8 @@ func TestATakenPortIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer taken.Close()
-	_, err = engine.Start(t.Context(), engine.Options{Dir: t.TempDir(), Log: slog.Default(), Listen: taken.Addr().String()})
+	_, err = engine.Start(t.Context(),
+		engine.Options{Dir: t.TempDir(), Log: slog.Default(), Listen: taken.Addr().String()})
 	if err == nil || !strings.Contains(err.Error(), "Address already in use") {
 		t.Errorf("got %v", err)
 	}
@@ -113,7 +119,8 @@ func TestWithoutNpmTheOtherWaysAreNamed(t *testing.T) {
 	}
 	t.Setenv("CHDB_LIB_PATH", "")
 	_, err := engine.Library(t.Context(), slog.New(slog.DiscardHandler))
-	if err == nil || !strings.Contains(err.Error(), `"npm": executable file not found`) || !strings.Contains(err.Error(), "--clickhouse-url") {
+	if err == nil || !strings.Contains(err.Error(), `"npm": executable file not found`) ||
+		!strings.Contains(err.Error(), "--clickhouse-url") {
 		t.Errorf("got %v", err)
 	}
 }

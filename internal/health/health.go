@@ -27,7 +27,8 @@ const (
 // Causes returns every cause, each before those that it can lead to.
 func Causes() []Cause {
 	return []Cause{
-		StorageUnavailable, DiskLow, SpoolBacklog, CountingStalled, EvaluationFailing, DataDamaged, CapReached, JobFailing,
+		StorageUnavailable, DiskLow, SpoolBacklog, CountingStalled, EvaluationFailing,
+		DataDamaged, CapReached, JobFailing,
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 func TestSources(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("TOKEN", "from the environment")
-	for name, content := range map[string]string{"token": "from a file\r\n", "blank": "\n", "notepad": "\ufeffab\r\n", "powershell": "\xff\xfea\x00b\x00\r\x00\n\x00"} {
+	for name, content := range map[string]string{"token": "from a file\r\n", "blank": "\n", "notepad": "\ufeffab\r\n",
+		"powershell": "\xff\xfea\x00b\x00\r\x00\n\x00"} {
 		if err := os.WriteFile(name, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
@@ -52,7 +53,8 @@ func TestASecretCannotBePrintedByAccident(t *testing.T) {
 	config := struct{ Token any }{secret.New("PRIVATE")}
 	asJSON, _ := json.Marshal(config)
 	asYAML, _ := yaml.Marshal(config)
-	if printed := fmt.Sprintf("%v %+[1]v %#[1]v %[1]s %[1]q %s %s", config, asJSON, asYAML); strings.Contains(printed, "PRIVATE") {
+	if printed := fmt.Sprintf("%v %+[1]v %#[1]v %[1]s %[1]q %s %s", config, asJSON, asYAML); strings.Contains(printed,
+		"PRIVATE") {
 		t.Error(printed)
 	}
 }

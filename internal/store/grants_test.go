@@ -27,14 +27,16 @@ func TestTheManualsGrantsSufficeAndAMissingOneIsNamed(t *testing.T) {
 		t.Fatal(err)
 	}
 	var all, noEngines string
-	for _, grant := range regexp.MustCompile(`(?m)^(GRANT .*) TO agentvitals;$`).FindAllStringSubmatch(string(manual), -1) {
+	for _, grant := range regexp.MustCompile(`(?m)^(GRANT .*) TO agentvitals;$`).FindAllStringSubmatch(string(manual),
+		-1) {
 		if all += "<query>" + grant[1] + "</query>"; !strings.Contains(grant[1], "TABLE ENGINE") {
 			noEngines += "<query>" + grant[1] + "</query>"
 		}
 	}
 	dir := t.TempDir()
 	const user = "<%[1]s><password/><networks><ip>127.0.0.1</ip></networks><grants>%[2]s</grants></%[1]s>"
-	users := "<clickhouse><users>" + fmt.Sprintf(user, "whole", all) + fmt.Sprintf(user, "partial", noEngines) + "</users></clickhouse>"
+	users := "<clickhouse><users>" + fmt.Sprintf(user, "whole", all) + fmt.Sprintf(user, "partial",
+		noEngines) + "</users></clickhouse>"
 	if err := errors.Join(os.Mkdir(filepath.Join(dir, "users.d"), 0o700),
 		os.WriteFile(filepath.Join(dir, "users.d", "test.xml"), []byte(users), 0o600)); err != nil {
 		t.Fatal(err)
@@ -50,7 +52,8 @@ func TestTheManualsGrantsSufficeAndAMissingOneIsNamed(t *testing.T) {
 		return db
 	}
 
-	if err := as("partial").Migrate(t.Context()); err == nil || !strings.Contains(err.Error(), "TABLE ENGINE ON MergeTree") {
+	if err := as("partial").Migrate(t.Context()); err == nil ||
+		!strings.Contains(err.Error(), "TABLE ENGINE ON MergeTree") {
 		t.Errorf("with no grant of engines: %v", err)
 	}
 	db := as("whole")

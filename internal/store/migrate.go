@@ -192,7 +192,8 @@ func migrations(replicated bool) (fs.FS, error) {
 
 func checkRoom(ctx context.Context, server clickhouse.Conn, room uint64) error {
 	var free uint64
-	if err := server.QueryRow(ctx, "SELECT free_space FROM system.disks WHERE name = 'default'").Scan(&free); err != nil {
+	if err := server.QueryRow(ctx,
+		"SELECT free_space FROM system.disks WHERE name = 'default'").Scan(&free); err != nil {
 		return err
 	}
 	if free < room {

@@ -108,7 +108,8 @@ func withDefaults(options clickhouse.Options) clickhouse.Options {
 		"max_partitions_per_insert_block":             0, // `check` takes logs of any length
 		"do_not_merge_across_partitions_select_final": 1, // a row's versions share a partition
 		"low_cardinality_allow_in_native_format":      0, // the driver's dictionaries are slower than plain strings
-		"optimize_on_insert":                          0, // readers drop duplicates anyway, and it doubles the cost of an insert
+		// Readers drop duplicates anyway, and this doubles the cost of an insert.
+		"optimize_on_insert": 0,
 		// Compiling takes longer than it saves on queries that run for under a second.
 		"compile_expressions": 0, "compile_aggregate_expressions": 0, "compile_sort_description": 0,
 		"optimize_and_compare_chain": 0, // it takes a quarter of the time of a small refresh
@@ -131,7 +132,8 @@ func outsideDatabase(options clickhouse.Options, do func(clickhouse.Conn) error)
 func checkVersion(v proto.Version) error {
 	if v.Major < minMajor || (v.Major == minMajor && v.Minor < minMinor) {
 		return fmt.Errorf("it is version %d.%d, and agentvitals needs %d.%d or later; "+
-			"upgrade it, or leave out --clickhouse-url to use the embedded engine", v.Major, v.Minor, minMajor, minMinor)
+			"upgrade it, or leave out --clickhouse-url to use the embedded engine",
+			v.Major, v.Minor, minMajor, minMinor)
 	}
 	return nil
 }
@@ -162,7 +164,8 @@ func (db *DB) Now(ctx context.Context) (now time.Time, err error) {
 func (db *DB) Disk(ctx context.Context) (free, total uint64, err error) {
 	for i, node := range db.nodes() {
 		var f, t uint64
-		if err := node.QueryRow(ctx, "SELECT free_space, total_space FROM system.disks ORDER BY free_space LIMIT 1").Scan(&f, &t); err != nil {
+		if err := node.QueryRow(ctx,
+			"SELECT free_space, total_space FROM system.disks ORDER BY free_space LIMIT 1").Scan(&f, &t); err != nil {
 			return 0, 0, fmt.Errorf("reading the free disk space: %w", err)
 		}
 		if i == 0 || f < free {

@@ -103,7 +103,8 @@ overrides:
 		t.Fatal(err)
 	}
 	changed := file.Policy
-	if err := file.Overrides[0].Settings.Decode(&changed); err != nil || *changed.On || changed.Bands["a"] != (band{0.3, 0.9}) {
+	if err := file.Overrides[0].Settings.Decode(&changed); err != nil || *changed.On ||
+		changed.Bands["a"] != (band{0.3, 0.9}) {
 		t.Errorf("the override gives %+v, %v", changed, err)
 	}
 	if !*file.Policy.On || file.Policy.Bands["a"].High != 0.6 {

@@ -66,7 +66,8 @@ type Guard struct {
 // NewGuard returns the guard of a service that listens at address and is linked to as publicURL.
 func NewGuard(address net.Addr, publicURL *url.URL, tokens []Token) (*Guard, error) {
 	g := &Guard{
-		address: address, publicHost: publicURL.Hostname(), crossSite: http.NewCrossOriginProtection(), owners: owners(),
+		address: address, publicHost: publicURL.Hostname(), crossSite: http.NewCrossOriginProtection(),
+		owners: owners(),
 	}
 	if err := g.crossSite.AddTrustedOrigin(publicURL.Scheme + "://" + publicURL.Host); err != nil {
 		return nil, err
@@ -141,5 +142,6 @@ func forbidden(code, message, fix string) *apierror.Error {
 }
 
 func crossSite() *apierror.Error {
-	return forbidden("cross_site_request", "the request comes from a page of another site", "open the service's own pages")
+	return forbidden("cross_site_request", "the request comes from a page of another site",
+		"open the service's own pages")
 }

@@ -39,7 +39,9 @@ func peerUser(conn net.Conn) (uint32, error) {
 	own := conn.LocalAddr().(*net.TCPAddr)
 	const anything = ^uint32(0)
 	query := socketQuery{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: anything}
-	query.Header = unix.NlMsghdr{Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
+	query.Header = unix.NlMsghdr{
+		Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST,
+	}
 	if peer.IP.To4() != nil {
 		query.Family = unix.AF_INET
 	}

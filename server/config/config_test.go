@@ -35,7 +35,8 @@ func TestAMistakeIsNamedWithItsPlace(t *testing.T) {
 		_, err := parse(text)
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("%q:\n got %v\nwant %s", text, err, want)
-		} else if _, offline := Parse("av.yml", []byte(text), Offline); offline == nil || offline.Error() != err.Error() {
+		} else if _, offline := Parse("av.yml", []byte(text), Offline); offline == nil ||
+			offline.Error() != err.Error() {
 			t.Errorf("%q:\noffline %v\n  serve %v", text, offline, err)
 		}
 	}
@@ -59,7 +60,8 @@ func TestOnlyTheServiceNeedsTheSecrets(t *testing.T) {
 func TestAFileChangesOnlyTheKeysThatItGives(t *testing.T) {
 	want := Default().Limits
 	want.BodyMiB = 8
-	for _, text := range []string{"limits:\n  body_mib: 8\n", "\ufeff---\r\n# saved on Windows\r\nlimits:\r\n  body_mib: 8\r\nnumbers:\r\n---\r\n"} {
+	for _, text := range []string{"limits:\n  body_mib: 8\n",
+		"\ufeff---\r\n# saved on Windows\r\nlimits:\r\n  body_mib: 8\r\nnumbers:\r\n---\r\n"} {
 		file, err := parse(text)
 		if diff := cmp.Diff(want, file.Limits); err != nil || diff != "" || file.Numbers != Default().Numbers {
 			t.Errorf("%q: %v %s", text, err, diff)

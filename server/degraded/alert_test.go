@@ -32,7 +32,8 @@ type timeline struct {
 func (l *timeline) pass(length time.Duration, problems ...health.Problem) {
 	for end := l.elapsed + length; l.elapsed < end; l.elapsed += time.Second {
 		now, before := time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC).Add(l.elapsed), l.alert.Notification
-		l.alert = l.alert.Next(l.filter.Lasting(problems, time.Duration(l.config.After), now), l.silenced, l.config, now)
+		l.alert = l.alert.Next(l.filter.Lasting(problems, time.Duration(l.config.After), now), l.silenced, l.config,
+			now)
 		if n := l.alert.Notification; n.Sequence > 0 && !n.At.Equal(before.At) {
 			l.told = append(l.told, fmt.Sprint(l.elapsed, " ", n.Kind, " ", n.Severity, ": ", n.Text))
 		}
@@ -73,7 +74,8 @@ func TestWhatReceiversAreTold(t *testing.T) {
 			l.pass(minute, low)
 			l.pass(25*hour, low, capped)
 		}, []string{
-			"15s fired warning: Low.", "5m15s worsened warning: Low. Capped.", "24h5m15s repeated warning: Low. Capped.",
+			"15s fired warning: Low.", "5m15s worsened warning: Low. Capped.",
+			"24h5m15s repeated warning: Low. Capped.",
 		}},
 		"nothing during a silence, and the rest after it": {func(l *timeline) {
 			for range 2 {

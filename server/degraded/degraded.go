@@ -92,7 +92,9 @@ func withoutConsequences(problems []health.Problem) []health.Problem {
 	if !slices.ContainsFunc(problems, func(p health.Problem) bool { return p.Cause == health.StorageUnavailable }) {
 		return problems
 	}
-	consequences := []health.Cause{health.SpoolBacklog, health.CountingStalled, health.EvaluationFailing, health.JobFailing}
+	consequences := []health.Cause{
+		health.SpoolBacklog, health.CountingStalled, health.EvaluationFailing, health.JobFailing,
+	}
 	return slices.DeleteFunc(slices.Clone(problems), func(p health.Problem) bool {
 		return slices.Contains(consequences, p.Cause)
 	})

@@ -37,7 +37,8 @@ func Failure(c *gin.Context, err error) *apierror.Error {
 	_ = c.Error(err) // returns its argument
 	deadline, bounded := c.Request.Context().Deadline()
 	if store.IsOutOfMemory(err) || (bounded && time.Now().After(deadline)) {
-		return apierror.New(http.StatusServiceUnavailable, "read_too_large", "this takes more time or memory than a read gets",
+		return apierror.New(http.StatusServiceUnavailable, "read_too_large",
+			"this takes more time or memory than a read gets",
 			"narrow it to a service, an agent or a shorter range, or try again when the service is less busy")
 	}
 	return apierror.Unavailable()

@@ -152,7 +152,8 @@ func startCluster(t testing.TB, dir string, reader *engine.Reader) ([]*engine.En
 	var shards strings.Builder
 	for _, address := range addresses {
 		host, port, _ := strings.Cut(address, ":")
-		fmt.Fprintf(&shards, "<shard><replica><host>%s</host><port>%s</port><user>%s</user><password>%s</password></replica></shard>",
+		fmt.Fprintf(&shards,
+			"<shard><replica><host>%s</host><port>%s</port><user>%s</user><password>%s</password></replica></shard>",
 			host, port, engine.User, password)
 	}
 	var engines []*engine.Engine
