@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"hash/fnv"
@@ -22,6 +23,9 @@ const (
 	hourlySpread = 0.6
 )
 
+// Each minute, hour, spell and run of a job has a random stream of its own. Minutes count up from 0 and hours down.
+const spellStream, jobStream = 1 << 40, 1 << 50
+
 // actor plays one agent. It decides when the agent works; session.go says what it then does.
 type actor struct {
 	*Agent
@@ -33,6 +37,7 @@ type actor struct {
 
 	hour     int     // of its life, counted from 1
 	activity float64 // in that hour, relative to the mean
+	mood     float64 // the factor on its odds of a dry run in that hour
 
 	// The minute being played.
 	habits  Habits
@@ -65,51 +70,83 @@ func (a *actor) begin(minute time.Time) {
 	if minute.Before(since) {
 		return
 	}
-	age := int(minute.Sub(since) / time.Minute)
+	age, h := int(minute.Sub(since)/time.Minute), &a.habits
 	if hour := age/60 + 1; hour != a.hour {
-		a.reseed(-hour)
-		timeOfDay := 2 * math.Pi * float64(uint64(hour)+a.seed%24) / 24
-		a.hour = hour
-		a.activity = (1 + dailySwing*math.Sin(timeOfDay)) * math.Exp(hourlySpread*a.random.NormFloat64()-hourlySpread*hourlySpread/2)
-		if a.Habits.Even {
-			a.activity = 1
-		}
+		a.beginHour(hour, since.Add(time.Duration(hour-1)*time.Hour))
 	}
-	a.reseed(age)
+	share := a.habitsAt(minute, h)
+	for i, job := range h.Jobs {
+		a.playJob(i, job, minute)
+	}
 
 	// A real operation can take two writes, while a dry run takes one.
-	h := &a.habits
-	share := a.habitsAt(minute, h)
 	perReal := 1 + (1-h.Deletes)*creations*h.TwoSteps
 	if a.Service.Tokens {
 		perReal += h.Deletes * (1 - h.Abandons)
 	}
 	writesPerOperation := perReal / (1 - share + share*perReal)
 	a.dryRuns = share * writesPerOperation
+	if h.Mood > 0 {
+		a.dryRuns = a.dryRuns * a.mood / (a.dryRuns*a.mood + 1 - a.dryRuns)
+	}
+	if h.Spell > 0 {
+		a.reseed(spellStream + age/int(h.Spell/time.Minute))
+		a.dryRuns = math.Floor(a.dryRuns + a.random.Float64())
+	}
 
+	a.reseed(age)
 	a.now, a.outage, a.trace = minute, false, ""
-	if age == 0 {
+	if age == 0 && h.WritesPerHour > 0 {
 		a.wait(30 * time.Second)
 		a.operate(a.chance(a.dryRuns))
 	}
 	if h.LoopEvery > 0 {
 		a.deleteAll(minute, int(time.Minute/h.LoopEvery), h.LoopEvery)
 	}
-	if h.NightlyDeletes > 0 && minute.Hour() == 2 && minute.Minute() == 0 {
-		n := h.NightlyDeletes
-		if minute.Sub(since) < Day {
-			n = n * 2 / 5
-		}
-		a.deleteAll(minute, n, time.Second)
-	}
-	sessions := a.activity * h.WritesPerHour / 60 / writesPerOperation / operationsPerSession
+	sessions := a.activity * h.WritesPerHour / 60 / writesPerOperation / h.sessionSize()
 	for at := a.random.ExpFloat64() / sessions; at < 1; at += a.random.ExpFloat64() / sessions {
 		a.session(minute.Add(time.Duration(at*float64(time.Minute))), h.ReadsPerWrite*writesPerOperation)
 	}
-	if h.Polls && age%10 == 0 {
+	if h.PollsEvery > 0 && age%int(h.PollsEvery/time.Minute) == 0 {
 		a.now, a.outage = minute, false
 		a.read()
 	}
+}
+
+// beginHour draws how busy the agent is in an hour of its life, and how fond of dry runs.
+func (a *actor) beginHour(hour int, start time.Time) {
+	a.reseed(-hour)
+	a.hour = hour
+	timeOfDay := 2 * math.Pi * float64(uint64(hour)+a.seed%24) / 24
+	switch luck := a.factor(hourlySpread); {
+	case a.Habits.Even:
+		a.activity = 1
+	case a.Habits.OfficeHours:
+		a.activity = luck * officeActivity(start)
+	default:
+		a.activity = luck * (1 + dailySwing*math.Sin(timeOfDay))
+	}
+	a.mood = a.factor(a.Habits.Mood)
+}
+
+// officeActivity is 1 in the mean over a week.
+func officeActivity(t time.Time) float64 {
+	const rush, workedHours = 4, 5*9 + 3*3
+	switch day, hour := t.Weekday(), t.Hour(); {
+	case day == time.Saturday || day == time.Sunday || hour < 9 || hour >= 18:
+		return 0
+	case day == time.Monday && hour < 12:
+		return rush * 168.0 / workedHours
+	default:
+		return 168.0 / workedHours
+	}
+}
+
+func (h *Habits) sessionSize() float64 { return cmp.Or(h.SessionSize, operationsPerSession) }
+
+// factor draws from a log-normal distribution whose mean is 1.
+func (a *actor) factor(spread float64) float64 {
+	return math.Exp(spread*a.random.NormFloat64() - spread*spread/2)
 }
 
 func (a *actor) chance(p float64) bool { return a.random.Float64() < p }

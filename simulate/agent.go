@@ -18,6 +18,24 @@ type Service struct {
 	Tokens bool
 	// BodyHashes makes the log hold a digest of each body.
 	BodyHashes bool
+	// Outages touch all of its agents at once.
+	Outages []Outage
+}
+
+// Outage is a time in which a service answers a share of all requests with one status, such as 503 or 429.
+type Outage struct {
+	From, Until time.Time
+	Share       float64
+	Status      uint16
+}
+
+func (s *Service) outageAt(t time.Time) *Outage {
+	for i := range s.Outages {
+		if o := &s.Outages[i]; !t.Before(o.From) && t.Before(o.Until) {
+			return o
+		}
+	}
+	return nil
 }
 
 // Agent is a made-up caller of one service.
@@ -45,6 +63,10 @@ type Habits struct {
 	ReadsPerWrite float64
 	// Even keeps the rate at its mean in every hour. Work still comes in sessions.
 	Even bool
+	// OfficeHours keeps its sessions to nine hours of each weekday, with a rush on Monday morning.
+	OfficeHours bool
+	// SessionSize is the mean number of operations in a session. Zero means 5.
+	SessionSize float64
 
 	// The shares of writes that are dry runs while it explores and once it is
 	// steady. It moves evenly from one to the other between the ages of 3.5 and 5.5 days.
@@ -52,6 +74,10 @@ type Habits struct {
 	// Clumping is the chance that an operation is a dry run or real because the
 	// one before it in its session was. At 0 each is decided on its own.
 	Clumping float64
+	// Spell, unless zero, makes it choose between dry runs and real writes only once in that time.
+	Spell time.Duration
+	// Mood is the deviation of the logarithm of a factor, drawn for each hour, on its odds of a dry run.
+	Mood float64
 
 	Deletes  float64 // share of operations
 	TwoSteps float64 // share of creations that an action follows, under one trace id
@@ -74,12 +100,12 @@ type Habits struct {
 	// Blind makes it resend a write with no key without reading the resource back.
 	Blind bool
 
-	// Polls makes it read something every ten minutes, on top of its sessions.
-	Polls bool
+	// PollsEvery, unless zero, makes it read something that often, on top of its sessions.
+	PollsEvery time.Duration
 	// LoopEvery, unless zero, is the pace of an endless loop of DELETEs.
 	LoopEvery time.Duration
-	// NightlyDeletes is the size of a clean-up at 02:00 UTC, at most 800. Its first run is two fifths of that.
-	NightlyDeletes int
+	// Jobs run on a schedule, on top of its sessions.
+	Jobs []Job
 }
 
 // Careful returns the habits of a healthy agent.

@@ -43,7 +43,7 @@ func Demo(end time.Time) Fleet {
 
 	deleter, nightly, keyed, twoStep := Careful(14), Careful(4), Careful(14), Careful(16)
 	deleter.Deletes = 0.5
-	nightly.NightlyDeletes, nightly.Deletes = 180, 0
+	nightly.Jobs, nightly.Deletes = []Job{{Every: Day, After: 10 * time.Hour, Size: 90, Pace: 2 * time.Second, Deletes: true}}, 0
 	keyed.Keys = 1
 	twoStep.TwoSteps, twoStep.Declares = 0.6, true
 	givesUp := twoStep
@@ -52,7 +52,7 @@ func Demo(end time.Time) Fleet {
 	busy.Deletes, busy.ReadsPerWrite = 0, 1
 	// Each service has an agent that polls, so that no log goes silent by chance.
 	polling := func(h Habits) Habits {
-		h.Polls = true
+		h.PollsEvery = 10 * time.Minute
 		return h
 	}
 

@@ -25,7 +25,7 @@ func (a *actor) session(start time.Time, readsPerOperation float64) {
 			a.read()
 		}
 		a.operate(dryRun)
-		if a.chance(1.0 / operationsPerSession) {
+		if a.chance(1 / a.habits.sessionSize()) {
 			return
 		}
 		if !a.chance(a.habits.Clumping) {
@@ -48,11 +48,7 @@ func (a *actor) operate(dryRun bool) {
 	collection := a.collection()
 	switch {
 	case a.chance(a.habits.Deletes):
-		if dryRun || !a.Service.Tokens {
-			a.write(a.onItem(http.MethodDelete, collection, ""), dryRun, http.StatusNoContent)
-		} else {
-			a.deleteWithToken(collection)
-		}
+		a.delete(collection, dryRun)
 	case !a.chance(creations):
 		a.write(a.onItem(http.MethodPatch, collection, ""), dryRun, http.StatusOK)
 	case dryRun || !a.chance(a.habits.TwoSteps):
@@ -63,6 +59,14 @@ func (a *actor) operate(dryRun bool) {
 			a.write(a.onItem(http.MethodPost, collection, "/"+a.Service.Action), false, http.StatusOK)
 		}
 		a.trace = ""
+	}
+}
+
+func (a *actor) delete(collection string, dryRun bool) {
+	if dryRun || !a.Service.Tokens {
+		a.write(a.onItem(http.MethodDelete, collection, ""), dryRun, http.StatusNoContent)
+	} else {
+		a.deleteWithToken(collection)
 	}
 }
 
@@ -153,7 +157,12 @@ func (a *actor) call(r *Request, success uint16) bool {
 
 // answer fills in the service's response to one attempt.
 func (a *actor) answer(r *Request, success uint16, refused bool) {
-	switch {
+	switch down := a.Service.outageAt(a.now); {
+	case down != nil && a.chance(down.Share):
+		r.Status, r.ErrorCode, r.ErrorCategory = down.Status, "unavailable", "transient"
+		if down.Status == http.StatusTooManyRequests {
+			r.ErrorCode, r.RetryAfter = "rate_limited", 5*time.Second
+		}
 	case a.chance(a.habits.RateLimits):
 		r.Status, r.ErrorCode, r.ErrorCategory, r.RetryAfter = http.StatusTooManyRequests, "rate_limited", "transient", 2*time.Second
 	case a.chance(a.habits.ServerErrors):
