@@ -2,11 +2,11 @@ package alerts
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/flatjson"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -28,16 +28,16 @@ func (a *Agent) UnmarshalJSON(object []byte) error {
 // Judgement is all of an Agent but its counts.
 type Judgement struct {
 	metrics.AgentKey
-	Phase  Phase  `json:"phase"`
-	Pinned bool   `json:"pinned"`
-	Status Status `json:"status"`
-	Flags  []Flag `json:"flags"` // worst first
+	Phase  rules.Phase `json:"phase"`
+	Pinned bool        `json:"pinned"`
+	Status Status      `json:"status"`
+	Flags  []Flag      `json:"flags"` // worst first
 
 	// Each ratio is nil where its denominator is zero or it is not visible.
 	DryRunShare      *float64      `json:"dry_run_share"`
 	TokenConsumption *float64      `json:"token_consumption"`
 	RetryShare       *float64      `json:"retry_share"`
-	Band             Band          `json:"band"`
+	Band             rules.Band    `json:"band"`
 	DryRunBasis      metrics.Basis `json:"dry_run_basis"`
 
 	// WindowWrites are its writes in the long window. Under MinWrites it has too little data.
@@ -54,18 +54,21 @@ type Status string
 const (
 	StatusCritical      Status = "critical"
 	StatusWarning       Status = "warning"
+	StatusNotice        Status = "notice"
 	StatusTooLittleData Status = "too_little_data"
 	StatusHealthy       Status = "healthy"
 )
 
 // Statuses returns every status, worst first.
 func Statuses() []Status {
-	return []Status{StatusCritical, StatusWarning, StatusTooLittleData, StatusHealthy}
+	return []Status{StatusCritical, StatusWarning, StatusNotice, StatusTooLittleData, StatusHealthy}
 }
 
 // StatusText returns the status as people read it: too little data is "12 of 20 writes".
 func (a *Agent) StatusText() string {
-	if a.Status == StatusTooLittleData {
+	if a.Status == StatusTooLittleData && a.NotVisible.Has(metrics.FieldOperation) {
+		return "operations not visible"
+	} else if a.Status == StatusTooLittleData {
 		return fmt.Sprintf("%d of %d writes", a.WindowWrites, a.MinWrites)
 	}
 	return string(a.Status)
@@ -73,82 +76,40 @@ func (a *Agent) StatusText() string {
 
 // Rank is an agent's place in a list. Two agents never share one.
 type Rank struct {
-	Status              Status
-	Criticals, Warnings int
+	Status                       Status
+	Criticals, Warnings, Notices int
 	metrics.AgentKey
 }
 
 // Rank returns the agent's place in a list.
 func (a *Agent) Rank() Rank {
-	r := Rank{Status: a.Status, AgentKey: a.AgentKey}
-	for _, flag := range a.Flags {
-		if flag.Severity == Critical {
-			r.Criticals++
-		} else {
-			r.Warnings++
-		}
+	var flags [rules.Critical + 1]int
+	for i := range a.Flags {
+		flags[a.Flags[i].Severity]++
 	}
-	return r
+	return Rank{a.Status, flags[rules.Critical], flags[rules.Warning], flags[rules.Notice], a.AgentKey}
 }
 
 // Compare puts the worse agent first.
 func (r Rank) Compare(other Rank) int {
 	return cmp.Or(slices.Index(Statuses(), r.Status)-slices.Index(Statuses(), other.Status),
-		other.Criticals-r.Criticals, other.Warnings-r.Warnings, r.AgentKey.Compare(other.AgentKey))
+		other.Criticals-r.Criticals, other.Warnings-r.Warnings, other.Notices-r.Notices, r.AgentKey.Compare(other.AgentKey))
 }
 
-// AgentQuery asks for the agents that made a request in a range.
-type AgentQuery struct {
-	metrics.Filter
-	metrics.Range
-	// At is when phases and flags are taken. The default is the range's last instant.
-	At time.Time
-	// Phase, if set, pins every agent.
-	Phase Phase
-}
-
-// Agents returns the agents that made a request in the range, worst first.
-func (m *Monitor) Agents(ctx context.Context, q AgentQuery) ([]Agent, error) {
-	if q.At.IsZero() {
-		q.At = q.To.Add(-time.Microsecond)
-	}
-	s, err := m.survey(ctx, m.config.Load(), q, metrics.Backlog{})
-	if err != nil {
-		return nil, err
-	}
-	agents := make([]Agent, 0, len(s.inRange.agents))
-	for i := range s.observations {
-		if o := &s.observations[i]; s.inRange.agents[o.AgentKey] != nil {
-			agents = append(agents, s.agent(o))
-		}
-	}
-	sortWorstFirst(agents)
-	return agents, nil
-}
-
-func sortWorstFirst(agents []Agent) {
-	slices.SortFunc(agents, func(a, b Agent) int { return a.Rank().Compare(b.Rank()) })
-}
-
-// agent judges an observed agent.
-func (s *survey) agent(o *observation) Agent {
-	counts, service := s.inRange.of(o.AgentKey)
-	n := metrics.Numbers{Counts: *counts, NotVisible: service.NotVisible()}
-	a := Agent{Numbers: n, Judgement: Judgement{
-		AgentKey: o.AgentKey, Phase: o.phase, Pinned: o.pinned, Status: StatusHealthy, Flags: []Flag{},
-		DryRunShare: n.Ratio(o.policy.DryRunBasis.DryRunShare()), TokenConsumption: n.Ratio(metrics.TokenConsumption),
-		RetryShare: n.Ratio(metrics.RetryShare), Band: o.policy.Bands.Of(o.phase), DryRunBasis: o.policy.DryRunBasis,
-		WindowWrites: o.long[metrics.Writes], MinWrites: o.policy.MinWrites,
-		FirstWrite: o.firstWrite, LastRequest: o.lastRequest,
+// agent returns a judged agent with its numbers over some range.
+func (j *judgement) agent(numbers metrics.Numbers) Agent {
+	p := j.Policy
+	a := Agent{Numbers: numbers, Judgement: Judgement{
+		AgentKey: j.AgentKey, Phase: j.Phase, Pinned: j.Pinned, Status: StatusHealthy, Flags: j.flags(),
+		DryRunShare: numbers.Ratio(p.DryRunBasis.DryRunShare()), TokenConsumption: numbers.Ratio(metrics.TokenConsumption),
+		RetryShare: numbers.Ratio(metrics.RetryShare), Band: p.Bands.Of(j.Phase), DryRunBasis: p.DryRunBasis,
+		WindowWrites: j.long[metrics.Writes], MinWrites: p.MinWrites, LastRequest: j.profile.LastRequest,
 	}}
-	for i := range rules {
-		if f := rules[i].judge(o); f.severity != "" {
-			a.Flags = append(a.Flags, rules[i].flag(o, f))
-		}
+	if !j.FirstWrite.IsZero() {
+		a.FirstWrite = new(j.FirstWrite)
 	}
-	slices.SortStableFunc(a.Flags, func(a, b Flag) int { return cmp.Compare(a.Severity, b.Severity) }) // "critical" comes first
 	if len(a.Flags) > 0 {
-		a.Status = Status(a.Flags[0].Severity)
+		a.Status = Status(a.Flags[0].Severity.String())
 	} else if a.WindowWrites < a.MinWrites {
 		a.Status = StatusTooLittleData
 	}

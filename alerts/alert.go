@@ -8,22 +8,24 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 )
 
 // Alert is the life of a flag, from when it first held until it had been gone for a while.
 type Alert struct {
-	ID               string `json:"id"`
-	metrics.AgentKey        // with no AgentID for an alert about the whole service
+	ID string `json:"id"`
+	rules.Subject
+
 	// Flag is the worst that it has been, in severity and then in numbers.
 	Flag
 	WorstAt time.Time `json:"worst_at"`
 	// LastSeverity and Phase are from when the flag last held.
-	LastSeverity Severity `json:"last_severity"`
-	Phase        Phase    `json:"phase,omitempty"`
+	LastSeverity rules.Severity `json:"last_severity"`
+	Phase        rules.Phase    `json:"phase,omitempty"`
 
 	State      State      `json:"state"`
 	FiredAt    time.Time  `json:"fired_at"`
+	WarningAt  *time.Time `json:"warning_at"` // when it first was a warning or worse
 	CriticalAt *time.Time `json:"critical_at"`
 	// ClearSince is since when the flag has been gone.
 	ClearSince *time.Time `json:"clear_since"`
@@ -32,11 +34,16 @@ type Alert struct {
 
 	// Silenced says whether a silence covers it, or did when it resolved.
 	Silenced bool `json:"silenced"`
+	// Acknowledged is who has taken it on, unless it has got worse since.
+	Acknowledged *Author `json:"acknowledged"`
 	// NotifiedAt is when it was last announced, and Evidence what was sent along.
 	NotifiedAt *time.Time      `json:"notified_at"`
 	Evidence   notify.Evidence `json:"evidence,omitzero"`
 
-	excess float64 // of the finding that Flag describes
+	excess float64 // of the result that Flag describes
+	// worsenedAt is when its severity last rose or its damage tripled, and damage what that was then.
+	worsenedAt time.Time
+	damage     uint64
 }
 
 // State says whether an alert is over.
@@ -54,53 +61,87 @@ type Resolution string
 // The resolutions.
 const (
 	Recovered    Resolution = "recovered"
-	Idle         Resolution = "idle" // too little traffic to judge
+	Eased        Resolution = "eased" // it is now only a notice
+	Idle         Resolution = "idle"  // too little traffic to judge
 	PhaseChanged Resolution = "phase_changed"
 	RuleDisabled Resolution = "rule_disabled"
 )
 
-// next is the one state function, which the evaluator and backtests share. It takes a rule's
-// open alert, or nil, to what follows from an observation. If nothing changes it returns open itself.
-func (r *rule) next(open *Alert, o *observation) *Alert {
-	f := r.judge(o)
+// worseningFactor is by how much a loop's damage must grow to be announced again.
+const worseningFactor = 3
+
+// A ruling is what one rule made of one observation.
+type ruling struct {
+	rule *rules.Rule
+	o    *rules.Observation
+	rules.Result
+}
+
+func (r *ruling) flag() Flag { return newFlag(r.rule, r.o, &r.Result) }
+
+// next is the one state function, which the evaluator and replays share. It takes a rule's open alert,
+// or nil, to what follows from a ruling at now. If nothing changes it returns open itself.
+func (r *ruling) next(open *Alert, now time.Time) *Alert {
+	// A notice does not hold a page open, or one agent's habit would hide its next fault.
+	eased := open != nil && r.Severity == rules.Notice && open.Severity > rules.Notice
 	switch {
-	case f.severity != "":
-		return r.raise(open, o, f)
+	case r.Severity != 0 && !eased:
+		return r.raise(open, now)
 	case open == nil:
 		return nil
-	case (f.keepsOpen != "" && !f.keepsOpen.worseThan(open.Severity)) || o.service.silent(o.at):
+	case r.KeepsOpen != 0 && r.KeepsOpen <= open.Severity && eased:
+		return r.raise(open, now)
+	case r.KeepsOpen != 0 && r.KeepsOpen <= open.Severity:
 		return open.withClearSince(nil)
 	}
-	clearSince := cmp.Or(open.ClearSince, new(o.at))
-	due := clearSince.Add(time.Duration(o.policy.ResolveAfter))
-	if o.at.Before(due) || !o.countedBefore(due) || (r.name != IngestSilent && !o.service.heardUpTo(due, o.at)) {
+
+	clearSince := cmp.Or(open.ClearSince, &now)
+	due := clearSince.Add(time.Duration(r.o.Policy.ResolveAfter))
+	if now.Before(due) || !r.o.CountedBefore(due) {
+		return open.withClearSince(clearSince)
+	}
+	resolution := r.resolution(open)
+	// Missing data resolves nothing.
+	restsOnData := !r.rule.Present && resolution != RuleDisabled && resolution != PhaseChanged
+	if restsOnData && !r.o.Service.HeardUpTo(due) {
 		return open.withClearSince(clearSince)
 	}
 	a := *open
-	a.State, a.ClearSince, a.ResolvedAt, a.Resolution = Resolved, clearSince, new(o.at), r.resolution(open, o, f)
+	a.State, a.ClearSince, a.ResolvedAt, a.Resolution = Resolved, clearSince, &now, resolution
 	return &a
 }
 
 // raise returns the alert of a flag that holds.
-func (r *rule) raise(open *Alert, o *observation, f finding) *Alert {
+func (r *ruling) raise(open *Alert, now time.Time) *Alert {
 	if open == nil {
-		// The same alert has the same id in a backtest.
-		id := uuid.NewSHA1(uuid.Nil, fmt.Appendf(nil, "%q %q %s %d", o.Service, o.AgentID, r.name, o.at.UnixMicro()))
-		open = &Alert{ID: id.String(), AgentKey: o.AgentKey, State: Firing, FiredAt: o.at}
+		open = &Alert{ID: alertID(r.o.Subject, r.rule.Name, now), Subject: r.o.Subject, State: Firing, FiredAt: now}
 	}
-	worst := f.severity.worseThan(open.Severity) || (f.severity == open.Severity && f.excess > open.excess)
-	if !worst && open.ClearSince == nil && open.LastSeverity == f.severity && open.Phase == o.phase {
+	worst := r.Compare(rules.Result{Severity: open.Severity, Excess: open.excess}) > 0
+	worsened := r.Severity > open.Severity || (r.Damage > open.damage && r.Damage >= worseningFactor*open.damage)
+	if !worst && !worsened && open.ClearSince == nil && open.LastSeverity == r.Severity && open.Phase == r.o.Phase {
 		return open
 	}
 	a := *open
-	a.ClearSince, a.LastSeverity, a.Phase = nil, f.severity, o.phase
+	a.ClearSince, a.LastSeverity, a.Phase = nil, r.Severity, r.o.Phase
 	if worst {
-		a.Flag, a.WorstAt, a.excess = r.flag(o, f), o.at, f.excess
+		a.Flag, a.WorstAt, a.excess = r.flag(), now, r.Excess
 	}
-	if f.severity == Critical && a.CriticalAt == nil {
-		a.CriticalAt = new(o.at)
+	if worsened {
+		a.worsenedAt, a.damage, a.Acknowledged = now, r.Damage, nil
+	}
+	if r.Severity >= rules.Warning {
+		a.WarningAt = cmp.Or(a.WarningAt, &now)
+	}
+	if r.Severity == rules.Critical {
+		a.CriticalAt = cmp.Or(a.CriticalAt, &now)
 	}
 	return &a
+}
+
+// alertID gives the same alert the same id in a replay.
+func alertID(s rules.Subject, rule rules.Name, firedAt time.Time) string {
+	name := fmt.Appendf(nil, "%q %q %q %s %d", s.Service, s.AgentID, s.Principal, rule, firedAt.UnixMicro())
+	return uuid.NewSHA1(uuid.Nil, name).String()
 }
 
 func (a *Alert) withClearSince(since *time.Time) *Alert {
@@ -112,27 +153,32 @@ func (a *Alert) withClearSince(since *time.Time) *Alert {
 	return &changed
 }
 
-func (r *rule) resolution(open *Alert, o *observation, f finding) Resolution {
-	formerly := *o
-	formerly.phase = open.Phase
+func (r *ruling) resolution(open *Alert) Resolution {
+	formerly := *r.o
+	formerly.Phase = open.Phase
 	switch {
-	case !r.enabled(o):
+	case !r.rule.Enabled():
 		return RuleDisabled
-	case f.idle:
+	case r.Idle:
 		return Idle
-	case r.check(&formerly).severity != "":
+	case r.Severity != 0:
+		return Eased
+	case open.Phase != r.o.Phase && r.rule.Judge(&formerly).Severity != 0:
 		return PhaseChanged
 	default:
 		return Recovered
 	}
 }
 
+// peakAt returns when the alert reached its severity.
+func (a *Alert) peakAt() time.Time { return *cmp.Or(a.CriticalAt, a.WarningAt, &a.FiredAt) }
+
 // CompareWorst puts the worse of two alerts of one rule first: by severity, and then by how far it was beyond its limit.
 func CompareWorst(a, b Alert) int {
-	return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(b.excess, a.excess)) // "critical" sorts before "warning"
+	return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.excess, a.excess))
 }
 
 // compareAlerts puts the earlier alert first.
 func compareAlerts(a, b Alert) int {
-	return cmp.Or(a.FiredAt.Compare(b.FiredAt), a.Compare(b.AgentKey), cmp.Compare(a.Rule, b.Rule))
+	return cmp.Or(a.FiredAt.Compare(b.FiredAt), compareSubjects(a.Subject, b.Subject), cmp.Compare(a.Rule, b.Rule))
 }

@@ -1,250 +1,148 @@
 package alerts
 
 import (
-	"cmp"
-	"fmt"
+	"context"
+	"runtime"
 	"slices"
 	"time"
 
-	"github.com/prometheus/common/model"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// judgedAfter is when in each minute a backtest evaluates: once it has seen all of it.
-const judgedAfter = 59 * time.Second
-
-// Backtest finds the alerts that would have fired, by running the evaluator's
-// rules and state function once a minute over past counts. It needs no database.
-type Backtest struct {
-	policies  policies
-	lengths   []model.Duration
-	pins      *pinboard
-	lifetimes map[metrics.AgentKey]metrics.Lifetime
-	services  map[string]*replayedService
-	from      time.Time // earlier minutes only fill the windows
-	resolved  []Alert
+// BacktestQuery asks what would have fired on the stored counts, under the configuration in force.
+type BacktestQuery struct {
+	// Filter limits the agents. With an AgentID there are no alerts about principals or whole services.
+	metrics.Filter
+	// Range is the minutes to evaluate. A zero From is the first request's.
+	metrics.Range
+	// Phase, if set, pins every agent. Otherwise each minute has the pins of its own time.
+	Phase rules.Phase
 }
 
-// Services do not affect each other, so each is replayed at its own pace.
-type replayedService struct {
-	serviceState
-	name    string
-	minute  time.Time      // the next to evaluate
-	counts  slidingWindows // one of each of the backtest's lengths
-	minutes []time.Time    // that had traffic, as far back as busyHours
-	silence *Alert
+// replaySteps bounds the minutes and hours that a backtest holds at once, at about 50 bytes each.
+const replaySteps = 1_500_000
 
-	agents map[string]*replayedAgent
-	active []*replayedAgent // with counts in a window, or an open alert
-}
-
-type replayedAgent struct {
-	observation
-	pin         Phase
-	counts      slidingWindows
-	destructive clockHours
-	baseline    metrics.Range // that busiestHour is from
-	judgedIn    circumstances
-	open        [len(rules)]*Alert
-	active      bool
-}
-
-// circumstances are all that can give an agent a flag, but for the baseline of runaway_loop.
-type circumstances struct {
-	moves   uint64
-	phase   Phase
-	visible [4]bool
-}
-
-// NewBacktest returns a backtest under a valid configuration. An agent's age is
-// taken from its lifetime if that is given, and otherwise from its first minute with a write.
-func NewBacktest(config Config, lifetimes ...metrics.Lifetime) *Backtest {
-	b := &Backtest{
-		policies: newPolicies(&config), lengths: config.WindowLengths(), pins: &pinboard{configured: config.Pins},
-		lifetimes: map[metrics.AgentKey]metrics.Lifetime{}, services: map[string]*replayedService{},
-	}
-	for _, life := range lifetimes {
-		b.lifetimes[life.AgentKey] = life
-		b.service(life.Service).saw(life.FirstRequest)
-	}
-	return b
-}
-
-// Add takes in one agent's counts for one minute. Each service's minutes must come in time order.
-func (b *Backtest) Add(p *metrics.Point) error {
-	if err := b.AddService(p); err != nil {
-		return err
-	}
-	return b.AddAgent(p)
-}
-
-// AddService is the half of Add that counts towards the service's traffic. Given a service's
-// sums, it lets a few of its agents be judged as they would be among all.
-func (b *Backtest) AddService(p *metrics.Point) error {
-	s, err := b.advance(p)
+// Backtest returns the alerts in the order of firing.
+func (m *Monitor) Backtest(ctx context.Context, q BacktestQuery) ([]Alert, error) {
+	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), q.Range)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	s.counts.add(s.minute, &p.Counts)
-	if !s.lastRequest.Equal(s.minute) || len(s.minutes) == 0 {
-		s.addMinute(s.minute)
+	scene.forced = q.Phase
+	since := q.From.Add(-scene.policies.longest())
+	if q.From.IsZero() {
+		since = time.Date(1971, 1, 1, 0, 0, 0, 0, time.UTC) // before any request
 	}
-	return nil
-}
-
-// AddAgent is the half of Add that counts towards the agent.
-func (b *Backtest) AddAgent(p *metrics.Point) error {
-	s, err := b.advance(p)
+	services, err := m.readServices(ctx, scene.policies, q.Service, since)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	a := b.agent(s, p.AgentKey)
-	a.counts.add(s.minute, &p.Counts)
-	a.destructive.add(s.minute, p.Counts[metrics.DestructiveWrites])
-	if a.firstWrite == nil && p.Counts[metrics.Writes] > 0 {
-		a.firstWrite = new(s.minute)
+	agents, err := m.reader.AgentsSeen(ctx, q.Filter, since)
+	if err != nil {
+		return nil, err
 	}
-	if !a.active {
-		a.active, s.active = true, append(s.active, a)
-	}
-	return nil
-}
-
-// advance brings a point's service up to its minute.
-func (b *Backtest) advance(p *metrics.Point) (*replayedService, error) {
-	s := b.service(p.Service)
-	if p.Start.Equal(s.minute) {
-		return s, nil
-	}
-	if p.Start.Before(s.minute) || p.Start.Unix()%60 != 0 {
-		return nil, fmt.Errorf("a backtest takes whole minutes in time order, and got %s after %s", p.Start, s.minute)
-	}
-	b.replay(s, p.Start.UTC())
-	return s, nil
-}
-
-// Finish evaluates up to and including the minute of until, and returns every alert in the order of firing.
-func (b *Backtest) Finish(until time.Time) []Alert {
-	alerts := []Alert{}
-	for _, s := range b.services {
-		b.replay(s, metrics.Window(until, 0).To)
-		open := []*Alert{s.silence}
-		for _, a := range s.active {
-			open = append(open, a.open[:]...)
+	if q.From.IsZero() {
+		q.From = q.To
+		for _, service := range services {
+			q.From = rules.Earliest(q.From, service.FirstRequest.Truncate(time.Minute))
 		}
-		for _, alert := range open {
-			if alert != nil {
-				alerts = append(alerts, *alert)
+	}
+	alerts, err := m.replay(ctx, &Replay{scene, q.Range}, services, agents, q.AgentID == "")
+	slices.SortFunc(alerts, compareAlerts)
+	return alerts, err
+}
+
+// replay feeds a replay from ClickHouse: some agents and, if others is set, their services and their principals.
+func (m *Monitor) replay(ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, others bool) ([]Alert, error) {
+	policies := []*rules.Policy{&r.scene.policies.config.Policy}
+	var subjects []rules.Subject
+	for name, service := range services {
+		subjects, policies = append(subjects, serviceSubject(name)), append(policies, service.Policy)
+	}
+	for _, agent := range agents {
+		policies = append(policies, &r.scene.policies.of(agent).Policy)
+	}
+	span := spanFor(r.over, policies...)
+	histories, err := m.readHistories(ctx, subjects, span, true)
+	if err != nil {
+		return nil, err
+	}
+	for subject, history := range histories {
+		services[subject.Service].History = history
+	}
+
+	alerts := []Alert{}
+	agents = slices.DeleteFunc(slices.Clone(agents), func(agent metrics.AgentKey) bool { return services[agent.Service] == nil })
+	for batch := range slices.Chunk(agents, surveyBatch) {
+		found, err := m.replayAgents(ctx, r, services, batch, span)
+		if alerts = append(alerts, found...); err != nil {
+			return nil, err
+		}
+	}
+	if !others {
+		return alerts, nil
+	}
+	ofAgents := alerts
+	for name, service := range services {
+		alerts = append(alerts, r.Service(name, service, ofAgents)...)
+	}
+	principals, err := m.busyPrincipals(ctx, services, r.over)
+	if err != nil {
+		return nil, err
+	}
+	for batch := range slices.Chunk(principals, historyBatch) {
+		histories, err := m.readHistories(ctx, batch, span, true)
+		if err != nil {
+			return nil, err
+		}
+		for subject, history := range histories {
+			alerts = append(alerts, r.follow(r.scene.observe(subject, services[subject.Service], history))...)
+		}
+	}
+	return alerts, nil
+}
+
+// replayAgents reads as many agents' histories at a time as fit, and follows them on every core.
+func (m *Monitor) replayAgents(ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, span metrics.Span) ([]Alert, error) {
+	profiles, err := m.readProfiles(ctx, agents, func(metrics.AgentKey) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	sizes, err := m.reader.Steps(ctx, agents, span)
+	if err != nil {
+		return nil, err
+	}
+	found := make([][]Alert, len(profiles))
+	for first, end := 0, 0; first < len(profiles); first = end {
+		var subjects []rules.Subject
+		for steps := 0; end < len(profiles) && steps < replaySteps; end++ {
+			for _, version := range append([]*Profile{profiles[end]}, profiles[end].EarlierVersions...) {
+				subjects, steps = append(subjects, rules.Subject{AgentKey: version.AgentKey}), steps+sizes[version.AgentKey]+20
 			}
 		}
-	}
-	alerts = append(alerts, b.resolved...)
-	slices.SortFunc(alerts, compareAlerts)
-	return alerts
-}
-
-func (b *Backtest) service(name string) *replayedService {
-	s := b.services[name]
-	if s == nil {
-		s = &replayedService{name: name, counts: newSlidingWindows(b.lengths...), agents: map[string]*replayedAgent{}}
-		s.policy = b.policies.of(metrics.AgentKey{Service: name})
-		b.services[name] = s
-	}
-	return s
-}
-
-func (b *Backtest) agent(s *replayedService, key metrics.AgentKey) *replayedAgent {
-	a := s.agents[key.AgentID]
-	if a == nil {
-		policy := b.policies.of(key)
-		a = &replayedAgent{pin: b.pins.phaseOf(key), counts: newSlidingWindows(policy.Windows.Short, policy.Windows.Long)}
-		a.observation = observation{
-			AgentKey: key, policy: policy, firstRequest: cmp.Or(b.lifetimes[key].FirstRequest, s.minute), firstWrite: b.lifetimes[key].FirstWrite,
-			short: &a.counts.windows[0].sum, long: &a.counts.longest().sum,
-			service: &s.serviceState, serviceCounts: &s.counts.windows[slices.Index(b.lengths, policy.Windows.Long)].sum,
+		histories, err := m.readHistories(ctx, subjects, span, true)
+		if err != nil {
+			return nil, err
 		}
-		s.agents[key.AgentID] = a
-	}
-	return a
-}
-
-// addMinute notes that the service had traffic.
-func (s *replayedService) addMinute(minute time.Time) {
-	if s.firstRequest.IsZero() {
-		s.firstRequest = minute
-	}
-	s.lastRequest, s.minutes = minute, append(s.minutes, minute)
-	for from := s.busyHours().From; len(s.minutes) > 1 && s.minutes[0].Before(from); {
-		s.minutes = s.minutes[1:]
-	}
-}
-
-func (s *replayedService) hadTrafficEachHour() bool {
-	hours := s.busyHours()
-	for from := hours.From; from.Before(hours.To); from = from.Add(time.Hour) {
-		i, _ := slices.BinarySearchFunc(s.minutes, from, time.Time.Compare)
-		if i == len(s.minutes) || s.minutes[i].Sub(from) >= time.Hour {
-			return false
+		var group errgroup.Group
+		group.SetLimit(runtime.GOMAXPROCS(0))
+		for i, p := range profiles[first:end] {
+			var earlier []*rules.History
+			for _, version := range p.EarlierVersions {
+				earlier = append(earlier, histories[rules.Subject{AgentKey: version.AgentKey}])
+			}
+			group.Go(panics.Catch(func() error {
+				found[first+i] = r.Agent(services[p.Service], p, histories[rules.Subject{AgentKey: p.AgentKey}], earlier...)
+				return ctx.Err()
+			}))
+		}
+		if err := group.Wait(); err != nil {
+			return nil, err
 		}
 	}
-	return true
-}
-
-// replay evaluates each of the service's minutes before end.
-func (b *Backtest) replay(s *replayedService, end time.Time) {
-	if s.minute.Before(b.from) {
-		s.minute = slices.MinFunc([]time.Time{b.from, end}, time.Time.Compare)
-	}
-	for ; len(s.minutes) > 0 && s.minute.Before(end); s.minute = s.minute.Add(time.Minute) {
-		at := s.minute.Add(judgedAfter)
-		s.counts.slideTo(s.minute)
-		s.busy = s.paused(at) && (s.silence != nil || s.hadTrafficEachHour())
-		if s.busy || s.silence != nil {
-			s.silence = b.keep(ingestSilent.next(s.silence, s.observe(s.name, at)))
-		}
-		s.active = slices.DeleteFunc(s.active, func(a *replayedAgent) bool {
-			b.evaluate(a, s.minute, at)
-			return !a.active
-		})
-		// Once the windows are empty and every alert is over or held, nothing changes until traffic returns.
-		if s.counts.empty() && (s.silent(at) || (len(s.active) == 0 && !s.busy && s.silence == nil && s.quiet(at))) {
-			break
-		}
-	}
-	if s.minute.Before(end) {
-		s.minute = end
-	}
-}
-
-func (b *Backtest) evaluate(a *replayedAgent, minute, at time.Time) {
-	a.counts.slideTo(minute)
-	a.at, a.active = at, !a.counts.empty()
-	a.setPhase(a.pin)
-	c := a.serviceCounts
-	now := circumstances{a.counts.moves, a.phase, [...]bool{c[metrics.TokensIssued] > 0, c[metrics.WithTokenIssued] > 0, c[metrics.WithConfirmationToken] > 0, c[metrics.WithIdempotencyKey] > 0}}
-	if a.needsBaseline() {
-		if hours := a.baselineHours(); hours != a.baseline {
-			a.baseline, a.busiestHour = hours, a.destructive.busiest(hours)
-		}
-	} else if now == a.judgedIn && a.open == [len(rules)]*Alert{} {
-		return // most minutes: it had no flag, and nothing has changed
-	}
-	a.judgedIn = now
-	for i := range rules {
-		if a.open[i] == nil && rules[i].check(&a.observation).severity == "" {
-			continue // as next would, only sooner
-		}
-		a.open[i] = b.keep(rules[i].next(a.open[i], &a.observation))
-		a.active = a.active || a.open[i] != nil
-	}
-}
-
-// keep files an alert that has resolved, and returns one that is still open.
-func (b *Backtest) keep(alert *Alert) *Alert {
-	if alert == nil || alert.ResolvedAt == nil {
-		return alert
-	}
-	b.resolved = append(b.resolved, *alert)
-	return nil
+	return slices.Concat(found...), nil
 }

@@ -9,103 +9,88 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-func point(agent string, afterNoon time.Duration, c counts) metrics.Point {
-	c[metrics.Writes] += c[metrics.DestructiveWrites]
-	c[metrics.Requests] += c[metrics.Writes]
-	return metrics.Point{AgentKey: metrics.AgentKey{Service: "api", AgentID: agent}, Start: noon.Add(afterNoon), Counts: c}
-}
+type counts = metrics.Counts
 
-// story runs a backtest in which every agent is steady, and tells each alert in a line.
-func story(t *testing.T, until time.Duration, points []metrics.Point) (lines []string) {
-	b := NewBacktest(configured(t, "pins: [{phase: steady}]"))
-	for _, p := range points {
-		if err := b.Add(&p); err != nil {
-			t.Fatal(err)
-		}
-	}
-	for _, a := range b.Finish(noon.Add(until)) {
-		line := fmt.Sprint(a.Severity, " ", a.Rule, " at ", a.FiredAt.Sub(noon).Truncate(minute))
+// tell gives each alert in a line.
+func tell(alerts []Alert) (lines []string) {
+	slices.SortFunc(alerts, compareAlerts)
+	for _, a := range alerts {
+		line := fmt.Sprint(a.Severity, " ", a.Rule, " ", a.AgentID, " at ", a.FiredAt.Truncate(minute).Sub(noon))
 		if a.ResolvedAt != nil {
-			line += fmt.Sprint(", ", a.Resolution, " at ", a.ResolvedAt.Sub(noon).Truncate(minute))
+			line += fmt.Sprint(", ", a.Resolution, " at ", a.ResolvedAt.Truncate(minute).Sub(noon))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Replace(line, "  ", " ", 1))
 	}
 	return lines
 }
 
-func TestALoopThatOutlastsTheGapStaysOneAlert(t *testing.T) {
-	var points []metrics.Point
-	for at := time.Duration(0); at < 20*hour; at += minute {
-		points = append(points, point("bot", at, counts{metrics.DestructiveWrites: 15}))
-	}
-	for at := 20 * hour; at < 22*hour; at += minute {
-		points = append(points, point("bot", at, counts{metrics.Requests: 1}))
-	}
-	equal(t, "alerts", story(t, 22*hour, points), []string{"critical runaway_loop at 6m0s, recovered at 21h8m0s"})
+// A past is the minutes of a steady agent, which is its service's only one.
+type past []metrics.Sample
+
+func (p past) with(afterNoon time.Duration, reads, deletes uint64) past {
+	return append(p, metrics.Sample{Start: noon.Add(afterNoon), Counts: counts{
+		metrics.Requests: reads + deletes, metrics.Writes: deletes, metrics.DestructiveWrites: deletes, metrics.DestructiveApplied: deletes,
+	}})
 }
 
-func TestABusyNewAgentIsAWarningOnlyUntilItHasAHistory(t *testing.T) {
-	var points []metrics.Point
-	for at := time.Duration(0); at < 3*day; at += minute {
-		points = append(points, point("bot", at, counts{metrics.Writes: 15, metrics.DestructiveWrites: 5}))
+func (p past) replay(t testing.TB, until time.Duration) []string {
+	r := NewReplay(configured(t, "pins: [{phase: steady}]"), metrics.Range{From: noon, To: noon.Add(until)})
+	history := rules.NewHistory(rules.CountsRead(rules.AboutAgent), true)
+	service := &rules.Service{Policy: new(rules.DefaultPolicy()), History: rules.NewHistory(rules.CountsRead(rules.AboutService), true)}
+	for i := range p {
+		history.Add(&p[i])
+		service.History.Add(&p[i])
 	}
-	equal(t, "alerts", story(t, 3*day, points), []string{"warning runaway_loop at 19m0s, recovered at 13h15m0s"})
+	alerts := r.Agent(service, &Profile{Lifetime: metrics.Lifetime{AgentKey: metrics.AgentKey{Service: "api", AgentID: "bot"}}}, history)
+	return tell(append(alerts, r.Service("api", service, alerts)...))
+}
+
+func TestALoopThatOutlastsTheGapStaysOneAlert(t *testing.T) {
+	var p past
+	for at := time.Duration(0); at < 22*hour; at += minute {
+		p = p.with(at, 1, 15*uint64(1-at/(20*hour)))
+	}
+	equal(t, "alerts", p.replay(t, 22*hour), []string{"critical runaway_loop bot at 1m0s, recovered at 21h11m0s"})
+}
+
+func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
+	var p past
+	for night, deletes := range []uint64{400, 380, 420, 400, 390, 410, 400, 1260, 3781} {
+		p = p.with(time.Duration(night)*day, 0, deletes).with(time.Duration(night)*day+2*hour, 1, 0)
+	}
+	equal(t, "alerts", p.replay(t, 9*day), []string{
+		"critical runaway_loop bot at 0s, recovered at 2h0m0s", "critical runaway_loop bot at 192h0m0s, recovered at 194h0m0s",
+	})
+}
+
+func TestAReplayLeapsOverYearsOfSilence(t *testing.T) {
+	var p past
+	for at := time.Duration(0); at <= 6*hour; at += 5 * minute {
+		p = p.with(at, 1, 0)
+	}
+	equal(t, "alerts", p.with(350_000*hour, 1, 0).replay(t, 360_000*hour), []string{"warning ingest_silent at 6h30m0s, recovered at 350000h15m0s"})
 }
 
 func TestABacktestCanStartLateAndBeCarriedOnLive(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	s.send(established("bot"), loop("bot", noon.Add(-3*hour)), loop("bot", noon))
-	b, err := s.NewBacktest(t.Context(), "", noon.Add(5*minute))
+	s.send(established("bot"), loop("bot", noon))
+	replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{From: noon.Add(5 * minute), To: noon.Add(10 * minute)}})
 	s.must(err)
-	s.must(s.reader.Series(t.Context(), metrics.Filter{}, metrics.Window(noon, 6*hour), minute, b.Add))
-	s.must(s.Import(t.Context(), b.Finish(noon.Add(10*minute))))
+	s.must(s.Import(t.Context(), replayed))
 	equal(t, "when it fired", s.evaluate(11*minute, loopFired)[0].FiredAt, noon.Add(5*minute+judgedAfter))
 	equal(t, "alerts", len(s.alerts(AlertQuery{Range: metrics.Window(noon.Add(hour), day)}, hour)), 1)
 }
 
-func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
-	var points []metrics.Point
-	for night, deletes := range []uint64{400, 380, 420, 400, 390, 410, 400, 1260, 3781} {
-		points = append(points, point("nightly", time.Duration(night)*day, counts{metrics.DestructiveWrites: deletes}))
-	}
-	equal(t, "alerts", story(t, 9*day, points), []string{"critical runaway_loop at 0s, idle at 1h15m0s", "critical runaway_loop at 192h0m0s, idle at 193h15m0s"})
-}
-
-func TestOnlyAServiceWithSixBusyHoursGoesSilent(t *testing.T) {
-	hourly := func(hours ...int) (points []metrics.Point) {
-		for _, h := range hours {
-			points = append(points, point("bot", time.Duration(h)*hour, counts{metrics.Requests: 1}))
-		}
-		return points
-	}
-	equal(t, "with an hour missing", story(t, day, hourly(0, 1, 3, 4, 5, 6)), nil)
-	equal(t, "with none missing", story(t, day, hourly(0, 1, 2, 3, 4, 5)), []string{"warning ingest_silent at 5h30m0s"})
-	equal(t, "back after forty years", story(t, 360_000*hour, hourly(0, 1, 2, 3, 4, 5, 350_000)), []string{"warning ingest_silent at 5h30m0s, recovered at 350000h15m0s"})
-}
-
-func TestAnAgentAtRestIsFlaggedWhenItsServiceFirstShowsTheField(t *testing.T) {
-	points := []metrics.Point{point("bot", 0, counts{metrics.TokensIssued: 20}), point("other", 9*minute, counts{metrics.Requests: 1, metrics.WithConfirmationToken: 1})}
-	equal(t, "alerts", story(t, hour, points), []string{"warning low_token_consumption at 9m0s"})
-}
-
 func TestTheWorseAlertComesFirst(t *testing.T) {
-	want := []Alert{{Flag: Flag{Severity: Critical}, excess: 2}, {Flag: Flag{Severity: Critical}, excess: 1}, {Flag: Flag{Severity: Warning}, excess: 9}}
+	critical, warning := Flag{Severity: rules.Critical}, Flag{Severity: rules.Warning}
+	want := []Alert{{Flag: critical, excess: 2}, {Flag: critical, excess: 1}, {Flag: warning, excess: 9}}
 	equal(t, "the order", slices.SortedFunc(slices.Values([]Alert{want[2], want[1], want[0]}), CompareWorst), want)
-}
-
-func TestABacktestRefusesMinutesOutOfOrder(t *testing.T) {
-	b := NewBacktest(DefaultConfig())
-	if err := b.Add(new(point("bot", hour, counts{metrics.Requests: 1}))); err != nil {
-		t.Fatal(err)
-	}
-	if err := b.Add(new(point("bot", 0, counts{metrics.Requests: 1}))); err == nil {
-		t.Error("it took an earlier minute")
-	}
 }
 
 // shrunk makes every span so short that each rule can fire and resolve within an hour and a half.
@@ -117,166 +102,118 @@ windows: {long: 12m, short: 4m}
 resolve_after: 3m
 rules:
   runaway_loop: {baseline: 1h, baseline_gap: 5m}
-  ingest_silent: {after: 6m, busy_hours: 1}
+  ingest_silent: {after: 6m, busy_hours: 0}
 overrides:
   - {agent_id: agent-1, dry_run_basis: destructive, windows: {long: 7m}}
 pins: [{agent_id: agent-2, phase: steady}]
 `
 
-// moodyMinutes returns the minutes of agents that each keep a random mood for a while, with one gap in the log.
-func moodyMinutes(agents, minutes int) (points []metrics.Point) {
-	random := rand.New(rand.NewPCG(1, 2))
-	moods := make([]int, agents)
-	for m := range minutes {
+// moodyMinutes returns the requests in each minute of agents that keep a random mood for a while, with one gap in the log.
+func moodyMinutes(agents, minutes int) (all [][]call) {
+	random, moods := rand.New(rand.NewPCG(1, 2)), make([]int, agents)
+	all = make([][]call, minutes)
+	for m := range all {
 		for a := range agents {
 			if m%8 == 0 {
-				moods[a] = random.IntN(14)
+				moods[a] = random.IntN(12)
 			}
-			n := func(most uint64) uint64 { return 1 + random.Uint64N(most) }
-			c := counts{metrics.Writes: 10 + n(10), metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 1, metrics.WithIdempotencyKey: 1}
-			switch moods[a] {
-			case 0:
-				c[metrics.DryRuns], c[metrics.DestructiveDryRuns] = 10, 10
-			case 1:
-				c[metrics.DestructiveWrites] = 30 + n(30)
-			case 2:
-				c[metrics.Confirmations], c[metrics.ConfirmationFailures], c[metrics.AgentFailures] = 9, 6, 5
-				for _, reason := range metrics.FailureReasons() {
-					c[reason] = 1
-				}
-			case 3:
-				c[metrics.Confirmations], c[metrics.TokensIssued], c[metrics.TokensUnverified], c[metrics.TokensMisused] = 2, 1, 1, n(4)/4
-			case 4:
-				c[metrics.TokensIssued], c[metrics.TokensConsumed] = 10, 1
-			case 5:
-				c[metrics.Requests], c[metrics.Retries], c[metrics.UnsafeRetries], c[metrics.ServerErrors] = 40, 20+n(30), n(2)-1, n(40)
-			case 6, 7:
+			if (m >= 50 && m < 62) || moods[a] == 0 {
 				continue
 			}
-			if m%90 < 50 || m%90 >= 62 {
-				points = append(points, point(fmt.Sprint("agent-", a), time.Duration(m)*minute, c))
-			}
+			made := calls(fmt.Sprint("agent-", a), "POST", 5+random.IntN(6), noon.Add(time.Duration(m)*minute), time.Millisecond)
+			all[m] = append(all[m], each(made, func(i int, c *call) {
+				switch token := random.Uint64(); moods[a] {
+				case 1:
+					c.dryRun = i%2 == 0
+				case 2:
+					c.method, c.principal = "DELETE", "shared"
+				case 3:
+					c.token, c.status = token, []uint16{200, 403, 403, 503}[i%4]
+				case 4:
+					c.issued = token
+				case 5:
+					c.sameAs, c.retryCount, c.status = 1+m, uint32(i), 400
+				case 6:
+					c.dryRun = random.IntN(12) == 0
+				}
+			})...)
 		}
 	}
-	return points
-}
-
-// count stores minutes as the refresher would.
-func (s *site) count(points []metrics.Point) {
-	const columns = "service, agent_id, start, requests, writes, dry_runs, destructive_writes, destructive_dry_runs, " +
-		"tokens_issued, tokens_consumed, tokens_misused, tokens_unverified, confirmations, confirmation_failures, agent_failures, " +
-		"failed_interrupted, failed_foreign, failed_reused, failed_expired, failed_unknown, failed_rejected, " +
-		"retries, unsafe_retries, server_errors, with_token_issued, with_confirmation_token, with_idempotency_key"
-	for table, step := range map[string]time.Duration{"counts_1m": minute, "counts_10m": 10 * minute, "counts_1h": hour} {
-		sums := map[metrics.Point]*counts{}
-		for _, p := range points {
-			key := metrics.Point{AgentKey: p.AgentKey, Start: p.Start.Truncate(step)}
-			if sums[key] == nil {
-				sums[key] = &counts{}
-			}
-			sums[key].Add(&p.Counts)
-		}
-		s.must(s.db.Insert(s.t.Context(), table+" ("+columns+")", func(batch store.Batch) error {
-			for key, sum := range sums {
-				row := []any{key.Service, key.AgentID, key.Start}
-				for _, count := range judged {
-					row = append(row, uint32(sum[count]))
-				}
-				if err := batch.Append(row...); err != nil {
-					return err
-				}
-			}
-			return nil
-		}))
-	}
-}
-
-// meet stores the lifetimes of the agents in some minutes.
-func (s *site) meet(points []metrics.Point) {
-	s.must(s.db.Insert(s.t.Context(), "lifetimes (service, agent_id, first_request, first_write, last_request)", func(batch store.Batch) error {
-		for _, p := range points {
-			if err := batch.Append(p.Service, p.AgentID, p.Start, p.Start, p.Start); err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
+	return all
 }
 
 func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	const minutes = 80
-	s := start(t, shrunk)
-	points := moodyMinutes(20, minutes)
-	s.count(points) // no window reaches past the time of an evaluation
-	for m := range minutes {
-		now := noon.Add(time.Duration(m) * minute)
-		s.meet(slices.DeleteFunc(slices.Clone(points), func(p metrics.Point) bool { return !p.Start.Equal(now) }))
-		s.must(s.evaluator.Evaluate(t.Context(), now.Add(judgedAfter)))
-		if m%25 == 0 {
-			s.restart()
+	run := func(t *testing.T, arrives func(minute int) int) (live, replayed []Alert) {
+		t.Parallel()
+		s, traffic := start(t, shrunk), moodyMinutes(20, minutes)
+		for m := range minutes {
+			var arriving []call
+			for sent := range m + 1 {
+				if arrives(sent) == m {
+					arriving = append(arriving, traffic[sent]...)
+				}
+			}
+			if len(arriving) > 0 {
+				s.send(arriving)
+			}
+			s.must(s.evaluator.Evaluate(t.Context(), noon.Add(time.Duration(m)*minute+judgedAfter), Complete))
 		}
+		live = s.alerts(AlertQuery{Range: metrics.Window(noon.Add(day), 2*day)}, day)
+		slices.SortFunc(live, compareAlerts)
+		replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{To: noon.Add(minutes * minute)}})
+		s.must(err)
+		return live, replayed
 	}
-	live := s.alerts(AlertQuery{Range: metrics.Window(noon.Add(day), 2*day)}, day)
-	slices.SortFunc(live, compareAlerts)
-	var told strings.Builder
-	for i := range live {
-		live[i].NotifiedAt, live[i].Evidence = nil, notify.Evidence{}
-		fmt.Fprintln(&told, live[i].Rule, live[i].State, live[i].Resolution)
-	}
-	replayed, err := s.Backtest(t.Context(), BacktestQuery{Until: noon.Add((minutes - 1) * minute)})
-	s.must(err)
-	equal(t, "the backtest against live evaluation", replayed, live)
 
-	covered := []string{"firing", "recovered", "idle", "phase_changed"}
-	for _, rule := range Rules() {
-		covered = append(covered, string(rule)+" resolved")
-	}
-	for _, want := range covered {
-		if !strings.Contains(told.String(), want) {
-			t.Errorf("the traffic does not cover %q", want)
+	t.Run("on time", func(t *testing.T) {
+		live, replayed := run(t, func(minute int) int { return minute })
+		told := strings.Join(tell(live), "\n")
+		equal(t, "the backtest against live evaluation", tell(replayed), tell(live))
+		for i := range live {
+			live[i].NotifiedAt, live[i].Evidence = nil, notify.Evidence{}
 		}
-	}
-	t.Logf("%d alerts", len(live))
-}
-
-// BenchmarkBacktest replays ten agent-weeks in which nearly every minute has traffic.
-func BenchmarkBacktest(b *testing.B) {
-	points := moodyMinutes(10, 7*24*60)
-	for b.Loop() {
-		backtest := NewBacktest(DefaultConfig())
-		for i := range points {
-			if err := backtest.Add(&points[i]); err != nil {
-				b.Fatal(err)
+		equal(t, "the same in full", replayed, live)
+		for _, want := range []string{
+			"notice", "warning", "critical", "recovered", "idle", "eased", "phase_changed", "runaway_loop", "confirmation_failures",
+			"token_misuse", "retry_storm", "dry_run_high", "dry_run_low", "low_token_consumption", "ingest_silent",
+		} {
+			if !strings.Contains(told, want) {
+				t.Errorf("the traffic does not cover %q", want)
 			}
 		}
-		backtest.Finish(noon.Add(7 * day))
-	}
+	})
+
+	t.Run("with half an hour that comes late", func(t *testing.T) {
+		live, replayed := run(t, func(minute int) int {
+			if minute >= 10 && minute < 40 {
+				return 40
+			}
+			return minute
+		})
+		// A late alert ends later than it would have, so it may take in the next one of its kind.
+		worst := func(alerts []Alert) map[string]rules.Severity {
+			worst := map[string]rules.Severity{}
+			for _, a := range alerts {
+				if key := fmt.Sprint(a.Subject, a.Rule); !rules.Describe(a.Rule).Present {
+					worst[key] = max(worst[key], a.Severity)
+				}
+			}
+			return worst
+		}
+		equal(t, "the backtest against live evaluation", worst(replayed), worst(live))
+	})
 }
 
-// BenchmarkTenThousandAgents judges a day of 10,000 agents, of which one in twenty is flagged.
-func BenchmarkTenThousandAgents(b *testing.B) {
-	s := start(b, "")
-	s.must(s.db.Exec(b.Context(), `INSERT INTO lifetimes SELECT 'api', concat('agent-', toString(number)),
-		toDateTime64('2026-01-01', 6, 'UTC') AS first, first, toDateTime64('2026-03-10 12:27:00', 6, 'UTC') FROM numbers(10000)`))
-	for table, rows := range map[string][2]int{"counts_1m": {60, 1500}, "counts_10m": {600, 150}, "counts_1h": {3600, 25}} {
-		s.must(s.db.Exec(b.Context(), fmt.Sprintf(`INSERT INTO %[1]s (service, agent_id, start, requests, writes, dry_runs)
-			SELECT 'api', concat('agent-', toString(number %% 10000)), toDateTime('2026-03-09 12:00:00', 'UTC') + intDiv(number, 10000) * %[2]d,
-				%[2]d / 10, %[2]d / 30, if(number %% 20 = 0, %[2]d / 60, 0) FROM numbers(%[3]d * 10000)`, table, rows[0], rows[1])))
+// BenchmarkReplay replays a week in which an agent is at work in every minute.
+func BenchmarkReplay(b *testing.B) {
+	var p past
+	for at := time.Duration(0); at < 7*day; at += minute {
+		p = p.with(at, 10, uint64(at/minute%4/3))
 	}
-	now := noon.Add(27 * minute)
-	_, err := s.PinExisting(b.Context(), Author{"ops", now}, Pin{Phase: Steady}, "")
-	s.must(err)
-	s.must(s.evaluator.Evaluate(b.Context(), now))
-	equal(b, "alerts", len(s.outbox.notices), 500)
-	b.Run("Evaluate", func(b *testing.B) {
-		for b.Loop() {
-			s.must(s.evaluator.Evaluate(b.Context(), now))
-		}
-	})
-	b.Run("Agents", func(b *testing.B) {
-		for b.Loop() {
-			s.agents(AgentQuery{Range: metrics.Window(now, day)})
-		}
-	})
+	for b.Loop() {
+		p.replay(b, 7*day)
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -16,8 +17,8 @@ type Author struct {
 	At time.Time `json:"at"`
 }
 
-// Change is an entry in the change log. The log is the only record of silences
-// and pins, so that none can exist without its entry.
+// Change is an entry in the change log. The log is the only record of silences,
+// pins and acknowledgements, so that none can exist without its entry.
 type Change struct {
 	ID string `json:"id"`
 	Author
@@ -26,10 +27,11 @@ type Change struct {
 	Comment string `json:"comment"`
 
 	SilenceID string     `json:"silence_id,omitempty"`
+	AlertID   string     `json:"alert_id,omitempty"`
 	Rule      string     `json:"rule,omitempty"`
 	Until     *time.Time `json:"until,omitempty"`
 
-	Phase Phase `json:"phase,omitempty"`
+	Phase rules.Phase `json:"phase,omitempty"`
 	// Pins is how many pins it set or removed.
 	Pins uint32 `json:"pins,omitempty"`
 }
@@ -39,19 +41,20 @@ type Action string
 
 // The actions.
 const (
-	SilenceCreated   Action = "silence_created"
-	SilenceEnded     Action = "silence_ended"
-	PhasePinned      Action = "phase_pinned"
-	ExistingPinned   Action = "existing_pinned"
-	PhaseUnpinned    Action = "phase_unpinned"
-	ExistingUnpinned Action = "existing_unpinned"
+	SilenceCreated    Action = "silence_created"
+	SilenceEnded      Action = "silence_ended"
+	AlertAcknowledged Action = "alert_acknowledged"
+	PhasePinned       Action = "phase_pinned"
+	ExistingPinned    Action = "existing_pinned"
+	PhaseUnpinned     Action = "phase_unpinned"
+	ExistingUnpinned  Action = "existing_unpinned"
 )
 
-const changeColumns = "id, author, at, action, service, agent_id, comment, silence_id, rule, until, phase, pins"
+const changeColumns = "id, author, at, action, service, agent_id, comment, silence_id, rule, until, phase, pins, alert_id"
 
 func (c *Change) fields() []any {
 	return []any{&c.ID, &c.By, &c.At, (*string)(&c.Action), &c.Service, &c.AgentID, &c.Comment,
-		&c.SilenceID, &c.Rule, &c.Until, (*string)(&c.Phase), &c.Pins}
+		&c.SilenceID, &c.Rule, &c.Until, (*string)(&c.Phase), &c.Pins, &c.AlertID}
 }
 
 // record appends a change to the log, with the agents that it pins as existing.

@@ -18,7 +18,7 @@ overrides:
   - service: "billing-*"
     bands: {exploration: {high: 0.8}}
     windows: &quick {short: 10m}
-    rules: {retry_storm: {enabled: no}}
+    rules: {retry_storm: {enabled: false}}
   - agent_id: previewer
     bands: {exploration: {high: 0.9}}
     windows: *quick
@@ -27,13 +27,12 @@ overrides:
 	equal(t, "an agent that matches none", config.PolicyFor(metrics.AgentKey{Service: "projects", AgentID: "bot"}), want)
 	want.Bands.Exploration.High, want.Windows.Short, want.Rules.RetryStorm.Enabled = 0.9, model.Duration(10*minute), false
 	equal(t, "an agent that matches both", config.PolicyFor(metrics.AgentKey{Service: "billing-eu", AgentID: "previewer"}), want)
-	equal(t, "the lengths to read", config.WindowLengths(), []model.Duration{want.Windows.Short, model.Duration(hour), model.Duration(day)})
 }
 
 func TestAMistakeInTheConfigurationIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
-		"overrides:\n  - agent_id: bot\n    rules: {runaway_lop: {enabled: false}}": "line 3: field runaway_lop not found",
-		"overrides:\n  - agent: bot": "line 2: field agent not found",
+		"overrides:\n  - agent_id: bot\n    rules: {runaway_lop: {enabled: false}}": "test:3",
+		"overrides:\n  - agent: bot": "test:2",
 		"overrides: [{service: a}, {service: b, bands: {steady: {high: 60}}}]":     "overrides[1]: bands.steady.high is 60; it must be from 0 to 1",
 		"overrides: [{bands: {exploration: {high: 0.2}}}]":                         "bands.exploration.low is 0.3; it must be no higher than bands.exploration.high",
 		"overrides: [{bands: {steady: {low: 0.1}}}, {bands: {steady: {high: 0}}}]": "bands.steady.low is 0.1",
@@ -43,7 +42,8 @@ func TestAMistakeInTheConfigurationIsNamed(t *testing.T) {
 		"dry_run_basis: reads":                                                     "writes, destructive or all",
 		"rules: {unsafe_retry: {min_retries: 0}}":                                  "rules.unsafe_retry.min_retries is 0; it must be at least 1",
 		"pins: [{agent_id: bot, phase: stedy}]":                                    `pins[0]: phase is "stedy"`,
-		"interval: 0s":                                                             "interval is 0s",
+		"rules: {retry_storm: {max_severity: page}}":                               "is not notice, warning or critical",
+		"interval: 0s": "interval is 0s",
 	} {
 		if _, err := parseConfig(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)

@@ -2,58 +2,86 @@ package alerts
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 const (
-	// A break in evaluating that is longer than catchUp is an outage, in which logs may
-	// not have been taken either. After it, shippers get as long again to deliver them.
-	catchUp = 5 * time.Minute
-	// A break this long is not counted as time without a flag, even if nothing is known to have failed.
-	longBreak = 30 * time.Minute
-	// heartbeat is how often the time of the last evaluation is stored.
-	heartbeat = time.Minute
 	// evaluationTimeout keeps one stuck query from ending all evaluation.
 	evaluationTimeout = 2 * time.Minute
+	// mostAgents is how many one evaluation judges, so that a flood of ids cannot hold up a page.
+	mostAgents = 20_000
+	// leastPause is the rest between evaluations, however urgent the next.
+	leastPause = 500 * time.Millisecond
 )
 
-// Evaluator turns flags into alerts, and alerts into notices. Exactly one may run on a database.
+// Evaluator turns flags into alerts, and alerts into notifications. Exactly one may run on a database.
+// It judges an agent when its counts change, and when time alone can change its windows, phase or alerts.
 type Evaluator struct {
 	monitor  *Monitor
 	outbox   Outbox
+	cache    *historyCache
 	last     atomic.Pointer[Evaluation]
 	failures atomic.Uint64
+	wakeup   chan struct{}
 
-	mu        sync.Mutex // held for a whole evaluation
-	ledger    *ledger    // nil until loaded
-	standings *standings
-	lastAt    time.Time // of the last evaluation that judged the agents, by this process or an earlier one
-	storedAt  time.Time // the last that is in the database
-	unbroken  bool      // whether the last attempt was by this process, and judged the agents
-	resumedAt time.Time // when the last outage ended
+	changesMu sync.Mutex
+	changes   map[metrics.AgentKey]metrics.Change // since the last evaluation began
+
+	mu       sync.Mutex // held for a whole evaluation
+	ledger   *ledger    // nil until loaded
+	watch    watch
+	agenda   agenda
+	unsaved  []*agentState
+	late     map[metrics.AgentKey]*appointment // the agents that wait for a replay
+	policies *policies
+	// judgedIn is what all agents were last judged against, and othersAt when principals and services were.
+	judgedIn *scene
+	othersAt time.Time
+	// hurryAt is when something that should not wait for the interval falls due.
+	hurryAt time.Time
+
+	vitalsMu sync.Mutex // guards agenda.agents and their vitals against Vitals
 }
 
 // Evaluation is the outcome of one evaluation. It must not be changed.
 type Evaluation struct {
 	At   time.Time
 	Took time.Duration
-	// Agents are those with a request in the long window, worst first, with their counts over it.
-	Agents []Agent
 	// Open are the open alerts, in no order.
-	Open []Alert
-	// Backlog is what was stored but not yet counted.
-	Backlog metrics.Backlog
+	Open []OpenAlert
 }
 
-// NewEvaluator returns an evaluator that does nothing until Evaluate. It follows the monitor's configuration.
+// OpenAlert is as much of an open alert as an evaluation shows.
+type OpenAlert struct {
+	rules.Subject
+	Rule     rules.Name
+	Severity rules.Severity
+	Silenced bool
+}
+
+// Coverage says whether all that was acknowledged has reached ClickHouse.
+type Coverage bool
+
+// While the coverage is incomplete, alerts fire as usual, but none resolves and no service is taken for silent.
+const (
+	Complete   Coverage = true
+	Incomplete Coverage = false
+)
+
+// NewEvaluator returns an evaluator that does nothing until Evaluate. It follows the monitor's
+// configuration, and must be told of every change to the counts.
 func NewEvaluator(monitor *Monitor, outbox Outbox) *Evaluator {
-	return &Evaluator{monitor: monitor, outbox: outbox}
+	return &Evaluator{
+		monitor: monitor, outbox: outbox, wakeup: make(chan struct{}, 1),
+		cache:   &historyCache{monitor: monitor, entries: map[rules.Subject]*cachedHistory{}},
+		changes: map[metrics.AgentKey]metrics.Change{}, late: map[metrics.AgentKey]*appointment{},
+		agenda: agenda{agents: map[metrics.AgentKey]*appointment{}},
+	}
 }
 
 // Last returns the last evaluation that succeeded, or nil.
@@ -62,162 +90,76 @@ func (e *Evaluator) Last() *Evaluation { return e.last.Load() }
 // Failures returns how many evaluations have returned an error.
 func (e *Evaluator) Failures() uint64 { return e.failures.Load() }
 
-// Evaluate judges every agent as of now, stores what changed and hands the
-// notices to the outbox. If the counts cannot be read, no alert changes.
-func (e *Evaluator) Evaluate(ctx context.Context, now time.Time) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, evaluationTimeout)
-	defer cancel()
-	err := e.evaluate(ctx, now.UTC().Truncate(time.Microsecond))
-	if err != nil {
-		e.failures.Add(1)
-	}
-	if e.ledger != nil {
-		e.outbox.SetOpen(e.ledger.announced())
-	}
-	return err
-}
-
-func (e *Evaluator) evaluate(ctx context.Context, now time.Time) error {
-	began, config, m := time.Now(), e.monitor.config.Load(), e.monitor
-	interrupted := !e.unbroken
-	e.unbroken = false
-	if err := e.load(ctx); err != nil {
-		return err
-	}
-	if err := e.ledger.flush(ctx, m, e.outbox); err != nil {
-		return err
-	}
-	backlog, err := m.reader.Backlog(ctx)
-	if err != nil {
-		return err
-	}
-	s, err := m.survey(ctx, config, AgentQuery{Range: metrics.Window(now, time.Duration(config.Windows.Long)), At: now}, backlog)
-	if err != nil {
-		return err
-	}
-	if err := m.readBusy(ctx, e.pausedServices(s, now)); err != nil {
-		return err
-	}
-	silences, err := m.ActiveSilences(ctx, now)
-	if err != nil {
-		return err
-	}
-
-	// Everything is read, so from here on the state may change.
-	e.noteBreak(now, interrupted)
-	round := newRound(e.ledger, silences, time.Duration(config.RepeatEvery), now)
-	result := &Evaluation{At: now, Backlog: backlog, Agents: e.judgeAgents(round, s)}
-	e.judgeServices(round, s, backlog, now)
-
-	// Notices go out even if their evidence cannot be read.
-	noEvidence := m.attachEvidence(ctx, round.evidence, now)
-	if err := errors.Join(noEvidence, e.ledger.flush(ctx, m, e.outbox), e.standings.save(ctx, m), e.storeHeartbeat(ctx, now)); err != nil {
-		return err
-	}
-	for _, entry := range e.ledger.open {
-		result.Open = append(result.Open, entry.Alert)
-	}
-	result.Took = time.Since(began)
-	e.last.Store(result)
-	return nil
-}
-
-// judgeAgents advances each agent's alerts and standing, and returns those with a request in the range, worst first.
-func (e *Evaluator) judgeAgents(round *round, s *survey) []Agent {
-	active := make([]Agent, 0, len(s.inRange.agents))
-	for i := range s.observations {
-		o := &s.observations[i]
-		for r := range rules {
-			round.advance(&rules[r], o)
-		}
-		agent := s.agent(o)
-		e.standings.update(&agent, o.at)
-		if agent.Counts[metrics.Requests] > 0 {
-			active = append(active, agent)
+// Vitals returns the agents that have a request in the long window, as last judged and in no order.
+func (e *Evaluator) Vitals() (all []*Vitals) {
+	e.vitalsMu.Lock()
+	defer e.vitalsMu.Unlock()
+	for _, entry := range e.agenda.agents {
+		if entry.vitals != nil {
+			all = append(all, entry.vitals)
 		}
 	}
-	sortWorstFirst(active)
-	return active
+	return all
 }
 
-func (e *Evaluator) judgeServices(round *round, s *survey, backlog metrics.Backlog, now time.Time) {
-	uncounted := map[string]bool{}
-	for agent := range backlog.Since {
-		uncounted[agent.Service] = true
-	}
-	for name, service := range s.services {
-		service.inDoubt = uncounted[name] || now.Sub(e.resumedAt) < catchUp
-		round.advance(&ingestSilent, service.observe(name, now))
-	}
-}
-
-// load takes up where the last evaluator on this database left off.
-func (e *Evaluator) load(ctx context.Context) (err error) {
-	if e.ledger != nil {
-		return nil
-	}
-	if e.lastAt, err = e.monitor.LastEvaluated(ctx); err != nil {
-		return err
-	}
-	if e.standings, err = e.monitor.loadStandings(ctx); err != nil {
-		return err
-	}
-	ledger, err := e.monitor.loadLedger(ctx)
-	if err == nil {
-		e.ledger = ledger
-	}
-	return err
-}
-
-// pausedServices returns the services for which it must be asked whether they were busy.
-// One that is already known to have gone silent is taken to have been.
-func (e *Evaluator) pausedServices(s *survey, now time.Time) map[string]*serviceState {
-	paused := map[string]*serviceState{}
-	for name, service := range s.services {
-		service.busy = e.ledger.open[alertKey{metrics.AgentKey{Service: name}, IngestSilent}] != nil
-		if !service.busy && service.paused(now) {
-			paused[name] = service
-		}
-	}
-	return paused
-}
-
-// noteBreak makes the wait for each resolution start again after a time in which nobody was looking.
-func (e *Evaluator) noteBreak(now time.Time, interrupted bool) {
-	pause := now.Sub(e.lastAt)
-	outage := interrupted && !e.lastAt.IsZero() && pause > catchUp
-	e.lastAt, e.unbroken = now, true
-	if outage {
-		e.resumedAt = now
-	}
-	if outage || pause > longBreak {
-		for _, entry := range e.ledger.open {
-			if entry.ClearSince != nil {
-				entry.ClearSince = nil
-				e.ledger.changed(entry)
+// Changed takes note of changes to the counts. It does not wait for an evaluation.
+func (e *Evaluator) Changed(changes []metrics.Change) {
+	e.cache.invalidate(changes)
+	e.changesMu.Lock()
+	defer e.changesMu.Unlock()
+	for _, change := range changes {
+		earlier := e.changes[change.AgentKey]
+		change.Since, change.Urgent = rules.Earliest(change.Since, earlier.Since), change.Urgent || earlier.Urgent
+		if e.changes[change.AgentKey] = change; change.Urgent {
+			select {
+			case e.wakeup <- struct{}{}:
+			default:
 			}
 		}
 	}
 }
 
-func (e *Evaluator) storeHeartbeat(ctx context.Context, now time.Time) error {
-	if now.Sub(e.storedAt).Abs() < heartbeat {
-		return nil
+// Await returns when the next evaluation is due: after the interval, or sooner for something urgent.
+func (e *Evaluator) Await(ctx context.Context, now time.Time) {
+	wait := time.Duration(e.monitor.config.Load().Interval)
+	e.mu.Lock()
+	if !e.hurryAt.IsZero() {
+		wait = min(wait, e.hurryAt.Sub(now))
 	}
-	err := e.monitor.db.Insert(ctx, "evaluations (at)", func(batch store.Batch) error { return batch.Append(now) })
-	if err == nil {
-		e.storedAt = now
+	e.mu.Unlock()
+	rest, due := time.After(min(leastPause, max(wait, leastPause/5))), time.After(wait)
+	select {
+	case <-e.wakeup:
+	case <-due:
+	case <-ctx.Done():
+		return
 	}
-	return err
+	<-rest
 }
 
-// LastEvaluated returns when the rules were last evaluated, to within a minute. It is zero if they never were.
-func (m *Monitor) LastEvaluated(ctx context.Context) (time.Time, error) {
-	times, err := selectAll(ctx, m, "evaluations", func(t *time.Time) []any { return []any{t} }, "SELECT at FROM evaluations FINAL")
-	if len(times) == 0 {
-		return time.Time{}, err
+// Evaluate judges what is due as of now, stores what changed and hands the
+// notifications to the outbox. No alert changes on counts that cannot be read.
+func (e *Evaluator) Evaluate(ctx context.Context, now time.Time, coverage Coverage) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, evaluationTimeout)
+	defer cancel()
+
+	began := time.Now()
+	now, e.hurryAt = now.UTC().Truncate(time.Microsecond), time.Time{}
+	err := e.evaluate(ctx, now, coverage)
+	if e.ledger != nil {
+		e.outbox.SetOpen(e.ledger.announced())
 	}
-	return times[0], err
+	if err != nil {
+		e.failures.Add(1)
+		e.hurryAt = time.Time{}
+		return err
+	}
+	result := &Evaluation{At: now, Took: time.Since(began)}
+	for _, entry := range e.ledger.open {
+		result.Open = append(result.Open, OpenAlert{entry.Subject, entry.Rule, entry.Severity, entry.Silenced})
+	}
+	e.last.Store(result)
+	return nil
 }

@@ -2,11 +2,14 @@ package alerts
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -16,9 +19,13 @@ const (
 )
 
 // looping returns a site on which a loop paged at noon. Its flag goes at 13:00.
+// Unless other traffic is given, the log never stops.
 func looping(t *testing.T, more ...[]call) *site {
 	t.Parallel()
 	s := start(t, "")
+	if len(more) == 0 {
+		more = append(more, keepsLogging())
+	}
 	s.send(append(more, established("bot"), loop("bot", noon))...)
 	s.evaluate(time.Second, loopFired)
 	return s
@@ -32,38 +39,148 @@ func background(afterNoon time.Duration) []call {
 func TestTheLifeOfAnAlert(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	s.send(established("bot"), writes("bot", 100, 11, noon))
-	fired := s.evaluate(time.Second, "fired warning dry_run_high bot")[0]
-	equal(t, "the notice", fired, notify.Notification{
+	s.send(established("bot"), writes("bot", 100, 11, noon), keepsLogging())
+	fired := s.evaluate(time.Second, "fired notice dry_run_high bot")[0]
+	equal(t, "the notification", fired, notify.Notification{
 		AlertID: fired.AlertID, Sequence: 1, Kind: notify.Fired, At: noon.Add(time.Second), FiredAt: noon.Add(time.Second),
-		Subject: notify.Subject{Service: "projects-api", AgentID: "bot"}, Rule: "dry_run_high", Severity: "warning",
-		Text:         "11% of 100 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
-		SuggestedFix: fired.SuggestedFix,
-		Evidence:     notify.Evidence{Route: "POST /projects/{id}", LastSeen: noon.Add(10 * time.Millisecond), RequestIDs: []string{"req-12", "req-11", "req-10"}},
+		Subject: notify.Subject{Service: "projects-api", AgentID: "bot"}, Rule: "dry_run_high", Severity: "notice",
+		Text:       "11% of 100 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
+		Confidence: "Not sure: with this many requests, chance could explain it.", SuggestedFix: fired.SuggestedFix,
+		Runbook: "/runbook#dry_run_high",
+		Evidence: notify.Evidence{
+			Operations: []notify.OperationCount{{Name: "POST /projects/{id}", Count: 11}}, Route: "POST /projects/{id}",
+			LastSeen: noon.Add(10 * time.Millisecond), RequestIDs: []string{"req-12", "req-11", "req-10"},
+		},
 	})
 	s.evaluate(minute)
 
-	s.send(writes("bot", 60, 60, noon.Add(2*minute)))
-	s.evaluate(3*minute, "escalated critical dry_run_high bot")
+	s.send(writes("bot", 100, 29, noon.Add(2*minute)))
+	s.evaluate(2*minute + time.Second) // it may be in the middle of a job
+	s.evaluate(8*minute, "escalated critical dry_run_high bot")
 	s.restart()
-	s.evaluate(4 * minute)
-	equal(t, "open notices after a restart", s.outbox.open, s.outbox.notices[1:])
-	s.evaluate(4*hour + 2*minute)
-	s.evaluate(4*hour+3*minute, "repeated critical dry_run_high bot")
+	s.evaluate(9 * minute)
+	equal(t, "open notifications after a restart", s.outbox.open, s.outbox.notifications[1:])
+	s.evaluate(4*hour + 7*minute)
+	s.evaluate(4*hour+8*minute, "repeated critical dry_run_high bot")
 
 	s.send(writes("bot", 600, 0, noon.Add(5*hour)))
-	s.evaluate(5 * hour)
-	s.evaluate(5*hour + 15*minute - time.Second)
-	resolved := s.evaluate(5*hour+15*minute, "resolved critical dry_run_high bot recovered")[0]
+	s.evaluate(5*hour + time.Second)
+	s.evaluate(5*hour + 15*minute)
+	resolved := s.evaluate(5*hour+15*minute+time.Second, "resolved critical dry_run_high bot recovered")[0]
 	equal(t, "its sequence", resolved.Sequence, 4)
-	equal(t, "open notices", len(s.outbox.open), 0)
+	equal(t, "open notifications", len(s.outbox.open), 0)
 	equal(t, "open alerts", len(s.alerts(AlertQuery{}, 6*hour)), 0)
 
 	past := s.alerts(AlertQuery{Range: metrics.Window(noon.Add(hour), minute)}, 6*hour)[0]
-	equal(t, "its times", []time.Time{past.FiredAt, *past.CriticalAt, *past.ResolvedAt},
-		[]time.Time{fired.At, noon.Add(3 * minute), resolved.At})
-	equal(t, "its summary", past.Summary[:48], "bot on projects-api: 44.4% of 160 writes in 24 h")
+	equal(t, "its times", []time.Time{past.FiredAt, *past.CriticalAt, *past.ResolvedAt}, []time.Time{fired.At, noon.Add(8 * minute), resolved.At})
+	equal(t, "its summary", past.Summary[:46], "bot on projects-api: 20% of 200 writes in 24 h")
 	equal(t, "alerts after it", len(s.alerts(AlertQuery{Range: metrics.Window(noon.Add(6*hour), minute)}, 6*hour)), 0)
+}
+
+func TestAPageEndsWhenItsFlagIsOnlyANotice(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	s.send(established("bot"), writes("bot", 100, 40, noon.Add(-minute)), keepsLogging())
+	s.evaluate(0, "fired notice dry_run_high bot")
+	s.evaluate(minute, "escalated critical dry_run_high bot")
+	s.send(writes("bot", 280, 0, noon.Add(2*minute)))
+	s.evaluate(2 * minute)
+	s.evaluate(17*minute, "resolved critical dry_run_high bot eased")
+	s.evaluate(18*minute, "fired notice dry_run_high bot")
+}
+
+func TestALoopIsAnnouncedAgainEachTimeItsDamageTriples(t *testing.T) {
+	s := looping(t)
+	more := func(at time.Duration, n int, want ...string) {
+		s.send(calls("bot", "DELETE", n, noon.Add(at), time.Millisecond))
+		s.evaluate(at+time.Second, want...)
+	}
+	more(minute, 239)
+	more(2*minute, 1, "worsened critical runaway_loop bot")
+	more(50*minute, 400)
+	more(100*minute, 400, "worsened critical runaway_loop bot") // though no hour holds that many
+}
+
+func TestAnAcknowledgedAlertIsNotRepeatedUntilItGetsWorse(t *testing.T) {
+	t.Parallel()
+	s := start(t, "repeat_every: 10m")
+	s.send(established("bot"), loop("bot", noon), keepsLogging())
+	id := s.evaluate(time.Second, loopFired)[0].AlertID
+	ana := Author{"ana", noon.Add(minute)}
+	for range 2 {
+		acknowledged, err := s.Acknowledge(t.Context(), ana, id, "on it")
+		s.must(err)
+		equal(t, "who has it", acknowledged.Acknowledged, &ana)
+	}
+	s.restart()
+	s.evaluate(15 * minute)
+
+	s.send(loop("bot", noon.Add(16*minute)), loop("bot", noon.Add(16*minute)))
+	s.evaluate(17*minute, "worsened critical runaway_loop bot")
+	equal(t, "who has it now", s.alerts(AlertQuery{ID: id}, 17*minute)[0].Acknowledged, nil)
+	s.evaluate(27*minute, "repeated critical runaway_loop bot")
+
+	changes, err := s.Changes(t.Context(), metrics.Window(noon.Add(hour), day))
+	s.must(err)
+	equal(t, "the change log", []any{len(changes), changes[0].Action, changes[0].AlertID}, []any{1, AlertAcknowledged, id})
+	if _, err := s.Acknowledge(t.Context(), ana, "nonsense", ""); !errors.Is(err, ErrNoSuchAlert) {
+		t.Errorf("acknowledging an unknown alert: %v", err)
+	}
+}
+
+func TestNothingResolvesWhileTheLogIsDeadHoweverShortItsLife(t *testing.T) {
+	s := looping(t, calls("reader", "GET", 3, noon.Add(-hour), 30*minute))
+	s.evaluate(hour)
+	s.evaluate(3 * hour)
+	s.send(calls("reader", "GET", 1, noon.Add(3*hour), 0))
+	s.evaluate(3*hour+time.Second, loopIdle)
+}
+
+func TestARecordFromTheFutureIsNoSignOfLife(t *testing.T) {
+	early := each(calls("reader", "GET", 1, noon.Add(80*minute), 0), func(_ int, c *call) { c.ahead = 55 * minute })
+	s := looping(t, background(25*minute), early)
+	s.evaluate(hour, "fired warning ingest_silent")
+	s.evaluate(90 * minute)
+}
+
+func TestNothingResolvesWhileRequestsWaitInTheSpool(t *testing.T) {
+	s := looping(t)
+	s.evaluate(hour)
+	s.send(established("other"), loop("other", noon.Add(75*minute)))
+	s.must(s.evaluator.Evaluate(t.Context(), noon.Add(76*minute), Incomplete))
+	s.evaluate(76*minute, "fired critical runaway_loop other")
+	s.evaluate(77*minute, loopIdle)
+}
+
+func TestAnAlertThatWasAnnouncedBeforeASilenceIsAnnouncedAfterIt(t *testing.T) {
+	s := looping(t)
+	s.silence(minute, 10*minute, Silence{})
+	s.evaluate(2 * minute)
+	s.restart()
+	s.evaluate(11*minute, "repeated critical runaway_loop bot")
+	s.evaluate(12 * minute)
+}
+
+func TestOverridesThatClashForOneAgentStopNothing(t *testing.T) {
+	t.Parallel()
+	s := start(t, "overrides: [{service: projects-api, windows: {short: 6h}}, {agent_id: bot, windows: {long: 2h}}]")
+	s.send(established("bot"), loop("bot", noon))
+	s.evaluate(time.Second, loopFired)
+	replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Window(noon, hour)})
+	s.must(err)
+	equal(t, "replayed alerts", len(replayed), 1)
+}
+
+func TestAnAgentIsForgottenOnceNothingMoreCanHappenToIt(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	s.send(calls("passer-by", "GET", 1, noon, 0), writes("writer", 1, 0, noon))
+	for _, at := range []time.Duration{0, 15 * minute, hour, 6 * hour, day} {
+		s.evaluate(at)
+	}
+	equal(t, "agents with a date", slices.Collect(maps.Keys(s.evaluator.agenda.agents)),
+		[]metrics.AgentKey{{Service: "projects-api", AgentID: "writer"}})
+	equal(t, "when its phase changes", s.evaluator.agenda.next, noon.Add(3*day))
 }
 
 func TestAFlagThatReturnsStartsTheWaitAgain(t *testing.T) {
@@ -80,12 +197,12 @@ func TestNothingResolvesOnAFailedQuery(t *testing.T) {
 	s.evaluate(hour)
 	broken, cancel := context.WithCancel(t.Context())
 	cancel()
-	if s.evaluator.Evaluate(broken, noon.Add(75*minute)) == nil {
+	if s.evaluator.Evaluate(broken, noon.Add(75*minute), Complete) == nil {
 		t.Fatal("an evaluation without a database succeeded")
 	}
 	equal(t, "failures", s.evaluator.Failures(), 1)
 	equal(t, "the last evaluation", s.evaluator.Last().At, noon.Add(hour))
-	equal(t, "notices kept open", len(s.outbox.open), 1)
+	equal(t, "notifications kept open", len(s.outbox.open), 1)
 	s.evaluate(76 * minute)
 	s.evaluate(91*minute, loopIdle)
 }
@@ -173,17 +290,17 @@ func TestAHalfCountedBackfillDoesNotPage(t *testing.T) {
 func TestAnAgentIsNotTakenForNewWhileItsPastIsBeingCounted(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	s.send(established("other"), writes("old", 100, 0, noon), writes("new", 100, 0, noon))
+	s.send(established("other"), writes("old", 100, 1, noon), writes("new", 100, 1, noon))
 	s.store(established("old"))
-	s.evaluate(time.Second, "fired critical dry_run_low new")
+	s.evaluate(time.Second, "fired notice dry_run_low new")
 	s.refresh()
-	s.evaluate(minute)
+	s.evaluate(minute, "escalated critical dry_run_low new")
 }
 
-func TestACrashAroundTheOutboxNeitherLosesNorDoublesANotice(t *testing.T) {
+func TestACrashAroundTheOutboxNeitherLosesNorDoublesANotification(t *testing.T) {
 	for name, fail := range map[string]func(*fakeOutbox) *bool{
-		"before it took the notice": func(f *fakeOutbox) *bool { return &f.failBefore },
-		"after it took the notice":  func(f *fakeOutbox) *bool { return &f.failAfter },
+		"before it took the notification": func(f *fakeOutbox) *bool { return &f.failBefore },
+		"after it took the notification":  func(f *fakeOutbox) *bool { return &f.failAfter },
 	} {
 		for _, crashes := range []bool{false, true} {
 			t.Run(name, func(t *testing.T) {
@@ -191,14 +308,14 @@ func TestACrashAroundTheOutboxNeitherLosesNorDoublesANotice(t *testing.T) {
 				s := start(t, "")
 				stumble := func(afterNoon time.Duration) {
 					*fail(s.outbox) = true
-					if s.evaluator.Evaluate(t.Context(), noon.Add(afterNoon)) == nil {
+					if s.evaluator.Evaluate(t.Context(), noon.Add(afterNoon), Complete) == nil {
 						t.Fatal("the failure was not reported")
 					}
 					if *fail(s.outbox) = false; crashes {
 						s.restart()
 					}
 				}
-				s.send(established("bot"), loop("bot", noon))
+				s.send(established("bot"), loop("bot", noon), keepsLogging())
 				stumble(time.Second)
 				s.evaluate(minute, loopFired)
 				s.evaluate(hour)
@@ -224,7 +341,7 @@ func TestASilenceCoversOneAgentUntilItEnds(t *testing.T) {
 	listed := s.alerts(AlertQuery{Filter: metrics.Filter{AgentID: "bot"}}, minute)[0]
 	equal(t, "silenced", listed.Silenced, true)
 	equal(t, "notified", listed.NotifiedAt, nil)
-	equal(t, "notices kept open", len(s.outbox.open), 1)
+	equal(t, "notifications kept open", len(s.outbox.open), 1)
 
 	late := s.evaluate(10*minute, loopFired)[0]
 	equal(t, "when it fired", late.FiredAt, noon.Add(time.Second))
@@ -246,20 +363,20 @@ func TestAnAlertThatCalmedDownInASilenceDoesNotPageAfterIt(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	silence := s.silence(0, day, Silence{})
-	s.send(established("bot"), writes("bot", 100, 30, noon))
-	s.evaluate(time.Second)
-	s.send(writes("bot", 150, 0, noon.Add(minute)))
-	_, err := s.EndSilence(t.Context(), Author{"ops", noon.Add(2 * minute)}, silence.ID, "")
+	s.send(established("bot"), calls("bot", "DELETE", 30, noon, 0), calls("bot", "DELETE", 30, noon.Add(10*minute), 0))
+	s.evaluate(11 * minute)
+	_, err := s.EndSilence(t.Context(), Author{"ops", noon.Add(hour)}, silence.ID, "")
 	s.must(err)
-	s.evaluate(2*minute, "fired warning dry_run_high bot")
+	s.evaluate(61*minute, "fired warning runaway_loop bot")
 }
 
 func TestAPinResolvesAnAlertAsAChangeOfPhase(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	s.send(writes("bot", 100, 0, noon))
-	s.evaluate(time.Second, "fired warning dry_run_low bot")
-	_, err := s.PinExisting(t.Context(), Author{"ops", noon}, Pin{Phase: Steady}, "")
+	s.send(writes("bot", 100, 5, noon))
+	s.evaluate(time.Second, "fired notice dry_run_low bot")
+	s.evaluate(time.Second+shortestPause, "escalated warning dry_run_low bot")
+	_, err := s.PinExisting(t.Context(), Author{"ops", noon}, Pin{Phase: rules.Steady}, "")
 	s.must(err)
 	s.evaluate(minute)
 	s.evaluate(16*minute, "resolved warning dry_run_low bot phase_changed")
@@ -305,21 +422,30 @@ func TestRepeatsThatFallDueNearEachOtherGoTogether(t *testing.T) {
 	s := start(t, "")
 	for i, agent := range []string{"a", "b", "c"} {
 		at := time.Duration(i) * 20 * minute
-		s.send(writes(agent, 20, 0, noon.Add(at)))
-		s.evaluate(at, "fired warning dry_run_low "+agent)
+		s.send(each(calls(agent, "POST", 3, noon.Add(at), 0), func(_ int, c *call) { c.token, c.status = 7, 403 }))
+		s.evaluate(at, "fired critical confirmation_failures "+agent)
 	}
-	s.evaluate(4*hour, "repeated warning dry_run_low a", "repeated warning dry_run_low b")
-	s.evaluate(4*hour+40*minute, "repeated warning dry_run_low c")
+	s.evaluate(4*hour, "repeated critical confirmation_failures a", "repeated critical confirmation_failures b")
+	s.evaluate(4*hour+40*minute, "repeated critical confirmation_failures c")
 }
 
-func TestANoticeDoesNotWaitForEvidenceThatCannotBeRead(t *testing.T) {
+func TestAWarningIsRepeatedDaily(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	s.send(background(0))
+	s.evaluate(30*minute, "fired warning ingest_silent")
+	s.evaluate(day)
+	s.evaluate(day+30*minute, "repeated warning ingest_silent")
+}
+
+func TestANotificationDoesNotWaitForEvidenceThatCannotBeRead(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	s.send(established("bot"), loop("bot", noon))
 	s.must(s.db.Exec(t.Context(), "DROP TABLE requests"))
-	if s.evaluator.Evaluate(t.Context(), noon.Add(time.Second)) == nil {
+	if s.evaluator.Evaluate(t.Context(), noon.Add(time.Second), Complete) == nil {
 		t.Error("the failure was not reported")
 	}
-	equal(t, "notices", len(s.outbox.notices), 1)
+	equal(t, "notifications", len(s.outbox.notifications), 1)
 	s.evaluate(minute, loopFired)
 }

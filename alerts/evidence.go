@@ -1,68 +1,75 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 const (
-	evidenceRequests = 3
-	evidenceBatch    = 1000 // agents in one query
-	// evidenceTimeout is how long notices wait for their evidence before they go without.
+	evidenceRequests   = 3
+	evidenceOperations = 5
+	evidenceBatch      = 1000 // flags in one query
+	// evidenceTimeout is how long notifications wait for their evidence before they go without.
 	evidenceTimeout = 15 * time.Second
 )
 
-// An evidenceQuery is the requests of one count in one window.
-type evidenceQuery struct {
-	only   string
-	window model.Duration
+// Inquiry returns the question to which the answer is the requests behind a flag about a subject.
+func (f *Flag) Inquiry(subject rules.Subject) (metrics.Inquiry, bool) {
+	count, err := metrics.ParseCount(f.Only)
+	return metrics.Inquiry{AgentKey: subject.AgentKey, Principal: subject.Principal, Only: count, Range: f.Requests()}, err == nil
 }
 
-// attachEvidence points each entry's notice to the latest requests behind it.
-func (m *Monitor) attachEvidence(ctx context.Context, wanted map[evidenceQuery][]*entry, now time.Time) error {
+// attachEvidence points each entry's notification to the requests behind it. In a flood, most notices go without.
+func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry) error {
 	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
-	// The rarest first, so that a flood of warnings cannot use up the time of one page.
-	for _, q := range slices.SortedFunc(maps.Keys(wanted), func(a, b evidenceQuery) int { return len(wanted[a]) - len(wanted[b]) }) {
-		for batch := range slices.Chunk(wanted[q], evidenceBatch) {
-			agents := make([]metrics.AgentKey, len(batch))
-			for i, e := range batch {
-				agents[i] = e.AgentKey
-			}
-			only, err := metrics.ParseCount(q.only)
-			if err != nil {
-				return err
-			}
-			requests, err := m.reader.Evidence(ctx, agents, metrics.Window(now, time.Duration(q.window)), only, evidenceRequests)
-			if err != nil {
-				return fmt.Errorf("some notices go without evidence: %w", err)
-			}
-			for _, e := range batch {
-				if latest := requests[e.AgentKey]; len(latest) > 0 {
-					e.setEvidence(evidenceOf(latest))
-				}
+	// Pages first, so that a flood of warnings cannot use up their time.
+	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(b.LastSeverity, a.LastSeverity) })
+	if notices := slices.IndexFunc(entries, func(e *entry) bool { return e.LastSeverity == rules.Notice }); notices >= 0 {
+		entries = entries[:min(len(entries), notices+evidenceBatch/10)]
+	}
+	for batch := range slices.Chunk(entries, evidenceBatch) {
+		inquiries := make([]metrics.Inquiry, len(batch))
+		for i, e := range batch {
+			inquiries[i], _ = e.told.Inquiry(e.Subject) // each has a count
+		}
+		requests, err := m.reader.Evidence(ctx, inquiries, evidenceRequests)
+		if err != nil {
+			return fmt.Errorf("some notifications go without evidence: %w", err)
+		}
+		operations, err := m.reader.Operations(ctx, inquiries, evidenceOperations)
+		if err != nil {
+			return fmt.Errorf("some notifications go without evidence: %w", err)
+		}
+		for i, e := range batch {
+			if len(requests[i]) > 0 {
+				e.Evidence = evidenceOf(requests[i], operations[i])
+				e.notification.Evidence = e.Evidence
 			}
 		}
 	}
 	return nil
 }
 
-// evidenceOf sums up requests that are given newest first.
-func evidenceOf(requests []metrics.Request) notify.Evidence {
+// evidenceOf sums up requests that are given newest first, and the operations that hold most of their kind.
+func evidenceOf(requests []metrics.Request, operations []metrics.Portion) notify.Evidence {
 	last := &requests[0]
-	evidence := notify.Evidence{Route: last.Method + " " + last.Route, ErrorCode: last.ErrorCode, LastSeen: last.Time, RequestIDs: []string{}}
+	evidence := notify.Evidence{Route: last.Operation, ErrorCode: last.ErrorCode, LastSeen: last.Time, RequestIDs: []string{}}
 	for _, request := range requests {
 		if request.RequestID != "" && !slices.Contains(evidence.RequestIDs, request.RequestID) {
 			evidence.RequestIDs = append(evidence.RequestIDs, request.RequestID)
 		}
+	}
+	for _, operation := range operations {
+		evidence.Operations = append(evidence.Operations, notify.OperationCount{Name: operation.Name, Count: uint64(operation.N)})
+		evidence.Route = operations[0].Name // not the latest, which may be a stray
 	}
 	return evidence
 }

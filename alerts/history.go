@@ -1,22 +1,29 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-const alertColumns = "id, service, agent_id, rule, severity, summary, suggested_fix, only, window_ns, worst_at, excess, " +
-	"last_severity, phase, state, fired_at, critical_at, clear_since, resolved_at, resolution, silenced, notified_at, evidence"
+const alertColumns = "id, service, agent_id, principal, rule, severity, summary, text, confidence, suggested_fix, " +
+	"only, window_ns, window_end, worst_at, excess, worsened_at, damage, last_severity, phase, " +
+	"state, fired_at, warning_at, critical_at, clear_since, resolved_at, resolution, silenced, notified_at, evidence"
 
 func (a *Alert) fields() []any {
-	return []any{&a.ID, &a.Service, &a.AgentID, (*string)(&a.Rule), (*string)(&a.Severity), &a.Summary, &a.SuggestedFix, &a.Only,
-		(*int64)(&a.Window), &a.WorstAt, &a.excess, (*string)(&a.LastSeverity), (*string)(&a.Phase), (*string)(&a.State),
-		&a.FiredAt, &a.CriticalAt, &a.ClearSince, &a.ResolvedAt, (*string)(&a.Resolution), &a.Silenced, &a.NotifiedAt, jsonColumn{&a.Evidence}}
+	return []any{
+		&a.ID, &a.Service, &a.AgentID, &a.Principal, (*string)(&a.Rule), severityColumn{&a.Severity},
+		&a.Summary, &a.Text, &a.Confidence, &a.SuggestedFix, &a.Only, (*int64)(&a.Window), &a.At,
+		&a.WorstAt, &a.excess, &a.worsenedAt, &a.damage, severityColumn{&a.LastSeverity}, (*string)(&a.Phase),
+		(*string)(&a.State), &a.FiredAt, &a.WarningAt, &a.CriticalAt, &a.ClearSince, &a.ResolvedAt,
+		(*string)(&a.Resolution), &a.Silenced, &a.NotifiedAt, jsonColumn{&a.Evidence},
+	}
 }
 
 // AlertQuery asks for alerts.
@@ -24,11 +31,11 @@ type AlertQuery struct {
 	metrics.Filter
 	// Range asks for the alerts that were open at some time in it. Without one, they are those open now.
 	metrics.Range
-	ID       string   // "" for all
-	Rule     Rule     // "" for all
-	Severity Severity // the highest reached; "" for all
-	After    *Place   // where the list goes on from; nil for its start
-	Limit    int      // 0 for all
+	ID       string         // "" for all
+	Rule     rules.Name     // "" for all
+	Severity rules.Severity // the highest reached; 0 for all
+	After    *Place         // where the list goes on from; nil for its start
+	Limit    int            // 0 for all
 }
 
 // Place is an alert's place in a list.
@@ -44,10 +51,10 @@ func (a *Alert) Place() Place { return Place{a.FiredAt, a.ID} }
 func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Alert, error) {
 	query := "SELECT " + alertColumns + " FROM alerts FINAL WHERE " + metrics.FilterSQL +
 		" AND ({rule:String} = '' OR rule = {rule:String}) AND ({severity:String} = '' OR severity = {severity:String})"
-	args := q.Filter.Args(clickhouse.Named("rule", string(q.Rule)), clickhouse.Named("severity", string(q.Severity)))
-	if q.To.IsZero() {
+	args := q.Filter.Args(clickhouse.Named("rule", string(q.Rule)), clickhouse.Named("severity", q.Severity.String()))
+	if q.To.IsZero() && q.ID == "" {
 		query += " AND state = 'firing'"
-	} else {
+	} else if !q.To.IsZero() {
 		query += " AND fired_at < {to:DateTime64(6, 'UTC')} AND (state = 'firing' OR resolved_at >= {from:DateTime64(6, 'UTC')})"
 		args = q.Range.Args(args...)
 	}
@@ -69,12 +76,13 @@ func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Al
 		return nil, err
 	}
 	silences, err := m.ActiveSilences(ctx, now)
+	each := make([]*Alert, len(alerts))
 	for i := range alerts {
-		if a := &alerts[i]; a.State == Firing {
-			a.Silenced = silenced(silences, a)
+		if each[i] = &alerts[i]; each[i].State == Firing {
+			each[i].Silenced = silenced(silences, each[i])
 		}
 	}
-	return alerts, err
+	return alerts, cmp.Or(err, m.markAcknowledged(ctx, each))
 }
 
 // Import stores a backtest's alerts as history that was never announced. Call it before

@@ -1,10 +1,9 @@
-// Package alerts judges agents by their counts. It owns the phases, the rules,
-// the life of an alert, silences and pins, and the log of who changed those.
+// Package alerts turns flags into alerts. It owns the life of an alert, silences,
+// pins and acknowledgements, and the log of who changed those.
 //
-// A rule (rules.go) turns an observation into a finding, and one pure function
-// (alert.go) turns that into the alert's next state. Observations come from
-// ClickHouse (survey.go) for the API and the Evaluator, and from sliding windows
-// (backtest.go) for a backtest.
+// Package rules says what is wrong. A survey (survey.go) feeds the rules for one moment, for the API and the
+// Evaluator; a Replay (replay.go) feeds them minute by minute, for backtests, reports and logs that come late.
+// Both observe through a scene (scene.go), and one pure function (alert.go) gives each alert its next state.
 package alerts
 
 import (
@@ -15,11 +14,12 @@ import (
 )
 
 // Monitor answers questions about agents and alerts, and records silences and
-// pins. It keeps nothing but its configuration in memory, so every instance can have one.
+// pins. All that it knows is in the database, so every instance can have one.
 type Monitor struct {
 	db     *store.DB
 	reader *metrics.Reader
 	config atomic.Pointer[Config]
+	pins   atomic.Pointer[pinLog] // as last read
 }
 
 // NewMonitor returns a monitor over db. The configuration must be valid.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -91,17 +92,61 @@ func (m *Monitor) Pins(ctx context.Context) ([]PlacedPin, error) {
 	return append(pins, placed...), err
 }
 
-// placedPins plays the change log back, and returns the pins that it leaves, oldest first.
+// placedPins returns the pins that the change log leaves, oldest first.
 func (m *Monitor) placedPins(ctx context.Context) ([]PlacedPin, error) {
-	type entry struct {
-		Change
-		services, agentIDs []string
-	}
-	log, err := selectAll(ctx, m, "changes", func(e *entry) []any { return append(e.fields(), &e.services, &e.agentIDs) },
-		"SELECT "+changeColumns+", existing_services, existing_agent_ids FROM changes WHERE silence_id = '' ORDER BY recorded_at")
+	log, err := m.pinLog(ctx)
 	if err != nil {
 		return nil, err
 	}
+	return playBack(log.entries), nil
+}
+
+// A pinLog is the part of the change log that is about pins, oldest first.
+type pinLog struct {
+	entries []pinEntry
+	// present holds the pins that all the entries leave.
+	present *pinboard
+}
+
+type pinEntry struct {
+	Change
+	services, agentIDs []string // that it pins as existing
+}
+
+// pinLog reads the log again only if it has grown, since one entry can name a whole fleet.
+func (m *Monitor) pinLog(ctx context.Context) (*pinLog, error) {
+	const aboutPins = " FROM changes WHERE phase != ''"
+	length, err := selectAll(ctx, m, "changes", func(n *uint64) []any { return []any{n} }, "SELECT count()"+aboutPins)
+	if last := m.pins.Load(); err != nil || (last != nil && uint64(len(last.entries)) == length[0]) {
+		return last, err
+	}
+	entries, err := selectAll(ctx, m, "changes", func(e *pinEntry) []any { return append(e.fields(), &e.services, &e.agentIDs) },
+		"SELECT "+changeColumns+", existing_services, existing_agent_ids"+aboutPins+" ORDER BY recorded_at")
+	if err != nil {
+		return nil, err
+	}
+	log := &pinLog{entries, newPinboard(playBack(entries), time.Time{})}
+	m.pins.Store(log)
+	return log, nil
+}
+
+// timeline returns the pins of each time in a range or, given none, those of now for all time.
+func (l *pinLog) timeline(config *Config, over metrics.Range) pinTimeline {
+	timeline := pinTimeline{new(*l.present)}
+	if first := slices.IndexFunc(l.entries, func(e pinEntry) bool { return e.At.After(over.From) }); first >= 0 && !over.To.IsZero() {
+		timeline[0] = newPinboard(playBack(l.entries[:first]), time.Time{})
+		for i := first; i < len(l.entries) && l.entries[i].At.Before(over.To); i++ {
+			timeline = append(timeline, newPinboard(playBack(l.entries[:i+1]), l.entries[i].At))
+		}
+	}
+	for _, board := range timeline {
+		board.configured = config.Pins
+	}
+	return timeline
+}
+
+// playBack returns the pins that some entries leave, oldest first.
+func playBack(log []pinEntry) []PlacedPin {
 	type slot struct {
 		Scope
 		source PinSource
@@ -126,21 +171,5 @@ func (m *Monitor) placedPins(ctx context.Context) ([]PlacedPin, error) {
 		e := &log[latest[s]]
 		pins = append(pins, PlacedPin{Pin: Pin{s.Scope, e.Phase}, Source: s.source, Author: &e.Author, Comment: e.Comment})
 	}
-	return pins, nil
-}
-
-func (m *Monitor) pinboard(ctx context.Context, config *Config) (*pinboard, error) {
-	pins, err := m.placedPins(ctx)
-	board := &pinboard{configured: config.Pins, named: map[string][]Pin{}, existing: map[Scope]Phase{}}
-	for _, placed := range pins {
-		switch {
-		case placed.Source == FromExisting:
-			board.existing[placed.Scope] = placed.Phase
-		case placed.namesOneAgent():
-			board.named[placed.AgentID] = append(board.named[placed.AgentID], placed.Pin)
-		default:
-			board.patterns = append(board.patterns, placed.Pin)
-		}
-	}
-	return board, err
+	return pins
 }

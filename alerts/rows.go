@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
@@ -23,6 +24,10 @@ func selectAll[T any](ctx context.Context, m *Monitor, table string, fields func
 	if _, err := m.db.Shards(ctx, table); err != nil {
 		return nil, err
 	}
+	return selectRows(ctx, m, fields, query, args...)
+}
+
+func selectRows[T any](ctx context.Context, m *Monitor, fields func(*T) []any, query string, args ...any) (all []T, err error) {
 	rows, err := m.db.Query(ctx, query, args...)
 	if err != nil {
 		return nil, err
@@ -59,3 +64,10 @@ type jsonColumn struct{ pointer any }
 func (j jsonColumn) Value() (driver.Value, error) { return json.Marshal(j.pointer) }
 
 func (j jsonColumn) UnmarshalBinary(text []byte) error { return json.Unmarshal(text, j.pointer) }
+
+// severityColumn keeps a severity in a String column.
+type severityColumn struct{ *rules.Severity }
+
+func (s severityColumn) Value() (driver.Value, error) { return s.String(), nil }
+
+func (s severityColumn) UnmarshalBinary(text []byte) error { return s.UnmarshalText(text) }

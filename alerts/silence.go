@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -35,8 +37,14 @@ func (s *Silence) ActiveAt(t time.Time) bool {
 	return !t.Before(s.CreatedAt) && t.Before(s.Until) && (s.EndedAt == nil || t.Before(*s.EndedAt))
 }
 
+// Covers reports whether the silence's patterns match an alert. A principal is matched as an agent id is.
+func (s *Silence) Covers(subject rules.Subject, rule rules.Name) bool {
+	caller := metrics.AgentKey{Service: subject.Service, AgentID: cmp.Or(subject.AgentID, subject.Principal)}
+	return s.Matches(caller) && pattern.Match(s.Rule, string(rule))
+}
+
 func silenced(active []Silence, a *Alert) bool {
-	return slices.ContainsFunc(active, func(s Silence) bool { return s.Matches(a.AgentKey) && pattern.Match(s.Rule, string(a.Rule)) })
+	return slices.ContainsFunc(active, func(s Silence) bool { return s.Covers(a.Subject, a.Rule) })
 }
 
 // CreateSilence starts a silence with the scope, rule, end and comment of s.

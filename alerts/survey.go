@@ -2,194 +2,281 @@ package alerts
 
 import (
 	"context"
-	_ "embed" // for the queries
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/ext"
-	"github.com/prometheus/common/model"
-	"golang.org/x/sync/errgroup"
-
-	"github.com/agentvitals/agentvitals/internal/store"
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-var (
-	//go:embed sql/busiest_hours.sql
-	busiestHoursSQL string
-	//go:embed sql/busy_services.sql
-	busyServicesSQL string
+const (
+	// surveyBatch is how many agents have their summaries in memory at once, and historyBatch their full histories.
+	surveyBatch, historyBatch = 10_000, 200
+	// An agent is at work until it has paused for as long as its requests have been arriving, within these bounds.
+	// So a log that is posted in one go is soon judged as a whole, and a job that is still running is not.
+	shortestPause, longestPause = 12 * time.Second, 5 * time.Minute
+	// aheadStep is how finely agents whose requests are stamped ahead are sorted into times at which to judge them.
+	aheadStep = 5 * time.Minute
 )
 
-// A survey is an observation, from ClickHouse, of every agent that was ever seen.
+// A survey judges subjects at one time, from ClickHouse. It reads a summary of each,
+// and a full history only for the few whose rules ask for one.
 type survey struct {
-	observations []observation
-	services     map[string]*serviceState
-	inRange      *totals
+	*Monitor
+	scene    *scene
+	services map[string]*rules.Service
+	at       time.Time
+	// present is set if at is now, so that later requests are stamped ahead and agents may be at work.
+	present bool
+
+	// The evaluator sets these.
+	cache     *historyCache
+	uncounted map[metrics.AgentKey]time.Time
+	arrivals  func(metrics.AgentKey) (first, last time.Time) // of the changes to its counts, since its last rest
 }
 
-// totals are the counts over one range.
-type totals struct {
-	agents   map[metrics.AgentKey]*metrics.Counts
-	services map[string]*metrics.Counts
-	none     metrics.Counts
-}
-
-// of returns the counts of an agent and of its service, which may be zero but not nil.
-func (t *totals) of(key metrics.AgentKey) (agent, service *metrics.Counts) {
-	if agent = t.agents[key]; agent == nil {
-		agent = &t.none
-	}
-	if service = t.services[key.Service]; service == nil {
-		service = &t.none
-	}
-	return agent, service
-}
-
-// survey observes the agents that q's filter matches. The backlog must be from before the call.
-func (m *Monitor) survey(ctx context.Context, config *Config, q AgentQuery, backlog metrics.Backlog) (*survey, error) {
-	s := &survey{services: map[string]*serviceState{}}
-	group, groupCtx := errgroup.WithContext(ctx)
-	var pins *pinboard
-	group.Go(func() (err error) {
-		pins, err = m.pinboard(groupCtx, config)
-		return err
-	})
-	windows := map[model.Duration]*totals{}
-	for _, length := range config.WindowLengths() {
-		window := metrics.Window(q.At, time.Duration(length))
-		windows[length] = m.readTotals(groupCtx, group, q.Filter, window)
-		if window.From.Equal(q.From) && window.To.Equal(q.To) {
-			s.inRange = windows[length]
-		}
-	}
-	if s.inRange == nil {
-		s.inRange = m.readTotals(groupCtx, group, q.Filter, q.Range)
-	}
-	if err := group.Wait(); err != nil {
+// newSurvey reads what is known of one service, or of all.
+func (m *Monitor) newSurvey(ctx context.Context, scene *scene, service string, at time.Time) (s *survey, err error) {
+	s = &survey{Monitor: m, scene: scene, at: at}
+	if s.services, err = m.readServices(ctx, scene.policies, service, at.Add(-scene.policies.longest())); err != nil {
 		return nil, err
 	}
-	// Lifetimes are written before counts and read after them, so they cover every request counted.
-	lifetimes, err := m.reader.Lifetimes(ctx, metrics.Filter{Service: q.Service})
-	if err != nil {
-		return nil, err
+	var subjects []rules.Subject
+	var short time.Duration
+	for name, service := range s.services {
+		subjects, short = append(subjects, serviceSubject(name)), max(short, time.Duration(service.Policy.Windows.Short))
 	}
-
-	pins.forced = q.Phase
-	policies := newPolicies(config)
-	s.observations = make([]observation, 0, len(lifetimes))
-	for _, life := range lifetimes {
-		service := s.services[life.Service]
-		if service == nil {
-			service = &serviceState{policy: policies.of(metrics.AgentKey{Service: life.Service})}
-			s.services[life.Service] = service
-		}
-		service.saw(life.FirstRequest)
-		service.saw(life.LastRequest)
-		if q.AgentID != "" && q.AgentID != life.AgentID {
-			continue
-		}
-		o := observation{
-			AgentKey: life.AgentKey, at: q.At, policy: policies.of(life.AgentKey), service: service,
-			firstRequest: life.FirstRequest, firstWrite: life.FirstWrite, lastRequest: life.LastRequest,
-			uncountedSince: backlog.Since[life.AgentKey],
-		}
-		o.setPhase(pins.phaseOf(life.AgentKey))
-		o.long, o.serviceCounts = windows[o.policy.Windows.Long].of(life.AgentKey)
-		o.short, _ = windows[o.policy.Windows.Short].of(life.AgentKey)
-		s.observations = append(s.observations, o)
+	minutes := metrics.Window(at, short)
+	summaries, err := m.readHistories(ctx, subjects, metrics.Span{HoursFrom: minutes.From, MinutesFrom: minutes.From, To: minutes.To}, false)
+	for subject, summary := range summaries {
+		s.services[subject.Service].History = summary
 	}
-	return s, m.readBaselines(ctx, s.observations)
+	return s, err
 }
 
-// readTotals returns totals that are filled once the group has finished.
-func (m *Monitor) readTotals(ctx context.Context, group *errgroup.Group, f metrics.Filter, over metrics.Range) *totals {
-	t := &totals{}
-	group.Go(func() (err error) {
-		if t.agents, err = m.reader.Totals(ctx, f, over); err != nil {
-			return err
-		}
-		if f.AgentID == "" {
-			t.services = metrics.SumByService(t.agents)
-			return nil
-		}
-		t.services, err = m.reader.ServiceTotals(ctx, f.Service, over)
-		return err
-	})
-	return t
-}
-
-// readBaselines sets busiestHour for the few agents that may be in a runaway loop.
-func (m *Monitor) readBaselines(ctx context.Context, observations []observation) error {
-	suspects := map[metrics.AgentKey]*observation{}
-	byHours := map[metrics.Range][]metrics.AgentKey{}
-	for i := range observations {
-		if o := &observations[i]; o.needsBaseline() {
-			suspects[o.AgentKey] = o
-			byHours[o.baselineHours()] = append(byHours[o.baselineHours()], o.AgentKey)
-		}
-	}
-	if len(suspects) == 0 {
-		return nil
-	}
-	// A backfill is counted newest first. If its last hour was in the windows just
-	// read, then its history is either in this backlog or in the counts read after it.
-	backlog, err := m.reader.Backlog(ctx)
-	if err != nil {
-		return err
-	}
-	for agent, o := range suspects {
-		if since, ok := backlog.Since[agent]; ok && o.countedBefore(since) {
-			o.uncountedSince = since
-		}
-	}
-	type row struct {
-		metrics.AgentKey
-		Busiest uint32 `ch:"busiest"`
-	}
-	for hours, agents := range byHours {
-		ctx, err := metrics.WithAgents(ctx, agents)
+// judgeAgents visits the judgement of each of the agents that has been counted. Nothing may keep one.
+func (s *survey) judgeAgents(ctx context.Context, agents []metrics.AgentKey, visit func(*judgement)) error {
+	for batch := range slices.Chunk(agents, surveyBatch) {
+		judgements, err := s.summarize(ctx, batch, s.at)
 		if err != nil {
 			return err
 		}
-		if err := store.Each(ctx, m.db, busiestHoursSQL, hours.Args(), func(r *row) error {
-			suspects[r.AgentKey].busiestHour = uint64(r.Busiest)
-			return nil
+		ahead, err := s.judgeAhead(ctx, judgements)
+		if err != nil {
+			return err
+		}
+		if err := s.settle(ctx, judgements, func(j *judgement) {
+			for i, early := range ahead[j.AgentKey] {
+				if early.Compare(j.rulings[i].Result) > 0 {
+					j.rulings[i] = early
+				}
+			}
+			visit(j)
 		}); err != nil {
-			return fmt.Errorf("reading agents' busiest hours: %w", err)
+			return err
 		}
 	}
 	return nil
 }
 
-// readBusy sets busy for each of the services.
-func (m *Monitor) readBusy(ctx context.Context, services map[string]*serviceState) error {
-	if len(services) == 0 {
-		return nil
+// summarize returns an observation of each agent at some time, with its summary.
+func (s *survey) summarize(ctx context.Context, agents []metrics.AgentKey, at time.Time) ([]*judgement, error) {
+	byKey, blank := make(map[metrics.AgentKey]*judgement, len(agents)), rules.NewHistory(rules.CountsRead(rules.AboutAgent), false)
+	byLengths := map[[4]time.Duration][]metrics.AgentKey{}
+	for _, agent := range agents {
+		lengths := s.scene.policies.of(agent).Windows.Lengths()
+		byKey[agent], byLengths[lengths] = &judgement{view: &view{}}, append(byLengths[lengths], agent)
+		byKey[agent].History = blank.Blank()
 	}
-	minutes, err := ext.NewTable("minutes", ext.Column("service", "String"), ext.Column("start", "DateTime('UTC')"), ext.Column("hour", "UInt32"))
-	if err != nil {
-		return err
+	for lengths, agents := range byLengths {
+		if err := s.reader.Summaries(ctx, agents, at, lengths[:], func(sample *metrics.Sample) {
+			j := byKey[sample.AgentKey]
+			j.History.Add(sample)
+			j.long.Add(&sample.Counts)
+		}); err != nil {
+			return nil, err
+		}
 	}
-	for name, service := range services {
-		hours := service.busyHours()
-		service.busy = hours.From.Equal(hours.To)
-		for t := hours.From; t.Before(hours.To); t = t.Add(time.Minute) {
-			if err := minutes.Append(name, t, uint32(t.Sub(hours.From)/time.Hour)); err != nil {
+	// Lifetimes are written before counts and read after them, so they cover every request counted.
+	profiles, err := s.readProfiles(ctx, agents, func(agent metrics.AgentKey) bool {
+		return byKey[agent].long[metrics.DestructiveApplied] > 0
+	})
+	var judgements []*judgement
+	for _, p := range profiles {
+		if j, service := byKey[p.AgentKey], s.services[p.Service]; service != nil { // or it is newer than the survey
+			j.profile, j.view = p, s.scene.observeAgent(service, p, j.History)
+			j.At = at
+			judgements = append(judgements, j)
+		}
+	}
+	return judgements, err
+}
+
+// judgeAhead returns the rulings, as of their last requests, of the agents whose clocks run ahead.
+func (s *survey) judgeAhead(ctx context.Context, judgements []*judgement) (map[metrics.AgentKey][]ruling, error) {
+	byTime := map[time.Time][]metrics.AgentKey{}
+	for _, j := range judgements {
+		if lead := j.profile.LastRequest.Sub(s.at); s.present && lead > time.Minute {
+			at := s.at.Add((lead + aheadStep - 1).Truncate(aheadStep))
+			byTime[at] = append(byTime[at], j.AgentKey)
+		}
+	}
+	rulings := map[metrics.AgentKey][]ruling{}
+	for at, agents := range byTime {
+		judgements, err := s.summarize(ctx, agents, at)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.settle(ctx, judgements, func(j *judgement) {
+			lead := wording.Span(j.profile.LastRequest.Sub(s.at).Round(time.Minute))
+			for i := range j.rulings {
+				if r := &j.rulings[i]; r.Severity != 0 {
+					e := r.Explain()
+					e.Text += fmt.Sprintf(" (its requests are stamped up to %s ahead, so check its clock and time zone)", lead)
+					r.Explain = func() rules.Explanation { return e }
+				}
+			}
+			rulings[j.AgentKey] = j.rulings
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return rulings, nil
+}
+
+// settle judges subjects of one kind, again with full histories where their rules ask for them, and visits each.
+func (s *survey) settle(ctx context.Context, judgements []*judgement, visit func(*judgement)) error {
+	var unsettled []*judgement
+	for _, j := range judgements {
+		if s.judge(j) {
+			visit(j)
+		} else {
+			unsettled = append(unsettled, j)
+		}
+	}
+	if len(unsettled) > 0 && s.uncounted != nil {
+		// A backfill is counted newest first. If its last hour was in the summaries just
+		// read, then its history is either in this backlog or in the counts read after it.
+		backlog, err := s.reader.Backlog(ctx)
+		if err != nil {
+			return err
+		}
+		for agent, since := range backlog.Since {
+			s.uncounted[agent] = rules.Earliest(s.uncounted[agent], since)
+		}
+	}
+	for batch := range slices.Chunk(unsettled, historyBatch) {
+		// One history can give a rule reason to ask for the other.
+		for waiting := slices.Clone(batch); len(waiting) > 0; {
+			if err := s.supply(ctx, waiting); err != nil {
 				return err
+			}
+			waiting = slices.DeleteFunc(waiting, s.judge)
+		}
+		for _, j := range batch {
+			visit(j)
+			j.History, j.EarlierVersions, j.rulings = nil, nil, nil
+		}
+	}
+	return nil
+}
+
+// judge applies every rule, and reports whether they had all that they asked for.
+func (s *survey) judge(j *judgement) bool {
+	switch j.Kind() {
+	case rules.AboutService:
+		j.History = j.Service.History
+	case rules.AboutAgent:
+		j.UncountedSince = s.uncounted[j.AgentKey]
+		j.Working = s.present && s.at.Before(s.restsAt(j))
+	}
+	s.scene.moveTo(j.view, j.At)
+	j.judgeAll()
+	return !j.WantsHistory && !j.WantsServiceHistory
+}
+
+// restsAt returns when an agent will no longer be at work, unless more comes.
+func (s *survey) restsAt(j *judgement) time.Time {
+	last := j.profile.LastRequest
+	if last.After(s.at.Add(time.Minute)) {
+		last = time.Time{}
+	}
+	pause := shortestPause
+	if s.arrivals != nil {
+		first, latest := s.arrivals(j.AgentKey)
+		last, pause = later(last, latest), min(max(latest.Sub(first), shortestPause), longestPause)
+	}
+	return last.Add(pause)
+}
+
+// supply reads the full histories that the rules have asked for.
+func (s *survey) supply(ctx context.Context, judgements []*judgement) error {
+	own, services := map[rules.Subject]bool{}, map[rules.Subject]bool{}
+	var policies []*rules.Policy
+	for _, j := range judgements {
+		policies = append(policies, j.Policy, j.Service.Policy)
+		if j.WantsServiceHistory && !j.Service.History.Full() {
+			services[serviceSubject(j.Subject.Service)] = true
+		}
+		if j.WantsHistory {
+			own[j.Subject] = true
+			for _, version := range j.earlierVersions() {
+				own[rules.Subject{AgentKey: version.AgentKey}] = true
 			}
 		}
 	}
-	type row struct {
-		Service string `ch:"service"`
-		Hours   uint64 `ch:"hours"`
+	// Whatever the time of these judgements, a service's history must do for the whole survey.
+	span := spanFor(metrics.Range{From: s.at, To: s.at.Add(furthestAhead)}, policies...)
+	if !s.present {
+		span.To = metrics.Window(s.at, 0).To
 	}
-	if err := store.Each(clickhouse.Context(ctx, clickhouse.WithExternalTable(minutes)), m.db, busyServicesSQL, nil, func(r *row) error {
-		services[r.Service].busy = r.Hours == services[r.Service].policy.Rules.IngestSilent.BusyHours
-		return nil
-	}); err != nil {
-		return fmt.Errorf("reading when quiet services had traffic: %w", err)
+	histories, err := s.readFull(ctx, services, span)
+	for subject, history := range histories {
+		s.services[subject.Service].History = history
 	}
-	return nil
+	if err != nil {
+		return err
+	}
+	histories, err = s.readFull(ctx, own, span)
+	for _, j := range judgements {
+		if j.WantsHistory {
+			j.History = histories[j.Subject]
+			for _, version := range j.earlierVersions() {
+				j.EarlierVersions = append(j.EarlierVersions, histories[rules.Subject{AgentKey: version.AgentKey}])
+			}
+		}
+	}
+	return err
+}
+
+func (s *survey) readFull(ctx context.Context, wanted map[rules.Subject]bool, span metrics.Span) (map[rules.Subject]*rules.History, error) {
+	subjects := slices.Collect(maps.Keys(wanted))
+	if s.cache != nil {
+		return s.cache.read(ctx, subjects, span, s.at)
+	}
+	return s.readHistories(ctx, subjects, span, true)
+}
+
+// judgeServices visits the judgement of each service. flagged returns a service's agents that have a rule's flag.
+func (s *survey) judgeServices(ctx context.Context, flagged func(string, rules.Name) []string, visit func(*judgement)) error {
+	var judgements []*judgement
+	for name, service := range s.services {
+		service.Flagged = func(rule rules.Name) []string { return flagged(name, rule) }
+		judgements = append(judgements, &judgement{view: s.scene.observe(serviceSubject(name), service, service.History)})
+		judgements[len(judgements)-1].At = s.at
+	}
+	return s.settle(ctx, judgements, visit)
+}
+
+// uncountedIn returns the earliest minute that is yet to be counted in a service, or zero.
+func (s *survey) uncountedIn(service string) (earliest time.Time) {
+	for agent, since := range s.uncounted {
+		if agent.Service == service {
+			earliest = rules.Earliest(earliest, since)
+		}
+	}
+	return earliest
 }

@@ -97,7 +97,7 @@ var catalogue = [numCounts]declaration{
 	},
 	DestructiveWrites: {
 		name: "destructive_writes", title: "Destructive writes", needs: FieldDryRun,
-		predicate: "is_real_write AND is_destructive", by: ByOperation,
+		predicate: "is_real_write AND is_destructive", by: ByOperation | ByPrincipal,
 		help: "Real writes that delete or destroy, whether or not they succeeded.",
 	},
 	DestructiveDryRuns: {

@@ -96,9 +96,11 @@ func ParseCursor(text string) (c Cursor, err error) {
 type RequestQuery struct {
 	Filter
 	Range
-	Only  Count
-	After Cursor
-	Limit int
+	// Principal, if set, keeps the requests of that principal. Only must then be a count that is kept by principal.
+	Principal string
+	Only      Count
+	After     Cursor
+	Limit     int
 }
 
 // Requests returns a page of requests, newest first, and the cursor of the next page if there is one.
@@ -109,7 +111,7 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 	if end := Window(q.After.Time, 0).To; end.Before(q.To) {
 		q.To = end
 	}
-	search := requestSearch{Filter: q.Filter, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: q.Limit + 1}
+	search := requestSearch{Filter: q.Filter, Principal: q.Principal, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: q.Limit + 1}
 	minutes, err := r.minutesWith(ctx, search)
 	if err != nil {
 		return nil, nil, err
@@ -127,36 +129,13 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 	return requests[:q.Limit], &Cursor{last.Time, last.Identity}, nil
 }
 
-// Evidence returns up to n of each agent's latest requests of one count, newest first.
-func (r *Reader) Evidence(
-	ctx context.Context, agents []AgentKey, over Range, only Count, n int,
-) (map[AgentKey][]Request, error) {
-	evidence := map[AgentKey][]Request{}
-	if len(agents) == 0 {
-		return evidence, nil
-	}
-	marked, err := WithAgents(ctx, agents)
-	if err != nil {
-		return nil, err
-	}
-	search := requestSearch{over: over, Only: sqlCount{only}, after: Cursor{Time: over.To}, limit: n, PerAgent: true}
-	minutes, err := r.minutesWith(marked, search)
-	if err != nil {
-		return nil, err
-	}
-	requests, err := r.requestsIn(ctx, search, minutes)
-	for _, request := range requests {
-		evidence[request.AgentKey] = append(evidence[request.AgentKey], request)
-	}
-	return evidence, err
-}
-
 // A requestSearch finds requests in steps, so that it reads few of them: the counts say which minutes to
 // look in, those give the identities of the newest, and only these are read in full. Templates see it.
 type requestSearch struct {
 	Filter
-	Only sqlCount
-	// PerAgent applies the limit to each agent in `marked`.
+	Principal string
+	Only      sqlCount
+	// PerAgent applies the limit to each agent in `asked`, within its own range.
 	PerAgent bool
 
 	over  Range
@@ -165,7 +144,7 @@ type requestSearch struct {
 }
 
 func (s requestSearch) args(over Range) []any {
-	return over.Args(s.Args(clickhouse.Named("limit", s.limit),
+	return over.Args(s.Args(clickhouse.Named("limit", s.limit), clickhouse.Named("principal", s.Principal),
 		clickhouse.Named("before_time", s.after.Time), clickhouse.Named("before_identity", s.after.Identity))...)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -43,15 +44,21 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 	})
 
 	t.Run("evidence is each agent's latest", func(t *testing.T) {
-		agents := []metrics.AgentKey{{Service: "api", AgentID: "a"}, {Service: "api", AgentID: "b"}}
-		want := map[metrics.AgentKey][]metrics.Request{}
-		for _, r := range misused {
-			if slices.Contains(agents, r.AgentKey) && len(want[r.AgentKey]) < 3 {
-				want[r.AgentKey] = append(want[r.AgentKey], r)
+		earlier := metrics.Range{From: wholeMonth.From, To: misused[len(misused)/2].Time.Truncate(time.Minute)}
+		var inquiries []metrics.Inquiry
+		var want [][]metrics.Request
+		for _, agent := range []string{"a", "b", ""} {
+			for _, over := range []metrics.Range{wholeMonth, earlier} {
+				key := metrics.AgentKey{Service: "api", AgentID: agent}
+				found := slices.DeleteFunc(slices.Clone(misused), func(r metrics.Request) bool {
+					return r.Service != "api" || (agent != "" && r.AgentID != agent) || !r.Time.Before(over.To)
+				})
+				inquiries = append(inquiries, metrics.Inquiry{AgentKey: key, Only: metrics.TokensMisused, Range: over})
+				want = append(want, found[:min(3, len(found))])
 			}
 		}
-		got, err := reader.Evidence(t.Context(), agents, wholeMonth, metrics.TokensMisused, 3)
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		got, err := reader.Evidence(t.Context(), inquiries, 3)
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); err != nil || diff != "" {
 			t.Error(err, diff)
 		}
 	})

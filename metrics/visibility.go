@@ -49,11 +49,25 @@ func (v Visibility) Hidden(service string, to time.Time) (hidden Fields) {
 // Numbers returns counts of a range that ends at to, with all that is hidden: by the service's log, or
 // by requests among those counted.
 func (v Visibility) Numbers(service string, to time.Time, counts *Counts) Numbers {
-	n := Numbers{Counts: *counts, NotVisible: v.Hidden(service, to)}
-	for bit, d := range &fieldDeclarations {
-		if d.hiddenBy != nil && counts[*d.hiddenBy] > 0 {
-			n.NotVisible |= 1 << bit
+	return Numbers{Counts: *counts, NotVisible: v.Hidden(service, to) | HiddenBy(func(c Count) uint64 { return counts[c] })}
+}
+
+// HiddenBy returns the fields that some of an agent's own requests lack. It asks for CountsThatHide.
+func HiddenBy(count func(Count) uint64) (hidden Fields) {
+	for bit := range fieldDeclarations {
+		if by := fieldDeclarations[bit].hiddenBy; by != nil && count(*by) > 0 {
+			hidden |= 1 << bit
 		}
 	}
-	return n
+	return hidden
+}
+
+// CountsThatHide returns the counts of the requests that lack a field.
+func CountsThatHide() (counts []Count) {
+	for _, d := range &fieldDeclarations {
+		if d.hiddenBy != nil {
+			counts = append(counts, *d.hiddenBy)
+		}
+	}
+	return counts
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/flatjson"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -57,8 +58,8 @@ type Day struct {
 	DryRuns uint64 `json:"dry_runs"`
 	OutOf   uint64 `json:"out_of"`
 	// Phase and Band are as of the day's end.
-	Phase alerts.Phase `json:"phase"`
-	Band  alerts.Band  `json:"band"`
+	Phase rules.Phase `json:"phase"`
+	Band  rules.Band  `json:"band"`
 }
 
 // VanishedAgent made requests in the week before, and none in this one.
@@ -69,7 +70,7 @@ type VanishedAgent struct {
 }
 
 func (d *draft) readAgents(ctx context.Context) error {
-	judged, err := d.Monitor.Agents(ctx, alerts.AgentQuery{Filter: d.Filter, Range: d.over, At: earlier(d.Now, d.over.To.Add(-time.Microsecond))})
+	judged, _, err := d.Monitor.Agents(ctx, alerts.AgentQuery{Filter: d.Filter, Range: d.over, At: earlier(d.Now, d.over.To.Add(-time.Microsecond))})
 	if err != nil {
 		return err
 	}

@@ -30,7 +30,7 @@ func (a *Agent) chart(draw func(string, []chart.Step) (template.HTML, error)) te
 func (r *Report) timeline(f *Finding) template.HTML {
 	s := r.newStrip()
 	for _, e := range f.Episodes {
-		s.fill(e.within(r.elapsed()), string(e.Severity))
+		s.fill(e.within(r.elapsed()), e.Severity.String())
 	}
 	return s.svg(r.sayWhen(f))
 }

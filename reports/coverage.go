@@ -91,7 +91,7 @@ func (d *draft) readRetention(ctx context.Context) error {
 	return nil
 }
 
-func (d *draft) readCoverage(ctx context.Context, traffic []serviceMinute) error {
+func (d *draft) readCoverage(ctx context.Context) error {
 	c := &d.report.Coverage
 	c.Services, c.FailedDeliveries, c.TooLittleData = []ServiceCoverage{}, []notify.Delivery{}, []metrics.AgentKey{}
 	for i := range d.report.Agents {
@@ -102,7 +102,7 @@ func (d *draft) readCoverage(ctx context.Context, traffic []serviceMinute) error
 	if d.report.forVendor() {
 		return nil
 	}
-	if err := d.readServices(ctx, traffic); err != nil {
+	if err := d.readServices(ctx); err != nil {
 		return err
 	}
 	for q := (notify.DeliveryQuery{From: d.over.From, To: d.over.To, Status: notify.Failed, Service: d.Service}); ; {
@@ -114,7 +114,7 @@ func (d *draft) readCoverage(ctx context.Context, traffic []serviceMinute) error
 }
 
 // readServices covers each service that had a line in the week, or a request in the week before.
-func (d *draft) readServices(ctx context.Context, traffic []serviceMinute) error {
+func (d *draft) readServices(ctx context.Context) error {
 	type service struct {
 		ServiceCoverage
 		logged map[int]bool // by hour of the week
@@ -129,8 +129,19 @@ func (d *draft) readServices(ctx context.Context, traffic []serviceMinute) error
 		}
 		return services[name]
 	}
-	for i := range traffic {
-		log(traffic[i].Service, traffic[i].Start)
+	lifetimes, err := d.reader.ServiceLifetimes(ctx, d.Service)
+	if err != nil {
+		return err
+	}
+	var names []metrics.AgentKey
+	for _, life := range lifetimes {
+		names = append(names, life.AgentKey)
+	}
+	span := metrics.Span{HoursFrom: d.Week.Previous().From.Truncate(time.Hour), MinutesFrom: d.over.From.Truncate(time.Hour), To: d.over.To}
+	if err := d.reader.ServiceSamples(ctx, names, span, []metrics.Count{metrics.Requests}, func(s *metrics.Sample) {
+		log(s.Service, s.Start)
+	}); err != nil {
+		return err
 	}
 	type row struct {
 		Service       string    `ch:"service"`

@@ -48,7 +48,7 @@ func (r *Report) csvColumns() []csvColumn {
 		{"findings", func(a *Agent) string {
 			var texts []string
 			for _, f := range findings[a.AgentKey] {
-				texts = append(texts, string(f.Severity)+" "+string(f.Rule)+" ("+strings.Join(f.marks(), ", ")+")")
+				texts = append(texts, f.Severity.String()+" "+string(f.Rule)+" ("+strings.Join(f.marks(), ", ")+")")
 			}
 			return strings.Join(texts, ", ")
 		}},

@@ -3,18 +3,19 @@ package reports
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/internal/pattern"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // Finding is a rule that held for an agent at some time in the week.
 type Finding struct {
-	Rank             int `json:"rank"`
-	metrics.AgentKey     // with no AgentID for a finding about the whole service
+	Rank          int `json:"rank"`
+	rules.Subject     // with no AgentID for a finding about the whole service
 	Ownership
 	// Flag is the worst that it was, which was at WorstAt.
 	alerts.Flag
@@ -41,7 +42,7 @@ const (
 
 // Episode is the life of one alert.
 type Episode struct {
-	Severity alerts.Severity `json:"severity"`
+	Severity rules.Severity `json:"severity"`
 	// FiredAt is nil if it was open when the week began, and ResolvedAt if it still was at the end.
 	FiredAt    *time.Time        `json:"fired_at"`
 	ResolvedAt *time.Time        `json:"resolved_at"`
@@ -55,21 +56,19 @@ func (e Episode) within(over metrics.Range) metrics.Range {
 
 // A subject is what a finding or an alert is about.
 type subject struct {
-	metrics.AgentKey
-	rule alerts.Rule
+	rules.Subject
+	rule rules.Name
 }
 
 func (d *draft) readFindings(ctx context.Context) error {
-	replay, err := d.newReplay(ctx)
-	if err != nil {
+	if err := d.readCoverage(ctx); err != nil {
 		return err
 	}
-	if err := d.readCoverage(ctx, replay.traffic); err != nil {
-		return err
-	}
-	replayed, err := replay.run(ctx)
+	// The last minute before the week tells what was already wrong when it began.
+	minutes := metrics.Range{From: d.over.From.Add(-time.Minute), To: d.over.To}
+	replayed, err := d.Monitor.Backtest(ctx, alerts.BacktestQuery{Filter: d.Filter, Range: minutes})
 	if err != nil {
-		return err
+		return fmt.Errorf("replaying the week: %w", err)
 	}
 	silences, err := d.Monitor.Silences(ctx, d.over)
 	if err != nil {
@@ -77,7 +76,7 @@ func (d *draft) readFindings(ctx context.Context) error {
 	}
 	bySubject := map[subject][]alerts.Alert{}
 	for _, a := range replayed {
-		s := subject{a.AgentKey, a.Rule}
+		s := subject{a.Subject, a.Rule}
 		bySubject[s] = append(bySubject[s], a)
 	}
 	d.report.Findings = []Finding{}
@@ -93,9 +92,9 @@ func (d *draft) readFindings(ctx context.Context) error {
 
 // newFinding sums up one subject's alerts, which are in order.
 func (d *draft) newFinding(episodes []alerts.Alert, silences []alerts.Silence) Finding {
-	worst := slices.MinFunc(episodes, func(a, b alerts.Alert) int { return cmp.Compare(a.Severity, b.Severity) })
+	worst := slices.MinFunc(episodes, alerts.CompareWorst)
 	f := Finding{
-		AgentKey: worst.AgentKey, Ownership: d.ownership(worst.AgentKey), Flag: worst.Flag, WorstAt: worst.WorstAt,
+		Subject: worst.Subject, Ownership: d.ownership(worst.AgentKey), Flag: worst.Flag, WorstAt: worst.WorstAt,
 		State: New, SilenceIDs: []string{}, Evidence: []Evidence{},
 	}
 	for _, a := range episodes {
@@ -109,7 +108,7 @@ func (d *draft) newFinding(episodes []alerts.Alert, silences []alerts.Silence) F
 		f.State = Resolved
 	}
 	for _, s := range silences {
-		if s.Matches(f.AgentKey) && pattern.Match(s.Rule, string(f.Rule)) && slices.ContainsFunc(f.Episodes, func(e Episode) bool {
+		if s.Covers(f.Subject, f.Rule) && slices.ContainsFunc(f.Episodes, func(e Episode) bool {
 			open := e.within(d.over)
 			start := later(open.From, s.CreatedAt)
 			return start.Before(open.To) && s.ActiveAt(start)
@@ -136,19 +135,14 @@ func (f *Finding) openFor(over metrics.Range) (total time.Duration) {
 
 // rankFindings orders by severity, then open before resolved, then by how alarming the rule is, then longest first.
 func (d *draft) rankFindings() {
-	// The last three come late because their warnings can be chance.
-	rules := []alerts.Rule{
-		alerts.RunawayLoop, alerts.TokenMisuse, alerts.UnsafeRetry, alerts.RetryStorm, alerts.LowTokenConsumption, alerts.IngestSilent,
-		alerts.ConfirmationFailures, alerts.DryRunHigh, alerts.DryRunLow,
-	}
 	place := map[State]int{New: 0, Continuing: 0, Resolved: 1}
 	slices.SortFunc(d.report.Findings, func(a, b Finding) int {
 		return cmp.Or(
-			cmp.Compare(a.Severity, b.Severity), // "critical" comes first
+			cmp.Compare(b.Severity, a.Severity),
 			place[a.State]-place[b.State],
-			slices.Index(rules, a.Rule)-slices.Index(rules, b.Rule),
+			rules.Describe(a.Rule).Rank-rules.Describe(b.Rule).Rank,
 			cmp.Compare(b.openFor(d.over), a.openFor(d.over)),
-			a.Compare(b.AgentKey))
+			a.Compare(b.AgentKey), cmp.Compare(a.Principal, b.Principal))
 	})
 	for i := range d.report.Findings {
 		d.report.Findings[i].Rank = i + 1

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
@@ -78,25 +79,25 @@ func TestTheSimulatedFleet(t *testing.T) {
 		r := report{r.Report, t}
 		for _, agent := range fleet.Agents {
 			for _, fault := range agent.Faults {
-				f := r.finding(agent.ID, alerts.Rule(fault.Rule))
+				f := r.finding(agent.ID, rules.Name(fault.Rule))
 				if (f.State == reports.Resolved) == fault.Until.IsZero() || len(f.Evidence) != 5 || f.Evidence[0].Time.Before(fault.From) {
 					t.Errorf("the fault was from %s to %s, and the finding is %+v", fault.From, fault.Until, f)
 				}
 			}
-			if agent.Healthy() && slices.ContainsFunc(r.Findings, func(f reports.Finding) bool { return f.AgentID == agent.ID && f.Severity == alerts.Critical }) {
+			if agent.Healthy() && slices.ContainsFunc(r.Findings, func(f reports.Finding) bool { return f.AgentID == agent.ID && f.Severity == rules.Critical }) {
 				t.Errorf("%s is healthy, and has a critical finding", agent.ID)
 			}
 		}
-		if !slices.IsSortedFunc(r.Findings, func(a, b reports.Finding) int { return slices.Compare([]byte(a.Severity), []byte(b.Severity)) }) {
+		if !slices.IsSortedFunc(r.Findings, func(a, b reports.Finding) int { return int(b.Severity - a.Severity) }) {
 			t.Error("a warning outranks a critical finding")
 		}
-		if f := r.finding("migration-copilot", alerts.DryRunHigh); !f.Silenced || f.Owner != "team-platform" || r.finding("cleanup-bot", alerts.RunawayLoop).Silenced {
+		if f := r.finding("migration-copilot", rules.DryRunHigh); !f.Silenced || f.Owner != "team-platform" || r.finding("cleanup-bot", rules.RunawayLoop).Silenced {
 			t.Errorf("got %+v", f)
 		}
 	})
 
 	t.Run("the episodes are the alerts of a backtest over all history", func(t *testing.T) {
-		all, err := alerts.NewMonitor(s.DB, parseConfig(t, fleetConfig).Alerts).Backtest(t.Context(), alerts.BacktestQuery{Until: nextMonday.Add(-time.Second)})
+		all, err := alerts.NewMonitor(s.DB, parseConfig(t, fleetConfig).Alerts).Backtest(t.Context(), alerts.BacktestQuery{Range: metrics.Range{To: nextMonday}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -142,7 +143,7 @@ func TestTheSimulatedFleet(t *testing.T) {
 			wantTexts(t, own.text(format), id, "silenced")
 			wantNoTexts(t, own.text(format), others...)
 		}
-		got, want := own.finding(id, alerts.DryRunHigh), r.finding(id, alerts.DryRunHigh)
+		got, want := own.finding(id, rules.DryRunHigh), r.finding(id, rules.DryRunHigh)
 		want.Rank, want.Ownership, want.SilenceIDs = 1, reports.Ownership{}, []string{}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)

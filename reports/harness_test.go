@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -77,7 +77,7 @@ func (r *report) agent(id string) reports.Agent {
 	return r.Agents[i]
 }
 
-func (r *report) finding(id string, rule alerts.Rule) reports.Finding {
+func (r *report) finding(id string, rule rules.Name) reports.Finding {
 	r.t.Helper()
 	i := slices.IndexFunc(r.Findings, func(f reports.Finding) bool { return f.AgentID == id && f.Rule == rule })
 	if i < 0 {

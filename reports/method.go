@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -29,7 +30,7 @@ type Method struct {
 // Thresholds is the policy for all agents, or for the report's one agent on Service.
 type Thresholds struct {
 	Service string `json:"service"`
-	alerts.Policy
+	rules.Policy
 }
 
 // Pin is a pin in force. Those that one `phase --existing` set are one, with no patterns.
@@ -92,8 +93,8 @@ func (d *draft) readUnreproduced(ctx context.Context, replayed map[subject][]ale
 	live, err := d.Monitor.Alerts(ctx, alerts.AlertQuery{Filter: d.Filter, Range: d.over}, d.Now)
 	d.report.Method.Unreproduced = keep(live, func(a alerts.Alert) bool {
 		wasCritical := a.CriticalAt != nil && a.CriticalAt.Before(d.over.To)
-		return !a.FiredAt.Before(d.over.From) && !slices.ContainsFunc(replayed[subject{a.AgentKey, a.Rule}], func(r alerts.Alert) bool {
-			return !wasCritical || r.Severity == alerts.Critical
+		return !a.FiredAt.Before(d.over.From) && !slices.ContainsFunc(replayed[subject{a.Subject, a.Rule}], func(r alerts.Alert) bool {
+			return !wasCritical || r.Severity == rules.Critical
 		})
 	})
 	return err

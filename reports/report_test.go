@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/net/html"
 
-	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -82,7 +82,7 @@ func TestAWrittenWeek(t *testing.T) {
 			t.Error(diff)
 		}
 		evidence := []reports.Evidence{{Time: nextMonday.Add(-time.Hour + 2*time.Second), RequestID: "misuse", Method: "DELETE", Route: "/things/{id}", Status: 204}}
-		if diff := cmp.Diff(evidence, r.finding("latecomer", alerts.TokenMisuse).Evidence); diff != "" {
+		if diff := cmp.Diff(evidence, r.finding("latecomer", rules.TokenMisuse).Evidence); diff != "" {
 			t.Error(diff)
 		}
 	})

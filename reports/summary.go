@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -123,21 +123,21 @@ func (r *Report) services() []string {
 }
 
 func (r *Report) sayAttention() string {
-	worst := map[alerts.Severity][]string{}
+	worst := map[rules.Severity][]string{}
 	seen := map[metrics.AgentKey]bool{}
 	for _, f := range r.Findings {
 		if f.AgentID != "" && !seen[f.AgentKey] {
 			seen[f.AgentKey], worst[f.Severity] = true, append(worst[f.Severity], fmt.Sprintf("%s (%s)", f.AgentID, strings.ToLower(ruleTitle(f.Rule))))
 		}
 	}
-	critical, warned := worst[alerts.Critical], worst[alerts.Warning]
+	critical, warned := worst[rules.Critical], worst[rules.Warning]
 	switch {
 	case len(seen) == 0 && len(r.Agents) == 0:
 		return ""
 	case r.forVendor() && len(seen) == 0:
 		return "It has no findings."
 	case r.forVendor():
-		return "Its worst finding is " + string(r.Findings[0].Severity) + ": " + strings.ToLower(ruleTitle(r.Findings[0].Rule)) + "."
+		return "Its worst finding is " + r.Findings[0].Severity.String() + ": " + strings.ToLower(ruleTitle(r.Findings[0].Rule)) + "."
 	case len(seen) == 0:
 		return "No agent has a finding."
 	case len(critical) == 0:
@@ -206,16 +206,4 @@ func (r *Report) notVisible() map[string]metrics.Fields {
 	return missing
 }
 
-func ruleTitle(rule alerts.Rule) string {
-	return map[alerts.Rule]string{
-		alerts.RunawayLoop:          "Runaway loop",
-		alerts.TokenMisuse:          "Token misuse",
-		alerts.ConfirmationFailures: "Failed confirmations",
-		alerts.UnsafeRetry:          "Unsafe retries",
-		alerts.RetryStorm:           "Retry storm",
-		alerts.DryRunHigh:           "Too many dry runs",
-		alerts.DryRunLow:            "Too few dry runs",
-		alerts.LowTokenConsumption:  "Unused tokens",
-		alerts.IngestSilent:         "Logs stopped",
-	}[rule]
-}
+func ruleTitle(rule rules.Name) string { return rules.Describe(rule).Title }

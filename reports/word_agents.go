@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/chart"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -247,7 +247,7 @@ func (r *Report) verdict(a *Agent, findings []*Finding) cell {
 	}
 	switch {
 	case len(findings) > 0:
-		c.Text, c.Class = fmt.Sprintf("%s, no. %d", findings[0].Severity, findings[0].Rank), "whole "+string(findings[0].Severity)
+		c.Text, c.Class = fmt.Sprintf("%s, no. %d", findings[0].Severity, findings[0].Rank), "whole "+findings[0].Severity.String()
 	case a.tooLittleData():
 		c.Text, c.Class = "too little data", "whole muted"
 	}
@@ -271,7 +271,7 @@ func share(f metrics.Fraction, limits ...float64) string {
 	if f.Whole == 0 {
 		return "none"
 	}
-	return alerts.Percent(*f.Ratio(), limits...) + " of " + number(f.Whole)
+	return wording.Percent(*f.Ratio(), limits...) + " of " + number(f.Whole)
 }
 
 // sayDays is the chart in words.
@@ -280,7 +280,7 @@ func (a *Agent) sayDays() string {
 	for _, day := range a.Days {
 		text := "–"
 		if ratio := day.share(); ratio != nil {
-			text = alerts.Percent(*ratio, day.Band.Low, day.Band.High)
+			text = wording.Percent(*ratio, day.Band.Low, day.Band.High)
 		}
 		if day.outside() && day.Writes >= a.MinWrites {
 			text += " (outside " + day.Band.String() + ")"

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -46,7 +47,7 @@ func (r *Report) wordSummary(s *section) {
 	t := newTable("#No.", "Severity", "Agent", "Finding", "State", "When")
 	for i := range r.Findings[:min(len(r.Findings), findingsOnFirstPage)] {
 		f := &r.Findings[i]
-		t.add(cell{Text: number(f.Rank)}, cell{Text: string(f.Severity), Class: string(f.Severity)}, cell{Text: agentName(f.AgentKey)},
+		t.add(cell{Text: number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()}, cell{Text: agentName(f.AgentKey)},
 			cell{Text: ruleTitle(f.Rule)}, cell{Text: strings.Join(f.marks(), ", ")}, cell{Text: r.sayWhen(f), Chart: r.timeline(f)})
 	}
 	s.heading("What to look at first")
@@ -67,8 +68,8 @@ func (r *Report) wordFindings(s *section) {
 	}
 
 	type kind struct {
-		rule     alerts.Rule
-		severity alerts.Severity
+		rule     rules.Name
+		severity rules.Severity
 		fix      string
 	}
 	var kinds []kind
@@ -77,7 +78,7 @@ func (r *Report) wordFindings(s *section) {
 		k := kind{f.Rule, f.Severity, f.SuggestedFix}
 		if tables[k] == nil {
 			kinds, tables[k] = append(kinds, k), newTable("#No.", "Agent", "Numbers and when", "Requests")
-			tables[k].Folds = k.severity != alerts.Critical
+			tables[k].Folds = k.severity != rules.Critical
 		}
 		who := r.nameCell(f.AgentKey, f.Ownership)
 		who.Notes = append(who.Notes, strings.Join(f.marks(), ", "))
@@ -85,7 +86,7 @@ func (r *Report) wordFindings(s *section) {
 		for _, e := range f.Evidence {
 			evidence = append(evidence, strings.Join(r.evidenceTexts(e), " · "))
 		}
-		tables[k].add(cell{Text: number(f.Rank)}, who, cell{Text: f.numbers(), Notes: []string{r.sayWhen(&f)}}, cell{Notes: evidence, Class: "code"})
+		tables[k].add(cell{Text: number(f.Rank)}, who, cell{Text: sentence(f.Text), Notes: []string{r.sayWhen(&f)}}, cell{Notes: evidence, Class: "code"})
 	}
 	for _, k := range kinds {
 		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity, plural(len(tables[k].Rows), "more finding")))
@@ -96,8 +97,8 @@ func (r *Report) wordFindings(s *section) {
 
 func (r *Report) card(f *Finding) *card {
 	c := &card{
-		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), agentName(f.AgentKey)), Severity: string(f.Severity),
-		Marks: f.marks(), Numbers: f.numbers(), Timeline: r.timeline(f),
+		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), agentName(f.AgentKey)), Severity: f.Severity.String(),
+		Marks: f.marks(), Numbers: sentence(f.Text), Timeline: r.timeline(f),
 		Facts: []fact{{"When", r.sayWhen(f)}},
 	}
 	c.Facts = append(c.Facts, fact{"Rule", string(f.Rule) + ", at its worst on " + r.clock(f.WorstAt) + "."})
@@ -136,11 +137,6 @@ func (f *Finding) marks() []string {
 		return []string{string(f.State), "silenced"}
 	}
 	return []string{string(f.State)}
-}
-
-// numbers returns the summary without the name that it begins with.
-func (f *Finding) numbers() string {
-	return sentence(strings.TrimPrefix(f.Summary, agentName(f.AgentKey)+": "))
 }
 
 // sentence gives a capital to one of the product's own texts.

@@ -2,11 +2,13 @@ package reports
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -83,7 +85,8 @@ func (r *Report) wordMethod(s *section) {
 	if len(r.Method.Overrides) > 0 {
 		overrides := newTable("Overridden for", "Settings")
 		for _, o := range r.Method.Overrides {
-			overrides.add(cell{Text: sayScope(o.Scope)}, cell{Text: string(o.Settings), Class: "code"})
+			settings, _ := json.Marshal(o.Settings) // it was read from YAML
+			overrides.add(cell{Text: sayScope(o.Scope)}, cell{Text: string(settings), Class: "code"})
 		}
 		s.table(overrides, "")
 	}
@@ -91,7 +94,7 @@ func (r *Report) wordMethod(s *section) {
 	n := r.Method.Numbers
 	s.heading("Method")
 	s.paragraph("Counts are exact, and nothing is sampled. Findings come from applying the alerting rules to each minute of the week's counts,",
-		"under the thresholds and pins in force when the report was generated. So they do not depend on when the logs arrived.",
+		"under the thresholds in force when the report was generated and the pins of that minute. So they do not depend on when the logs arrived.",
 		"The rules look back, so a finding early on Monday can rest on Sunday's requests.",
 		fmt.Sprintf("Tokens and keys are followed for %s, and a token is taken to last %s.", n.LookBack, n.TokenLifetime),
 		fmt.Sprintf("A repeat within %s of a failure is a retry, and one within %s of a success a duplicate. A write is unresolved after %s.",
@@ -138,7 +141,7 @@ func (r *Report) wordChanges(s *section) {
 	if len(m.Unreproduced) > 0 {
 		live := foldingTable("Fired", "Severity", "Rule", "Alert")
 		for _, a := range m.Unreproduced {
-			live.addText(r.clock(a.FiredAt), string(a.Severity), string(a.Rule), a.Summary)
+			live.addText(r.clock(a.FiredAt), a.Severity.String(), string(a.Rule), a.Summary)
 		}
 		s.heading("Alerts that the findings do not bear out")
 		s.note("These fired at the time. Since then late logs have corrected the counts, or a threshold or a pin has changed, or they held for less than a minute.")
@@ -150,35 +153,23 @@ func sayScope(s alerts.Scope) string {
 	return cmp.Or(s.AgentID, "every agent") + " on " + cmp.Or(s.Service, "every service")
 }
 
-func sayPhases(p *alerts.Policy) string {
+func sayPhases(p *rules.Policy) string {
 	return fmt.Sprintf("The healthy dry-run share (basis: %s) is %s in exploration, %s when settling, from %s after the first write, and %s when steady, from %s. "+
-		"A share is surely beyond a limit when its whole Wilson interval is, with z = %v over %s or z = %v over %s. An alert resolves %s after its rule last held.",
+		"A share is almost certainly beyond a limit when its score, allowing for bursts and habits, is %v over %s or %v over %s. An alert resolves %s after its rule last held.",
 		p.DryRunBasis, p.Bands.Exploration, p.Bands.Settling, p.SettlingAt, p.Bands.Steady, p.SteadyAt,
 		p.Windows.LongZ, p.Windows.Long, p.Windows.ShortZ, p.Windows.Short, p.ResolveAfter)
 }
 
-func ruleTable(p *alerts.Policy) *table {
-	t, r, long, short := newTable("Rule", "Warning", "Critical"), &p.Rules, p.Windows.Long, p.Windows.Short
-	add := func(rule alerts.Rule, on alerts.Switch, warning, critical string) {
-		if !on.Enabled {
-			warning, critical = "turned off", "turned off"
+func ruleTable(p *rules.Policy) *table {
+	t := newTable("Rule", "Notice", "Warning", "Critical")
+	for _, rule := range p.Rules.List() {
+		c, name := rule.Conditions(p), cell{Text: string(rule.Name), Class: "code whole"}
+		if !rule.Enabled() {
+			c = rules.Conditions{Notice: "turned off"}
+		} else if most := rule.MaxSeverity(); most < rules.Critical {
+			name.Notes = []string{"at most a " + most.String()}
 		}
-		t.add(cell{Text: string(rule), Class: "code whole"}, cell{Text: warning}, cell{Text: critical})
+		t.add(name, cell{Text: c.Notice}, cell{Text: c.Warning}, cell{Text: c.Critical})
 	}
-	say, percent := fmt.Sprintf, func(limit float64) string { return alerts.Percent(limit, limit) }
-	loop, storm, failed := r.RunawayLoop, r.RetryStorm, r.ConfirmationFailures
-	add(alerts.RunawayLoop, loop.Switch, say("the same, if under %s of its real writes are destructive and it has no history, or its other writes rose as much", percent(loop.LoopShare)),
-		say("%d or more destructive writes in %s, over %v times its busiest hour in the %s that ended %s before", loop.MinDestructive, short, loop.Factor, loop.Baseline, loop.BaselineGap))
-	add(alerts.TokenMisuse, r.TokenMisuse.Switch, say("%d or more unverified in %s", r.TokenMisuse.MinUnverified, long), say("%d or more misused in %s", r.TokenMisuse.MinMisused, long))
-	add(alerts.ConfirmationFailures, failed.Switch, say("over %s failed in %s", percent(failed.MaxShare), long),
-		say("%d or more that were neither interrupted nor retries, surely over %s", failed.CriticalFailures, percent(failed.MaxShare)))
-	add(alerts.UnsafeRetry, r.UnsafeRetry.Switch, say("%d or more in %s", r.UnsafeRetry.MinRetries, long), "")
-	add(alerts.RetryStorm, storm.Switch, say("%d or more retries in %s, over %s of requests", storm.MinRetries, short, percent(storm.MaxShare)),
-		say("%d or more, over %s", storm.CriticalRetries, percent(storm.CriticalShare)))
-	add(alerts.DryRunHigh, r.DryRunHigh, say("above the band, with %d or more writes in %s", p.MinWrites, long), "surely above it")
-	add(alerts.DryRunLow, r.DryRunLow, say("below the band, with %d or more writes in %s", p.MinWrites, long), "surely below it")
-	add(alerts.LowTokenConsumption, r.LowTokenConsumption.Switch,
-		say("%d or more issued in %s, under %s consumed", r.LowTokenConsumption.MinIssued, long, percent(r.LowTokenConsumption.MinShare)), "")
-	add(alerts.IngestSilent, r.IngestSilent.Switch, say("no request for %s, after traffic in each of %d hours", r.IngestSilent.After, r.IngestSilent.BusyHours), "")
 	return t
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -15,7 +16,7 @@ func (s *Server) SendDigest(ctx context.Context) error {
 	if len(config.Receivers) == 0 || to.Equal(s.digestedTo) {
 		return nil
 	}
-	found, err := s.monitor.Alerts(ctx, alerts.AlertQuery{Severity: "notice", Range: metrics.Range{From: from, To: to}}, now)
+	found, err := s.monitor.Alerts(ctx, alerts.AlertQuery{Severity: rules.Notice, Range: metrics.Range{From: from, To: to}}, now)
 	if err != nil {
 		return err
 	}
@@ -23,7 +24,7 @@ func (s *Server) SendDigest(ctx context.Context) error {
 	for _, a := range found {
 		if !a.Silenced {
 			notices = append(notices, notify.Notice{
-				Subject: notify.Subject{Service: a.Service, AgentID: a.AgentID},
+				Subject: notify.Subject{Service: a.Service, AgentID: a.AgentID, Principal: a.Principal},
 				Rule:    string(a.Rule), Summary: a.Summary, Open: a.State == alerts.Firing,
 			})
 		}

@@ -14,6 +14,8 @@ type job struct {
 	// interval is nil for a loop, which returns only at shutdown or with a panic.
 	interval func() time.Duration
 	run      func(context.Context) error
+	// await, if set, takes the place of the interval after a run that succeeded.
+	await func(context.Context)
 	// problem goes on the health board while it keeps failing. The default is a warning that names it.
 	problem health.Problem
 }
@@ -48,10 +50,14 @@ func (s *Server) jobs() (jobs []job) {
 		job{doing: "refreshing the counts", run: refresh, problem: health.Problem{
 			Cause: health.CountingStalled, Critical: true, Summary: "Counting keeps failing, so new requests raise no alert.",
 		}},
-		job{doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate, problem: health.Problem{
-			Cause: health.EvaluationFailing, Critical: true,
-			Summary: "Evaluating the rules keeps failing, so no alert fires or resolves.",
-		}},
+		job{
+			doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate,
+			await: func(ctx context.Context) { s.evaluator.Await(ctx, o.Now()) },
+			problem: health.Problem{
+				Cause: health.EvaluationFailing, Critical: true,
+				Summary: "Evaluating the rules keeps failing, so no alert fires or resolves.",
+			},
+		},
 		job{doing: "storing the alert about agentvitals", interval: each(time.Second), run: s.StoreOwnAlert},
 		job{doing: "reading the silences", interval: each(30 * time.Second), run: s.silences.refresh},
 		job{doing: "looking for other evaluators", interval: each(heartbeatInterval), run: s.otherEvaluators.check},
@@ -71,7 +77,8 @@ func (s *Server) keep(ctx context.Context, j job) {
 		if j.interval != nil {
 			pause = j.interval()
 		}
-		if err := s.runOnce(ctx, j); err == nil || ctx.Err() != nil {
+		err := s.runOnce(ctx, j)
+		if err == nil || ctx.Err() != nil {
 			failures, logged = 0, ""
 			s.health.Report(j.doing)
 		} else {
@@ -83,6 +90,10 @@ func (s *Server) keep(ctx context.Context, j job) {
 				s.options.Log.Error(j.doing+" failed", "error", err)
 			}
 			pause = min(pause, time.Minute)
+		}
+		if err == nil && j.await != nil {
+			j.await(ctx)
+			continue
 		}
 		select {
 		case <-time.After(pause - time.Since(began)):

@@ -60,11 +60,13 @@ func listed(a degraded.Alert) alerts.Alert {
 		return &t
 	}
 	row := alerts.Alert{
-		ID: a.ID, State: alerts.Firing, LastSeverity: alerts.Severity(a.Severity), Silenced: a.Silenced,
+		ID: a.ID, State: alerts.Firing, Silenced: a.Silenced,
 		FiredAt: a.FiredAt, WorstAt: a.WorstAt, CriticalAt: ifSet(a.CriticalAt), ClearSince: ifSet(a.ClearSince),
 		ResolvedAt: ifSet(a.ResolvedAt), Resolution: alerts.Resolution(a.Resolution), NotifiedAt: ifSet(a.Notification.At),
 	}
-	row.Rule, row.Severity = degraded.Rule, alerts.Severity(a.WorstSeverity())
+	// Both are the names of severities.
+	_, _ = row.LastSeverity.UnmarshalText([]byte(a.Severity)), row.Severity.UnmarshalText([]byte(a.WorstSeverity()))
+	row.Rule, row.Text, row.At, row.WarningAt = degraded.Rule, a.WorstText, a.WorstAt, &a.FiredAt
 	row.Summary, row.SuggestedFix = notify.Notification{Text: a.WorstText}.Summary(), a.WorstSuggestedFix
 	if !a.Open() {
 		row.State = alerts.Resolved

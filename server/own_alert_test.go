@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
@@ -97,7 +98,7 @@ func TestAnOutageOfClickHouseIsAnnouncedWithoutItAndResolvesAfterARestart(t *tes
 	s.Watch(3 * time.Minute)
 	ops.want("monitor_degraded resolved critical")
 	wantSaid(t, s, map[string]string{"/v1/health": `{"status":"ok","problems":[]}`, "/readyz": "ready\n"})
-	if got := ownAlerts(t, s); len(got) != 1 || got[0].State != alerts.Resolved || got[0].Severity != "critical" ||
+	if got := ownAlerts(t, s); len(got) != 1 || got[0].State != alerts.Resolved || got[0].Severity != rules.Critical ||
 		!strings.Contains(got[0].Summary, "ClickHouse does not answer") {
 		t.Errorf("the alerts are %+v", got)
 	}

@@ -132,6 +132,7 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 	}
 	s.outbox = notify.NewOutbox(o.Config.Notify, delivery)
 	s.evaluator = alerts.NewEvaluator(s.monitor, s.outbox)
+	s.refresher.OnChange(s.evaluator.Changed)
 	s.otherEvaluators = newOtherEvaluators(o.DB, o.Log)
 	announcer := s.outbox
 	if o.NoEvaluate {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
-	"github.com/agentvitals/agentvitals/internal/pattern"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -54,7 +54,7 @@ func (c *silenceCache) lastKnown() notify.Silences {
 	return func(subject notify.Subject, rule string) bool {
 		return slices.ContainsFunc(silences, func(s alerts.Silence) bool {
 			agent := metrics.AgentKey{Service: subject.Service, AgentID: subject.AgentID}
-			return s.ActiveAt(now) && s.Matches(agent) && pattern.Match(s.Rule, rule)
+			return s.ActiveAt(now) && s.Covers(rules.Subject{AgentKey: agent, Principal: subject.Principal}, rules.Name(rule))
 		})
 	}
 }

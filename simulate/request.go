@@ -14,6 +14,9 @@ type Request struct {
 
 	// Retry is true for each attempt after the first.
 	Retry bool
+	// Follows is the status of the attempt before a retry, and Waited whether it then heeded a Retry-After.
+	Follows uint16
+	Waited  bool
 	// Unsafe is true for a retry that may apply a write a second time.
 	Unsafe bool
 	// Spent is true if the agent has already confirmed with the token that it presents.

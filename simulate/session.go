@@ -145,6 +145,7 @@ func (a *actor) call(r *Request, success uint16) bool {
 		mayBeApplied := sent.Status >= 500 && !r.DryRun && (r.Method == http.MethodPost || r.Method == http.MethodPatch)
 		mayApplyTwice := mayBeApplied && r.IdempotencyKey == ""
 		r.Retry, r.Unsafe = true, mayApplyTwice && h.Blind
+		r.Follows, r.Waited = sent.Status, sent.RetryAfter > 0 && !h.Hammers
 		r.Replayed = mayBeApplied && !mayApplyTwice && a.chance(0.5)
 		if h.Declares {
 			r.RetryCount++

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
 )
@@ -42,7 +44,7 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 		if err := remote.JSON(ctx, http.MethodGet, "/v1/agents", query, nil, &page); err != nil {
 			return err
 		}
-		all.Agents, all.Range, all.Total = append(all.Agents, page.Agents...), page.Range, page.Total
+		all.Agents, all.Flags, all.Range, all.Total = append(all.Agents, page.Agents...), page.Flags, page.Range, page.Total
 		if page.Next == nil {
 			break
 		}
@@ -55,12 +57,12 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 		fmt.Fprintln(c.stdout, "No such agent made a request in this range.")
 		return nil
 	}
-	printAgents(c.stdout, all.Agents)
+	printAgents(c.stdout, all.Agents, all.Flags)
 	return nil
 }
 
 // printAgents prints a row for each agent, a sentence for each flag, and what the logs cannot show.
-func printAgents(w io.Writer, agents []alerts.Agent) {
+func printAgents(w io.Writer, agents []alerts.Agent, others []alerts.SubjectFlag) {
 	var rows [][]string
 	blind := map[string]metrics.Fields{}
 	for _, a := range agents {
@@ -77,7 +79,7 @@ func printAgents(w io.Writer, agents []alerts.Agent) {
 	}
 	terminal.Table(w, []string{"status", "service", "agent", "phase", "dry runs", "band", "tokens consumed", "confirms failed", "retries"}, rows)
 
-	printFlags(w, agents)
+	printFlags(w, agents, others)
 	for _, service := range slices.Sorted(maps.Keys(blind)) {
 		if blind[service] != 0 {
 			fmt.Fprintf(w, "\nNot visible in the log of %s:\n", terminal.Text(service))
@@ -90,17 +92,23 @@ func printAgents(w io.Writer, agents []alerts.Agent) {
 }
 
 // printFlags prints each flag's sentence, and each different fix once.
-func printFlags(w io.Writer, agents []alerts.Agent) {
+func printFlags(w io.Writer, agents []alerts.Agent, others []alerts.SubjectFlag) {
+	var flags []alerts.Flag
+	for _, other := range others {
+		flags = append(flags, other.Flag)
+	}
+	for _, a := range agents {
+		flags = append(flags, a.Flags...)
+	}
+	slices.SortStableFunc(flags, func(a, b alerts.Flag) int { return cmp.Compare(b.Severity, a.Severity) })
 	var rows [][]string
 	var fixes []string
-	for _, a := range agents {
-		for _, flag := range a.Flags {
-			if !slices.Contains(fixes, flag.SuggestedFix) {
-				fixes = append(fixes, flag.SuggestedFix)
-			}
-			fix := fmt.Sprintf("[%d]", slices.Index(fixes, flag.SuggestedFix)+1)
-			rows = append(rows, []string{string(flag.Severity), string(flag.Rule), fix, flag.Summary})
+	for _, flag := range flags {
+		if !slices.Contains(fixes, flag.SuggestedFix) {
+			fixes = append(fixes, flag.SuggestedFix)
 		}
+		fix := fmt.Sprintf("[%d]", slices.Index(fixes, flag.SuggestedFix)+1)
+		rows = append(rows, []string{flag.Severity.String(), string(flag.Rule), fix, flag.Summary})
 	}
 	if len(rows) == 0 {
 		fmt.Fprintln(w, "\nNo agent is flagged.")
@@ -123,5 +131,5 @@ func share(n *metrics.Numbers, ratio metrics.Ratio, limits ...float64) string {
 	if f.Whole == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%s (%d/%d)", alerts.Percent(*f.Ratio(), limits...), f.Part, f.Whole)
+	return fmt.Sprintf("%s (%d/%d)", wording.Percent(*f.Ratio(), limits...), f.Part, f.Whole)
 }

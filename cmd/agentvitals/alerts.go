@@ -82,12 +82,12 @@ func printAlerts(w io.Writer, list []alerts.Alert) {
 		case a.ClearSince != nil:
 			state = "clear since " + minuteText(*a.ClearSince)
 		case a.LastSeverity != a.Severity:
-			state += ", now as a " + string(a.LastSeverity)
+			state += ", now as a " + a.LastSeverity.String()
 		}
 		if a.Silenced {
 			state += ", silenced"
 		}
-		rows = append(rows, []string{minuteText(a.FiredAt), string(a.Severity), string(a.Rule), state, a.Summary})
+		rows = append(rows, []string{minuteText(a.FiredAt), a.Severity.String(), string(a.Rule), state, a.Summary})
 	}
 	terminal.Table(w, []string{"fired (UTC)", "severity", "rule", "state", "at its worst"}, rows)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/config"
 )
@@ -47,12 +48,13 @@ Examples:
 
 // verdict is what `check --json` prints.
 type verdict struct {
-	At       time.Time      `json:"at"`
-	Agents   []alerts.Agent `json:"agents"`
-	Accepted int            `json:"accepted"`
-	Rejected int            `json:"rejected"`
-	Skipped  int            `json:"skipped"`
-	Alerts   []alerts.Alert `json:"alerts,omitzero"`
+	At       time.Time            `json:"at"`
+	Agents   []alerts.Agent       `json:"agents"`
+	Flags    []alerts.SubjectFlag `json:"flags"` // about principals and whole services
+	Accepted int                  `json:"accepted"`
+	Rejected int                  `json:"rejected"`
+	Skipped  int                  `json:"skipped"`
+	Alerts   []alerts.Alert       `json:"alerts,omitzero"`
 }
 
 func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
@@ -86,15 +88,15 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 		return v, fmt.Errorf("--at %s is not a time that these logs can speak of; they start at %s",
 			v.At.Format(time.RFC3339), logs.first.Format(time.RFC3339))
 	}
-	var phase alerts.Phase
-	if alerts.Phase(cmd.Phase) != alerts.Auto {
-		phase = alerts.Phase(cmd.Phase)
+	var phase rules.Phase
+	if rules.Phase(cmd.Phase) != alerts.Auto {
+		phase = rules.Phase(cmd.Phase)
 	}
 	input := metrics.Range{From: logs.first, To: logs.last.Add(time.Microsecond)}.Widen(time.Minute)
-	if v.Agents, err = monitor.Agents(ctx, alerts.AgentQuery{Range: input, At: v.At, Phase: phase}); err != nil || !cmd.History {
+	if v.Agents, v.Flags, err = monitor.Agents(ctx, alerts.AgentQuery{Range: input, At: v.At, Phase: phase}); err != nil || !cmd.History {
 		return v, err
 	}
-	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Until: v.At, Phase: phase})
+	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Range: metrics.Range{To: metrics.Window(v.At, 0).To}, Phase: phase})
 	v.Alerts = append([]alerts.Alert{}, history...) // "alerts" is there even when it is empty
 	return v, err
 }
@@ -107,7 +109,7 @@ func (v verdict) print(w io.Writer, logs *loadedLogs) {
 	fmt.Fprintf(w, "%d requests from %s to %s UTC; %d lines rejected, %d skipped (no agent id), %d duplicates.\n",
 		requests, logs.first.Format(time.DateTime), logs.last.Format(time.DateTime), v.Rejected, v.Skipped, v.Accepted-requests)
 	fmt.Fprintf(w, "The numbers cover all of them. Flags are as of %s UTC.\n\n", v.At.Format(time.DateTime))
-	printAgents(w, v.Agents)
+	printAgents(w, v.Agents, v.Flags)
 	if v.Alerts == nil {
 		if v.At.Sub(logs.first) > time.Hour {
 			fmt.Fprintln(w, "\nAn incident that was over by then has no flag. To list those too, add --history.")

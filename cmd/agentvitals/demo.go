@@ -13,6 +13,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/engine"
+	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/simulate"
 )
@@ -96,7 +97,7 @@ func loadHistory(ctx context.Context, o *server.Options, fleet simulate.Fleet, e
 		return err
 	}
 	monitor := loader.Monitor()
-	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Until: end.Add(-time.Minute)})
+	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Range: metrics.Range{To: end}})
 	if err != nil {
 		return err
 	}

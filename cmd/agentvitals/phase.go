@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/server/api"
 )
@@ -43,7 +44,7 @@ func (cmd *phaseCommand) Run(ctx context.Context, c *console) error {
 	case !scoped:
 		return errors.New("say which agents with --existing, --agent or --service; for all of them, future ones included, give --agent '*'")
 	}
-	pin := alerts.Pin{Scope: alerts.Scope{Service: cmd.Service, AgentID: cmd.Agent}, Phase: alerts.Phase(cmd.Phase)}
+	pin := alerts.Pin{Scope: alerts.Scope{Service: cmd.Service, AgentID: cmd.Agent}, Phase: rules.Phase(cmd.Phase)}
 	body := api.PhaseRequest{Pin: pin, Existing: cmd.Existing, Comment: cmd.Comment}
 	var change alerts.Change
 	err := cmd.call(ctx, c, apiCall{http.MethodPut, "/v1/phases", nil, body}, &change, cmd.JSON, func() {

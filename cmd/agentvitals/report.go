@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -102,7 +103,7 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 		return err
 	}
 	if cmd.Phase != "" {
-		file.Alerts.Pins = append(file.Alerts.Pins, alerts.Pin{Phase: alerts.Phase(cmd.Phase)})
+		file.Alerts.Pins = append(file.Alerts.Pins, alerts.Pin{Phase: rules.Phase(cmd.Phase)})
 	}
 	zone, err := reports.ParseZone(cmp.Or(cmd.TZ, file.Reports.TimeZone))
 	if err != nil {

@@ -113,7 +113,7 @@ func (db *DB) distributedTables(ctx context.Context, node Node) ([]definition, e
 		Schema string `ch:"create_table_query"`
 	}
 	if err := node.Select(ctx, &tables,
-		"SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase()"); err != nil {
+		"SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"); err != nil {
 		return nil, err
 	}
 	var definitions []definition

@@ -1,13 +1,16 @@
 -- The newest minutes that hold a request of one count. Each holds at least one, so `limit` of them are enough.
 WITH matching AS
 (
-    SELECT service, agent_id, start, {{.Only}} AS matching
+    SELECT service, agent_id, start,
+        {{if .Principal}}principals.{{.Only}}[indexOf(principals.name, {principal:String})]{{else}}{{.Only}}{{end}} AS matching
     FROM counts_1m FINAL
-    WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND {{.Only}} > 0 AND {{filter}}
+    WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND matching > 0 AND {{filter}}
 )
 {{- if .PerAgent}}
-SELECT * FROM matching
-WHERE (service, agent_id) GLOBAL IN marked
+SELECT service, agent_id, start, matching
+FROM matching
+GLOBAL INNER JOIN asked USING (service, agent_id)
+WHERE (service, agent_id) GLOBAL IN (SELECT service, agent_id FROM asked) AND start >= since AND start < until
 ORDER BY start DESC
 LIMIT {limit:UInt32} BY service, agent_id
 {{- else}}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/top"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
@@ -18,6 +19,8 @@ import (
 // AgentsPage is the reply of GET /v1/agents.
 type AgentsPage struct {
 	Agents []alerts.Agent `json:"agents"`
+	// Flags are about principals and whole services.
+	Flags []alerts.SubjectFlag `json:"flags"`
 	// Range is what the counts cover.
 	metrics.Range
 	// Total is how many agents there are on all pages.
@@ -48,19 +51,25 @@ func MountAgents(r endpoint.Router, monitor *alerts.Monitor) {
 		if err != nil {
 			return page, err
 		}
-		cursor := agentsCursor{Range: q.Range, At: q.At}
+		cursor := agentsCursor{Range: q.Range, At: q.JudgedAt()}
 		if err := readCursor(c, &cursor); err != nil {
 			return page, err
 		}
 		q.Range, q.At = cursor.Range, cursor.At
 
-		agents, err := monitor.Agents(c.Request.Context(), q)
-		if err != nil {
+		worstFirst := func(a, b alerts.Agent) int { return a.Rank().Compare(b.Rank()) }
+		first := top.New(limit+1, worstFirst)
+		if page.Flags, err = monitor.EachAgent(c.Request.Context(), q, func(a *alerts.Agent) {
+			if status != "" && a.Status != status {
+				return
+			}
+			if page.Total++; cursor.After == nil || a.Rank().Compare(*cursor.After) > 0 {
+				first.Add(*a)
+			}
+		}); err != nil {
 			return page, err
 		}
-		agents = slices.DeleteFunc(agents, func(a alerts.Agent) bool { return status != "" && a.Status != status })
-		page.Range, page.Total = q.Range, len(agents)
-		page.Agents = slices.DeleteFunc(agents, func(a alerts.Agent) bool { return cursor.After != nil && a.Rank().Compare(*cursor.After) <= 0 })
+		page.Range, page.Agents = q.Range, first.Sorted()
 		if len(page.Agents) > limit {
 			page.Agents, cursor.After = page.Agents[:limit], new(page.Agents[limit-1].Rank())
 			page.Next, err = writeCursor(cursor)

@@ -6,6 +6,8 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
@@ -37,11 +39,11 @@ func MountAlerts(r endpoint.Router, monitor *alerts.Monitor) {
 
 func alertQuery(c *gin.Context, now time.Time) (q alerts.AlertQuery, err error) {
 	q.Filter = endpoint.Filter(c)
-	if q.Rule, err = choice("rule", c.Query("rule"), alerts.Rules()); err != nil {
+	if q.Rule, err = choice("rule", c.Query("rule"), rules.Names()); err != nil {
 		return q, err
 	}
-	if q.Severity, err = choice("severity", c.Query("severity"), []alerts.Severity{alerts.Warning, alerts.Critical}); err != nil {
-		return q, err
+	if text := c.Query("severity"); text != "" && q.Severity.UnmarshalText([]byte(text)) != nil {
+		return q, apierror.Invalid("severity", text, "notice, warning or critical")
 	}
 	if q.Limit, err = endpoint.Limit(c, 1000, 1000); err != nil {
 		return q, err

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/needs"
@@ -63,7 +64,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 			wantTypeDescribed(t, name, reflect.TypeOf(value), schemas[name].Value)
 		}
 		for name, values := range map[string]any{
-			"Rule": alerts.Rules(), "Phase": alerts.Phases(), "Status": alerts.Statuses(), "ReportFormat": reports.Formats(),
+			"Rule": rules.Names(), "Phase": rules.Phases(), "Status": alerts.Statuses(), "ReportFormat": reports.Formats(),
 		} {
 			sorted := func(list any) []string { return slices.Sorted(strings.FieldsSeq(strings.Trim(fmt.Sprint(list), "[]"))) }
 			if diff := cmp.Diff(sorted(values), sorted(schemas[name].Value.Enum)); diff != "" {

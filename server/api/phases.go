@@ -6,6 +6,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
@@ -35,7 +36,7 @@ func MountPhases(r endpoint.Router, monitor *alerts.Monitor) {
 		if err := Bind(c, &body); err != nil {
 			return change, err
 		}
-		if allowed := append(alerts.Phases(), alerts.Auto); !slices.Contains(allowed, body.Phase) {
+		if allowed := append(rules.Phases(), alerts.Auto); !slices.Contains(allowed, body.Phase) {
 			return change, apierror.Invalid("phase", string(body.Phase), oneOf(allowed))
 		}
 		if body.Existing {

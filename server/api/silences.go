@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/server/endpoint"
@@ -68,8 +69,8 @@ func MountSilences(r endpoint.Router, monitor *alerts.Monitor) {
 
 func (r SilenceRequest) silence(now time.Time) (s alerts.Silence, err error) {
 	// A misspelt rule would silence nothing, and nobody would know until the page came.
-	if !slices.ContainsFunc(alerts.Rules(), func(rule alerts.Rule) bool { return pattern.Match(r.Rule, string(rule)) }) {
-		return s, apierror.Invalid("rule", r.Rule, oneOf(alerts.Rules())+", or a pattern that matches some")
+	if !slices.ContainsFunc(rules.Names(), func(rule rules.Name) bool { return pattern.Match(r.Rule, string(rule)) }) {
+		return s, apierror.Invalid("rule", r.Rule, oneOf(rules.Names())+", or a pattern that matches some")
 	}
 	until, err := time.Parse(time.RFC3339, r.Until)
 	if length, notDuration := model.ParseDuration(r.Until); notDuration == nil {

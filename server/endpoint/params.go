@@ -65,12 +65,11 @@ func Limit(c *gin.Context, fallback, most int) (int, error) {
 	return limit, nil
 }
 
-// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to`.
+// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to` or, if that is yet to come, of now.
 func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) {
 	q.Filter = Filter(c)
-	if q.Range, err = Range(c, now); q.To.Equal(metrics.Window(now, 0).To) {
-		q.At = now
-	}
+	q.Range, err = Range(c, now)
+	q.Now = now
 	return q, err
 }
 

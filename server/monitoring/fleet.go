@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -19,7 +20,7 @@ const staleAfter = 5 * time.Minute
 // Evaluations returns the collectors of an instance that evaluates. They make no query.
 func Evaluations(evaluator *alerts.Evaluator, config func() Config, now func() time.Time) []prometheus.Collector {
 	return []prometheus.Collector{
-		NewFleet(evaluator.Last, config, now),
+		NewFleet(evaluator.Last, evaluator.Vitals, config, now),
 		prometheus.NewCounterFunc(prometheus.CounterOpts{
 			Name: "agentvitals_evaluation_failures_total", Help: "Evaluations of the rules that failed.",
 		}, func() float64 { return float64(evaluator.Failures()) }),
@@ -33,13 +34,14 @@ type Fleet struct {
 	info, dryRuns, tokens, retries, oneAlert gauge
 
 	last   func() *alerts.Evaluation
+	vitals func() []*alerts.Vitals
 	config func() Config
 	now    func() time.Time
 }
 
 // NewFleet returns the collector of what last returns, which is nil until there has been an evaluation.
-func NewFleet(last func() *alerts.Evaluation, config func() Config, now func() time.Time) *Fleet {
-	f := &Fleet{last: last, config: config, now: now}
+func NewFleet(last func() *alerts.Evaluation, vitals func() []*alerts.Vitals, config func() Config, now func() time.Time) *Fleet {
+	f := &Fleet{last: last, vitals: vitals, config: config, now: now}
 	f.when = f.add("last_evaluation_timestamp_seconds", "When the rules were last evaluated without an error.")
 	f.took = f.add("last_evaluation_duration_seconds", "How long that evaluation took.")
 	f.agents = f.add("agents", "Agents with a request in the long window, by status.", "status")
@@ -49,7 +51,7 @@ func NewFleet(last func() *alerts.Evaluation, config func() Config, now func() t
 	f.dryRuns = f.add("agent_dry_run_share", "Dry runs over writes, or over what dry_run_basis chooses, in the long window.", "service", "agent_id")
 	f.tokens = f.add("agent_token_consumption", "Tokens consumed over tokens issued, in the long window.", "service", "agent_id")
 	f.retries = f.add("agent_retry_share", "Retries over requests, in the long window.", "service", "agent_id")
-	f.oneAlert = f.add("alert_open", "1 for each open alert. One about a whole service has no agent_id.", "service", "agent_id", "rule", "severity", "silenced")
+	f.oneAlert = f.add("alert_open", "1 for each open alert. One about a whole service has no agent_id.", "service", "agent_id", "principal", "rule", "severity", "silenced")
 	return f
 }
 
@@ -61,38 +63,38 @@ func (f *Fleet) Collect(to chan<- prometheus.Metric) {
 	}
 	to <- f.when.at(float64(e.At.UnixMilli()) / 1000)
 	to <- f.took.at(e.Took.Seconds())
-	chosen, omitted := choose(e, f.config().MaxAgents)
+	agents := f.vitals()
+	chosen, omitted := choose(e, agents, f.config().MaxAgents)
 	to <- f.omitted.at(float64(omitted))
 	// Alerts stay however old the evaluation is, since an outage resolves nothing.
 	f.collectAlerts(to, e.Open, chosen)
 	if f.now().Sub(e.At) <= staleAfter {
-		f.collectAgents(to, e.Agents, chosen)
+		f.collectAgents(to, agents, chosen)
 	}
 }
 
-func (f *Fleet) collectAlerts(to chan<- prometheus.Metric, open []alerts.Alert, chosen map[metrics.AgentKey]bool) {
+func (f *Fleet) collectAlerts(to chan<- prometheus.Metric, open []alerts.OpenAlert, chosen map[metrics.AgentKey]bool) {
 	type kind struct {
-		rule     alerts.Rule
-		severity alerts.Severity
+		rule     rules.Name
+		severity rules.Severity
 	}
 	counts := map[kind]float64{}
 	for _, a := range open {
 		counts[kind{a.Rule, a.Severity}]++
 		if a.AgentID == "" || chosen[a.AgentKey] {
-			to <- f.oneAlert.at(1, a.Service, a.AgentID, string(a.Rule), string(a.Severity), strconv.FormatBool(a.Silenced))
+			to <- f.oneAlert.at(1, a.Service, a.AgentID, a.Principal, string(a.Rule), a.Severity.String(), strconv.FormatBool(a.Silenced))
 		}
 	}
-	for _, rule := range alerts.Rules() {
-		for _, severity := range []alerts.Severity{alerts.Warning, alerts.Critical} {
-			to <- f.openAlerts.at(counts[kind{rule, severity}], string(rule), string(severity))
+	for _, rule := range rules.Names() {
+		for _, severity := range rules.Severities() {
+			to <- f.openAlerts.at(counts[kind{rule, severity}], string(rule), severity.String())
 		}
 	}
 }
 
-func (f *Fleet) collectAgents(to chan<- prometheus.Metric, agents []alerts.Agent, chosen map[metrics.AgentKey]bool) {
+func (f *Fleet) collectAgents(to chan<- prometheus.Metric, agents []*alerts.Vitals, chosen map[metrics.AgentKey]bool) {
 	counts := map[alerts.Status]float64{}
-	for i := range agents {
-		a := &agents[i]
+	for _, a := range agents {
 		counts[a.Status]++
 		if !chosen[a.AgentKey] {
 			continue
@@ -110,24 +112,20 @@ func (f *Fleet) collectAgents(to chan<- prometheus.Metric, agents []alerts.Agent
 }
 
 // choose picks the agents that get series of their own: first those with an alert, since every flag has
-// one, critical before warning; then the healthy; last those with too little data, whose ids anyone can make up.
+// one, the worst first; then the healthy; last those with too little data, whose ids anyone can make up.
 // Names break ties, so that the choice is the same from scrape to scrape.
-func choose(e *alerts.Evaluation, most int) (chosen map[metrics.AgentKey]bool, omitted int) {
-	const critical, warning, healthy, tooLittleData = 4, 3, 2, 1
+func choose(e *alerts.Evaluation, agents []*alerts.Vitals, most int) (chosen map[metrics.AgentKey]bool, omitted int) {
+	const healthy, tooLittleData = 2, 1
 	claims := map[metrics.AgentKey]int{}
-	for i := range e.Agents {
-		claims[e.Agents[i].AgentKey] = healthy
-		if e.Agents[i].Status == alerts.StatusTooLittleData {
-			claims[e.Agents[i].AgentKey] = tooLittleData
+	for _, a := range agents {
+		claims[a.AgentKey] = healthy
+		if a.Status == alerts.StatusTooLittleData {
+			claims[a.AgentKey] = tooLittleData
 		}
 	}
 	for _, a := range e.Open {
-		switch {
-		case a.AgentID == "":
-		case a.Severity == alerts.Critical:
-			claims[a.AgentKey] = critical
-		default:
-			claims[a.AgentKey] = max(claims[a.AgentKey], warning)
+		if a.AgentID != "" {
+			claims[a.AgentKey] = max(claims[a.AgentKey], healthy+int(a.Severity))
 		}
 	}
 	ranked := slices.SortedFunc(maps.Keys(claims), func(a, b metrics.AgentKey) int { return cmp.Or(claims[b]-claims[a], a.Compare(b)) })

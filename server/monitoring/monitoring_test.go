@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
@@ -52,25 +53,25 @@ func want(t *testing.T, got []string, samples ...string) {
 
 func key(agent string) metrics.AgentKey { return metrics.AgentKey{Service: "api", AgentID: agent} }
 
-func alert(agent string, rule alerts.Rule, severity alerts.Severity) alerts.Alert {
-	return alerts.Alert{AgentKey: key(agent), Flag: alerts.Flag{Rule: rule, Severity: severity}}
+func alert(agent string, rule rules.Name, severity rules.Severity) alerts.OpenAlert {
+	return alerts.OpenAlert{Subject: rules.Subject{AgentKey: key(agent)}, Rule: rule, Severity: severity}
 }
 
 // fleet returns the collector of an evaluation at noon, as it is at `now`.
 func fleet(maxAgents int, now time.Time) prometheus.Collector {
-	e := &alerts.Evaluation{
-		At: noon,
-		Agents: []alerts.Agent{
-			{Judgement: alerts.Judgement{AgentKey: key("z-loops"), Status: alerts.StatusCritical, Phase: alerts.Steady, DryRunShare: new(0.0), RetryShare: new(0.5)}},
-			{Judgement: alerts.Judgement{AgentKey: key("a-stranger"), Status: alerts.StatusTooLittleData, Phase: alerts.Exploration}},
-			{Judgement: alerts.Judgement{AgentKey: key("b-careful"), Status: alerts.StatusHealthy, Phase: alerts.Steady, TokenConsumption: new(1.0)}},
+	agents := []*alerts.Vitals{
+		{
+			AgentKey: key("z-loops"), Status: alerts.StatusCritical, Phase: rules.Steady,
+			DryRunShare: new(0.0), RetryShare: new(0.5),
 		},
-		Open: []alerts.Alert{
-			alert("y-gone-idle", alerts.UnsafeRetry, alerts.Warning), alert("", alerts.IngestSilent, alerts.Warning),
-			alert("z-loops", alerts.RunawayLoop, alerts.Critical), alert("z-loops", alerts.UnsafeRetry, alerts.Warning),
-		},
+		{AgentKey: key("a-stranger"), Status: alerts.StatusTooLittleData, Phase: rules.Exploration},
+		{AgentKey: key("b-careful"), Status: alerts.StatusHealthy, Phase: rules.Steady, TokenConsumption: new(1.0)},
 	}
-	return monitoring.NewFleet(func() *alerts.Evaluation { return e },
+	e := &alerts.Evaluation{At: noon, Open: []alerts.OpenAlert{
+		alert("y-gone-idle", rules.UnsafeRetry, rules.Warning), alert("", rules.IngestSilent, rules.Warning),
+		alert("z-loops", rules.RunawayLoop, rules.Critical), alert("z-loops", rules.UnsafeRetry, rules.Warning),
+	}}
+	return monitoring.NewFleet(func() *alerts.Evaluation { return e }, func() []*alerts.Vitals { return agents },
 		func() monitoring.Config { return monitoring.Config{MaxAgents: maxAgents} }, func() time.Time { return now })
 }
 
@@ -88,7 +89,7 @@ func TestTheCapKeepsFlaggedAgentsFirstAndStrangersLast(t *testing.T) {
 	want(t, scrape(t, `alert_open|agents_omitted|agents.*"healthy|open_alerts.*unsafe_retry.*warning`, fleet(0, noon)),
 		`agents{status="healthy"} 1`,
 		`agents_omitted 4`,
-		`alert_open{agent_id="",rule="ingest_silent",service="api",severity="warning",silenced="false"} 1`,
+		`alert_open{agent_id="",principal="",rule="ingest_silent",service="api",severity="warning",silenced="false"} 1`,
 		`open_alerts{rule="unsafe_retry",severity="warning"} 2`)
 }
 
@@ -101,7 +102,7 @@ func TestARatioThatIsNotKnownHasNoSeries(t *testing.T) {
 
 func TestAnOldEvaluationKeepsItsAlertsButNotItsNumbers(t *testing.T) {
 	want(t, scrape(t, `agent_|agents\{|alert_open.*runaway|last_evaluation_timestamp`, fleet(10, noon.Add(6*time.Minute))),
-		`alert_open{agent_id="z-loops",rule="runaway_loop",service="api",severity="critical",silenced="false"} 1`,
+		`alert_open{agent_id="z-loops",principal="",rule="runaway_loop",service="api",severity="critical",silenced="false"} 1`,
 		`last_evaluation_timestamp_seconds 1.773144e+09`)
 }
 

@@ -63,7 +63,7 @@ func (s *site) agent(c *gin.Context) error {
 	page := agentPage{frame: f, Key: key, Range: q.Range, Past: q.At.Before(f.Now), SignIn: signInLink(key)}
 	var found []alerts.Agent
 	if err := s.fill(c, &page.frame, q.Filter, func() (err error) {
-		found, err = s.Monitor.Agents(ctx, q)
+		found, _, err = s.Monitor.Agents(ctx, q)
 		return err
 	}, func() error {
 		recent := metrics.Range{From: q.From.Add(-alertHistory), To: q.To}

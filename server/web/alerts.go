@@ -74,7 +74,7 @@ func (s *site) alerts(c *gin.Context) (err error) {
 	open := slices.DeleteFunc(slices.Clone(page.Open), func(a alerts.Alert) bool { return !matches(filter, a.AgentKey) })
 	if page.OpenCount = len(open); page.Tab == "open" {
 		list = open
-		slices.SortStableFunc(list, func(a, b alerts.Alert) int { return cmp.Compare(a.Severity, b.Severity) }) // "critical" comes first
+		slices.SortStableFunc(list, func(a, b alerts.Alert) int { return cmp.Compare(b.Severity, a.Severity) })
 	}
 	list, page.Pager = paginate(page.frame, list)
 	page.Alerts = alertRows(list)

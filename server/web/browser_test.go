@@ -13,7 +13,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
@@ -118,7 +118,7 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 		t.Fatalf("the silences are %+v", list.Silences)
 	}
 	if got := list.Silences[0]; !got.Matches(metrics.AgentKey{Service: "projects-api", AgentID: hostile}) ||
-		got.Rule != string(alerts.RunawayLoop) || !got.Until.Equal(noon.Add(4*time.Hour)) {
+		got.Rule != string(rules.RunawayLoop) || !got.Until.Equal(noon.Add(4*time.Hour)) {
 		t.Errorf("the silence is %+v", got)
 	}
 }

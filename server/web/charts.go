@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/chart"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -122,7 +124,7 @@ func (t *timeline) bars(only metrics.Count, parts ...part) (c barChart, err erro
 }
 
 // share draws what the rules judge: at each step, the dry-run share over the window that ends there.
-func (t *timeline) share(a *alerts.Agent, policy *alerts.Policy) (template.HTML, error) {
+func (t *timeline) share(a *alerts.Agent, policy *rules.Policy) (template.HTML, error) {
 	var window metrics.Counts
 	for i := range t.lead {
 		window.Add(&t.counts[i])
@@ -139,7 +141,7 @@ func (t *timeline) share(a *alerts.Agent, policy *alerts.Policy) (template.HTML,
 		if step.Share != nil {
 			step.Thin = min(window[metrics.Writes], share.Whole) < policy.MinWrites
 			step.Tip = fmt.Sprintf("%s to %s\n%s: %s of %s\nBand while %s: %s", minute(over.From), minute(over.To),
-				alerts.Percent(*step.Share, band.Low, band.High), number(share.Part), number(share.Whole), phase, band)
+				wording.Percent(*step.Share, band.Low, band.High), number(share.Part), number(share.Whole), phase, band)
 			step.Link = requestsLink(t.filter, a.DryRunBasis.DryRunShare().Part.String(), over)
 		}
 		window.Subtract(&t.counts[i])

@@ -61,7 +61,7 @@ func (s *site) fleet(c *gin.Context) error {
 	q.AgentID, page.Range = "", q.Range
 	var agents []alerts.Agent
 	if err := s.fill(c, &page.frame, q.Filter, func() (err error) {
-		agents, err = s.Monitor.Agents(c.Request.Context(), q)
+		agents, _, err = s.Monitor.Agents(c.Request.Context(), q)
 		return err
 	}); err != nil {
 		return err
@@ -96,9 +96,7 @@ func (s *site) fleet(c *gin.Context) error {
 // agentQuery is api.AgentQuery with the time of judging always filled in, since flags' links need it.
 func agentQuery(c *gin.Context, now time.Time) (alerts.AgentQuery, error) {
 	q, err := endpoint.AgentQuery(c, now)
-	if q.At.IsZero() {
-		q.At = q.To.Add(-time.Microsecond)
-	}
+	q.At = q.JudgedAt()
 	return q, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -104,7 +105,7 @@ func (s *site) silence(c *gin.Context) error {
 		return err
 	}
 	rule := c.PostForm("rule")
-	if rule != "" && !slices.Contains(alerts.Rules(), alerts.Rule(rule)) {
+	if rule != "" && !slices.Contains(rules.Names(), rules.Name(rule)) {
 		return apierror.Invalid("rule", rule, "one of those on the form")
 	}
 	length, err := model.ParseDuration(c.PostForm("for"))
@@ -130,8 +131,8 @@ func (s *site) pin(c *gin.Context) error {
 	if err != nil {
 		return err
 	}
-	phase := alerts.Phase(c.PostForm("phase"))
-	if !slices.Contains(append(alerts.Phases(), alerts.Auto), phase) {
+	phase := rules.Phase(c.PostForm("phase"))
+	if !slices.Contains(append(rules.Phases(), alerts.Auto), phase) {
 		return apierror.Invalid("phase", string(phase), "one of those on the form")
 	}
 	_, err = s.Monitor.Pin(c.Request.Context(), s.router.Author(c), alerts.Pin{Scope: scope, Phase: phase}, c.PostForm("comment"))

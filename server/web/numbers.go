@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -86,7 +87,7 @@ func (r ratio) Value() *float64 {
 }
 
 // Percent writes the value, which must exist.
-func (r ratio) Percent() string { return alerts.Percent(*r.Value(), r.limits...) }
+func (r ratio) Percent() string { return wording.Percent(*r.Value(), r.limits...) }
 
 // Width is the value as the length of a bar.
 func (r ratio) Width() string {

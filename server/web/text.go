@@ -9,9 +9,10 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/internal/version"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -21,15 +22,15 @@ var functions = template.FuncMap{
 	"version": version.String,
 	"list":    func(items ...string) []string { return items },
 
-	"rules":  alerts.Rules,
-	"phases": alerts.Phases,
+	"rules":  rules.Names,
+	"phases": rules.Phases,
 	"counts": metrics.AllCounts,
 	"advice": advice,
 	"around": aroundLink,
 
 	"number":  number,
 	"width":   width,
-	"percent": alerts.Percent,
+	"percent": wording.Percent,
 	"span":    span,
 	"seconds": seconds,
 	"stamp":   stamp,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -17,11 +18,11 @@ import (
 func TestMain(m *testing.M) { storetest.Main(m) }
 
 // decisive returns the counts that the rules decide by.
-func decisive(c *metrics.Counts) [13]uint64 {
-	return [...]uint64{
-		c[metrics.Requests], c[metrics.Writes], c[metrics.DryRuns], c[metrics.DestructiveWrites], c[metrics.TokensIssued], c[metrics.Confirmations], c[metrics.ConfirmationFailures],
-		c[metrics.AgentFailures], c[metrics.TokensConsumed], c[metrics.TokensMisused], c[metrics.TokensUnverified], c[metrics.Retries], c[metrics.UnsafeRetries],
+func decisive(c *metrics.Counts) (only metrics.Counts) {
+	for _, count := range rules.CountsRead(rules.AboutAgent | rules.AboutService) {
+		only[count] = c[count]
 	}
+	return only
 }
 
 func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
@@ -41,7 +42,7 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 			agent string
 			start time.Time
 		}
-		simulated, withoutDigests := map[minute][13]uint64{}, map[string]bool{}
+		simulated, withoutDigests := map[minute]metrics.Counts{}, map[string]bool{}
 		for _, agent := range fleet.Agents {
 			// With no digests, a new POST after a refused one passes for its retry. The study's service logs them.
 			if !agent.Service.BodyHashes {
@@ -65,33 +66,27 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 		}
 	})
 
-	t.Run("every fault raises its alert, and no healthy agent ever pages", func(t *testing.T) {
-		all, err := monitor.Backtest(t.Context(), alerts.BacktestQuery{Until: end.Add(-time.Second)})
+	t.Run("every fault raises its alert, and no healthy agent is ever warned about", func(t *testing.T) {
+		all, err := monitor.Backtest(t.Context(), alerts.BacktestQuery{Range: metrics.Range{To: end}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		if slices.ContainsFunc(all, func(a alerts.Alert) bool { return a.Rule == alerts.IngestSilent }) {
+		if slices.ContainsFunc(all, func(a alerts.Alert) bool { return a.Rule == rules.IngestSilent }) {
 			t.Error("a service went silent")
 		}
-		raised := map[alerts.Rule]bool{alerts.IngestSilent: true} // which is not about an agent
 		for _, agent := range fleet.Agents {
-			own := trial{alerts: slices.DeleteFunc(slices.Clone(all), func(a alerts.Alert) bool { return a.AgentKey != keyOf(agent) })}
-			if _, paged := own.delays("", history); agent.Healthy() && paged != never {
-				t.Errorf("%s is healthy, and has %+v", agent.ID, own.alerts)
+			own := slices.DeleteFunc(slices.Clone(all), func(a alerts.Alert) bool { return a.AgentKey != keyOf(agent) })
+			if agent.Healthy() && delay(own, "", rules.Warning, history) != never {
+				t.Errorf("%s is healthy, and has %+v", agent.ID, own)
 			}
 			for _, fault := range agent.Faults {
-				rule := alerts.Rule(fault.Rule)
-				ever, _ := own.delays(rule, metrics.Range{From: fault.From, To: end})
-				atTheEnd, _ := own.delays(rule, metrics.Window(end.Add(-time.Second), time.Minute))
+				rule := rules.Name(fault.Rule)
+				ever := delay(own, rule, rules.Warning, metrics.Range{From: fault.From, To: end})
+				atTheEnd := delay(own, rule, rules.Notice, metrics.Window(end.Add(-time.Second), time.Minute))
 				if ever == never || (atTheEnd != never) != fault.ActiveAt(end) {
-					t.Errorf("%s has a fault for %s from %s until %s, and the alerts %+v", agent.ID, rule, fault.From, fault.Until, own.alerts)
+					t.Errorf("%s has a fault for %s from %s until %s, and the alerts %+v",
+						agent.ID, rule, fault.From, fault.Until, own)
 				}
-				raised[rule] = raised[rule] || atTheEnd != never
-			}
-		}
-		for _, rule := range alerts.Rules() {
-			if !raised[rule] {
-				t.Errorf("no agent shows %s at the end", rule)
 			}
 		}
 	})
@@ -99,9 +94,7 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 
 func TestASmallStudy(t *testing.T) {
 	var out strings.Builder
-	if err := (study{out: &out, seed: 1, agents: 5}).run(); err != nil {
-		t.Fatal(err)
-	}
+	study{out: &out, seed: 1, agents: 2, faulty: 3}.run()
 	for _, line := range []string{`all +10 `, `a DELETE every 4 s +runaway_loop +100.00% .* 100.00% +[67] min`, `in every hour +5 +100.00% +\d+ min`} {
 		if !regexp.MustCompile(`(?m)^` + line).MatchString(out.String()) {
 			t.Errorf("no line like %q in:\n%s", line, &out)

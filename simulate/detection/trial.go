@@ -1,98 +1,126 @@
 package main
 
 import (
-	"fmt"
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/simulate"
 )
 
-const week = 7 * simulate.Day
+// epoch is a Monday.
+var epoch = time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
 
-// A trial is one agent's time under the default rules.
+// A trial is one agent's time under the rules.
 type trial struct {
 	agent  simulate.Agent
+	habit  simulate.Habit
+	rate   float64 // writes an hour
 	over   metrics.Range
 	alerts []alerts.Alert
 }
 
-// newTrial returns the ith of a group of healthy agents, each of which starts at another minute of the clock.
-func newTrial(group string, i int, writesPerHour float64) trial {
-	since := time.Date(2026, 1, 5, 0, 37*i, 0, 0, time.UTC)
-	return trial{agent: simulate.Agent{
-		Service: simulate.Projects(), ID: fmt.Sprint(group, "-", i), Since: since, Habits: simulate.Careful(writesPerHour),
-	}}
+// A venue is a service and its agents.
+type venue struct {
+	trials []*trial
+	alerts []alerts.Alert // about the service
 }
 
 // spread returns the ith of n rates that lie evenly, on a logarithmic scale, between 2 and 1,000 writes an hour.
 func spread(i, n int) float64 { return 2 * math.Pow(500, (float64(i)+0.5)/float64(n)) }
 
-// runAll makes and runs n trials on every core.
-func runAll(seed uint64, n int, makeTrial func(i int) trial) ([]trial, error) {
-	trials := make([]trial, n)
+// runAll runs the venues on every core.
+func runAll(seed uint64, venues []*venue) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range trials {
-		trials[i] = makeTrial(i)
-		group.Go(func() error { return trials[i].run(seed) })
+	for _, v := range venues {
+		group.Go(func() error {
+			v.run(seed)
+			return nil
+		})
 	}
-	return trials, group.Wait()
+	_ = group.Wait() // nothing fails
 }
 
-// run takes the agent's minutes through the product's backtest. Others keep
-// its service old and busy, and show that the log holds tokens and keys.
-func (t *trial) run(seed uint64) error {
-	others := metrics.Point{
-		AgentKey: metrics.AgentKey{Service: t.agent.Service.Name, AgentID: "others"},
-		Start:    t.over.From,
-		Counts:   metrics.Counts{metrics.Requests: 1, metrics.WithTokenIssued: 1, metrics.WithConfirmationToken: 1, metrics.WithIdempotencyKey: 1},
+// run takes the agents' minutes through the product's replay. The service is older than all of them,
+// and has shown a dry run and a confirmation, so that no rule holds back for want of those.
+func (v *venue) run(seed uint64) {
+	all, sums := v.trials[0].over, serviceMinutes{}
+	histories, profiles := make([]*rules.History, len(v.trials)), make([]*alerts.Profile, len(v.trials))
+	for i, t := range v.trials {
+		histories[i], profiles[i] = t.simulate(seed, sums)
+		all.From = rules.Earliest(all.From, t.over.From)
 	}
-	backtest := alerts.NewBacktest(alerts.DefaultConfig(),
-		metrics.Lifetime{AgentKey: others.AgentKey, FirstRequest: t.agent.Since.Add(-week)},
-		metrics.Lifetime{AgentKey: keyOf(t.agent), FirstRequest: t.agent.Since, FirstWrite: &t.agent.Since})
-	othersUpTo := func(end time.Time) (err error) {
-		for ; err == nil && others.Start.Before(end); others.Start = others.Start.Add(time.Minute) {
-			err = backtest.Add(&others)
+	service := &rules.Service{
+		Policy: new(rules.DefaultPolicy()), FirstRequest: epoch.Add(-simulate.Week),
+		History: rules.NewHistory(rules.CountsRead(rules.AboutService), true),
+	}
+	service.History.Add(&metrics.Sample{Start: all.From.Add(-2 * time.Hour), Hourly: true, Counts: metrics.Counts{
+		metrics.Requests: 1, metrics.DryRuns: 1, metrics.TokensIssued: 1, metrics.Confirmations: 1,
+	}})
+	for _, minute := range slices.SortedFunc(maps.Keys(sums), time.Time.Compare) {
+		service.History.Add(sums[minute])
+		all.To = minute
+	}
+
+	var ofAgents []alerts.Alert
+	for i, t := range v.trials {
+		config := alerts.DefaultConfig()
+		if t.habit.PreviewsAll {
+			config.Bands.Steady.High = 0.6
 		}
-		return err
+		t.alerts = alerts.NewReplay(config, t.over).Agent(service, profiles[i], histories[i])
+		ofAgents = append(ofAgents, t.alerts...)
 	}
-	for p := range minutes(seed, t.agent, t.over) {
-		if err := othersUpTo(p.Start); err != nil {
-			return err
+	if len(v.trials) > 1 {
+		v.alerts = alerts.NewReplay(alerts.DefaultConfig(), all).Service(v.trials[0].agent.Service.Name, service, ofAgents)
+	}
+}
+
+func (t *trial) simulate(seed uint64, service serviceMinutes) (*rules.History, *alerts.Profile) {
+	history := rules.NewHistory(rules.CountsRead(rules.AboutAgent), true)
+	profile := &alerts.Profile{Lifetime: metrics.Lifetime{AgentKey: keyOf(t.agent), FirstRequest: t.agent.Since}}
+	profile.FirstApplied = map[string]time.Time{}
+	if t.over.From.After(t.agent.Since) {
+		profile.FirstWrite = &t.agent.Since
+	}
+	for sample := range minutes(seed, t.agent, t.over) {
+		history.Add(sample)
+		service.add(sample)
+		if profile.FirstWrite == nil && sample.Counts[metrics.Writes] > 0 {
+			profile.FirstWrite = new(sample.Start)
 		}
-		if err := backtest.Add(p); err != nil {
-			return err
+		for _, portion := range sample.Portions {
+			profile.FirstApplied[portion.Name] = rules.Earliest(profile.FirstApplied[portion.Name], sample.Start)
 		}
 	}
-	if err := othersUpTo(t.over.To); err != nil {
-		return err
-	}
-	t.alerts = backtest.Finish(t.over.To.Add(-time.Second))
-	return nil
+	return history, profile
 }
 
 // never is the delay of something that did not happen.
 const never = time.Duration(math.MaxInt64)
 
-// delays returns how long into a range a rule first had an open alert, and how long it took for one
-// to turn critical. An empty rule means any. An alert that paged before the range does not page again.
-func (t *trial) delays(rule alerts.Rule, in metrics.Range) (flagged, paged time.Duration) {
-	flagged, paged = never, never
-	for _, a := range t.alerts {
+// delay returns how long into a range a rule first had an alert of some severity or worse. An empty rule means any.
+// An alert that is still open from before counts at once, unless it is a page: that does not page again.
+func delay(all []alerts.Alert, rule rules.Name, severity rules.Severity, in metrics.Range) time.Duration {
+	soonest := never
+	for i := range all {
+		a := &all[i]
+		at := [...]*time.Time{rules.Notice: &a.FiredAt, rules.Warning: a.WarningAt, rules.Critical: a.CriticalAt}[severity]
 		over := a.ClearSince != nil && !a.ClearSince.After(in.From)
-		if (rule != "" && a.Rule != rule) || over || !a.FiredAt.Before(in.To) {
-			continue
-		}
-		flagged = min(flagged, max(0, a.FiredAt.Sub(in.From)))
-		if at := a.CriticalAt; at != nil && !at.Before(in.From) && at.Before(in.To) {
-			paged = min(paged, at.Sub(in.From))
+		switch {
+		case (rule != "" && a.Rule != rule) || at == nil || over || !at.Before(in.To):
+		case severity == rules.Critical && at.Before(in.From):
+		default:
+			soonest = min(soonest, max(0, at.Sub(in.From)))
 		}
 	}
-	return flagged, paged
+	return soonest
 }

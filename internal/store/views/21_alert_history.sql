@@ -6,5 +6,6 @@ SELECT
     JSONExtractString(evidence, 'route') AS route,
     JSONExtractString(evidence, 'error_code') AS error_code,
     parseDateTime64BestEffortOrNull(JSONExtractString(evidence, 'last_seen'), 6, 'UTC') AS last_seen,
-    JSONExtract(evidence, 'request_ids', 'Array(String)') AS request_ids
+    JSONExtract(evidence, 'request_ids', 'Array(String)') AS request_ids,
+    principal, text, confidence, warning_at
 FROM alerts FINAL

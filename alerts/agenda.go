@@ -1,0 +1,94 @@
+package alerts
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/metrics"
+)
+
+// Vitals is the little that the evaluator remembers of an agent: its three numbers over the long window.
+type Vitals struct {
+	metrics.AgentKey
+	Phase                                     rules.Phase
+	Status                                    Status
+	DryRunShare, TokenConsumption, RetryShare *float64
+}
+
+// An agenda says when each agent must next be judged. It forgets one to which nothing more can happen
+// until it makes a request, so the cost of evaluating follows what changes, not how many ids were ever seen.
+type agenda struct {
+	agents map[metrics.AgentKey]*appointment
+	// next is no later than any agent's due time. It is zero if none has one.
+	next time.Time
+}
+
+type appointment struct {
+	due    time.Time
+	urgent bool
+	// Its counts last changed at arrivedAt, and have kept changing from arrivingSince.
+	arrivingSince, arrivedAt time.Time
+	// lateSince is the earliest minute that is yet to be replayed.
+	lateSince time.Time
+	// harm is how much it has destroyed or got wrong of late, by which replays take turns.
+	harm uint64
+
+	vitals *Vitals // nil with no request in the long window
+	state  *stateVersion
+}
+
+// schedule makes an agent due by some time.
+func (a *agenda) schedule(agent metrics.AgentKey, at time.Time) *appointment {
+	entry := a.agents[agent]
+	if entry == nil {
+		entry = &appointment{}
+		a.agents[agent] = entry
+	}
+	entry.due, a.next = rules.Earliest(entry.due, at), rules.Earliest(a.next, at)
+	return entry
+}
+
+// take returns up to most of the agents that are due: the urgent, and then those that have just changed.
+func (a *agenda) take(now time.Time, most int) []metrics.AgentKey {
+	if a.next.IsZero() || a.next.After(now) {
+		return nil
+	}
+	var due []metrics.AgentKey
+	a.next = time.Time{}
+	for agent, entry := range a.agents {
+		if !entry.due.IsZero() && !entry.due.After(now) {
+			due = append(due, agent)
+		} else {
+			a.next = rules.Earliest(a.next, entry.due)
+		}
+	}
+	if len(due) <= most {
+		return due
+	}
+	first := func(agent metrics.AgentKey) int {
+		switch entry := a.agents[agent]; {
+		case entry.urgent:
+			return 0
+		case entry.vitals != nil:
+			return 1
+		default:
+			return 2
+		}
+	}
+	slices.SortFunc(due, func(x, y metrics.AgentKey) int {
+		return cmp.Or(first(x)-first(y), a.agents[y].arrivedAt.Compare(a.agents[x].arrivedAt))
+	})
+	a.next = now
+	return due[:most]
+}
+
+// done notes that an agent has been judged, and when it is next due, which is zero for never.
+func (a *agenda) done(agent metrics.AgentKey, next time.Time) {
+	entry := a.agents[agent]
+	entry.due, entry.urgent, a.next = next, false, rules.Earliest(a.next, next)
+	if next.IsZero() && entry.lateSince.IsZero() {
+		delete(a.agents, agent)
+	}
+}

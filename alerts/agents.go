@@ -1,0 +1,125 @@
+package alerts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/metrics"
+)
+
+// AgentQuery asks for the agents that made a request in a range.
+type AgentQuery struct {
+	metrics.Filter
+	metrics.Range
+	// At is when phases and flags are taken. The default is the range's last instant, or Now if that is earlier.
+	At time.Time
+	// Now is zero where there is no present, as for a file.
+	Now time.Time
+	// Phase, if set, pins every agent.
+	Phase rules.Phase
+	// Flagged adds the agents that have a warning or worse, but made no request in the range.
+	Flagged bool
+}
+
+// JudgedAt returns when phases and flags are taken.
+func (q AgentQuery) JudgedAt() time.Time {
+	return cmp.Or(q.At, rules.Earliest(q.To.Add(-time.Microsecond), q.Now))
+}
+
+// EachAgent visits the agents in no order, in memory that hardly grows with their number. Unless the
+// query is for one agent, it returns the flags about principals and whole services, worst first.
+func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent)) ([]SubjectFlag, error) {
+	at := q.JudgedAt()
+	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), metrics.Range{})
+	if err != nil {
+		return nil, err
+	}
+	scene.forced = q.Phase
+	s, err := m.newSurvey(ctx, scene, q.Service, at)
+	if err != nil {
+		return nil, err
+	}
+	s.present = !q.Now.IsZero() && q.Now.Sub(at).Abs() < time.Minute
+	for _, service := range s.services {
+		service.InDoubt = service.LastHeard.After(at)
+	}
+	agents, err := m.reader.AgentsSeen(ctx, q.Filter, rules.Earliest(q.From, at.Add(-scene.policies.longest())))
+	if err != nil {
+		return nil, err
+	}
+
+	flagged := flaggedAgents{}
+	for batch := range slices.Chunk(agents, surveyBatch) {
+		totals, err := m.totalsUnlessLong(ctx, scene, batch, q.Range, at)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.judgeAgents(ctx, batch, func(j *judgement) {
+			counts := &j.long
+			if totals != nil {
+				counts = cmp.Or(totals[j.AgentKey], &metrics.Counts{})
+			}
+			agent := j.agent(scene.visibility.Numbers(j.Subject.Service, q.To, counts))
+			flagged.add(&agent)
+			alarming := len(agent.Flags) > 0 && agent.Flags[0].Severity >= rules.Warning
+			if counts[metrics.Requests] > 0 || (alarming && (q.Flagged || agent.Flags[0].At.After(at))) {
+				visit(&agent)
+			}
+		}); err != nil {
+			return nil, err
+		}
+	}
+
+	flags := []SubjectFlag{}
+	if q.AgentID != "" {
+		return flags, nil
+	}
+	collect := func(j *judgement) {
+		for _, flag := range j.flags() {
+			flags = append(flags, SubjectFlag{j.Subject, flag})
+		}
+	}
+	err = cmp.Or(s.judgePrincipals(ctx, nil, collect), s.judgeServices(ctx, flagged.of, collect))
+	slices.SortStableFunc(flags, func(a, b SubjectFlag) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), compareSubjects(a.Subject, b.Subject))
+	})
+	return flags, err
+}
+
+// totalsUnlessLong returns some agents' counts over a range, or nil if that is the long window of them all.
+func (m *Monitor) totalsUnlessLong(ctx context.Context, s *scene, agents []metrics.AgentKey, over metrics.Range, at time.Time) (map[metrics.AgentKey]*metrics.Counts, error) {
+	if !slices.ContainsFunc(agents, func(agent metrics.AgentKey) bool {
+		long := metrics.Window(at, time.Duration(s.policies.of(agent).Windows.Long))
+		return !long.From.Equal(over.From) || !long.To.Equal(over.To)
+	}) {
+		return nil, nil
+	}
+	totals := map[metrics.AgentKey]*metrics.Counts{}
+	last, lengths := over.To.Add(-time.Minute), []time.Duration{over.To.Sub(over.From)}
+	return totals, m.reader.Summaries(ctx, agents, last, lengths, func(s *metrics.Sample) { totals[s.AgentKey] = new(s.Counts) })
+}
+
+// Agents returns all that EachAgent does, with the agents worst first.
+func (m *Monitor) Agents(ctx context.Context, q AgentQuery) ([]Agent, []SubjectFlag, error) {
+	agents := []Agent{}
+	flags, err := m.EachAgent(ctx, q, func(a *Agent) { agents = append(agents, *a) })
+	slices.SortFunc(agents, func(a, b Agent) int { return a.Rank().Compare(b.Rank()) })
+	return agents, flags, err
+}
+
+// flaggedAgents lists the agents that have each rule's flag, by service.
+type flaggedAgents map[alertKey][]string
+
+func (f flaggedAgents) add(a *Agent) {
+	for i := range a.Flags {
+		key := alertKey{serviceSubject(a.Service), a.Flags[i].Rule}
+		f[key] = append(f[key], a.AgentID)
+	}
+}
+
+func (f flaggedAgents) of(service string, rule rules.Name) []string {
+	return slices.Sorted(slices.Values(f[alertKey{serviceSubject(service), rule}]))
+}
