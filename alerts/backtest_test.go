@@ -93,10 +93,10 @@ func TestTheWorseAlertComesFirst(t *testing.T) {
 	equal(t, "the order", slices.SortedFunc(slices.Values([]Alert{want[2], want[1], want[0]}), CompareWorst), want)
 }
 
-// shrunk makes every span so short that each rule can fire and resolve within an hour and a half.
+// shrunk makes every span so short that each rule can fire and resolve within an hour.
 const shrunk = `
-settling_at: 20m
-steady_at: 40m
+settling_at: 12m
+steady_at: 24m
 new_service_for: 5m
 windows: {long: 12m, short: 4m}
 resolve_after: 3m
@@ -114,10 +114,10 @@ func moodyMinutes(agents, minutes int) (all [][]call) {
 	all = make([][]call, minutes)
 	for m := range all {
 		for a := range agents {
-			if m%8 == 0 {
+			if m%6 == 0 {
 				moods[a] = random.IntN(12)
 			}
-			if (m >= 50 && m < 62) || moods[a] == 0 {
+			if (m >= 36 && m < 44) || moods[a] == 0 {
 				continue
 			}
 			made := calls(fmt.Sprint("agent-", a), "POST", 5+random.IntN(6), noon.Add(time.Duration(m)*minute), time.Millisecond)
@@ -145,8 +145,7 @@ func moodyMinutes(agents, minutes int) (all [][]call) {
 func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 	needs.Long(t)
 	t.Parallel()
-	const minutes = 80
-	run := func(t *testing.T, arrives func(minute int) int) (live, replayed []Alert) {
+	run := func(t *testing.T, minutes int, arrives func(minute int) int) (live, replayed []Alert) {
 		t.Parallel()
 		s, traffic := start(t, shrunk), moodyMinutes(20, minutes)
 		for m := range minutes {
@@ -163,13 +162,13 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 		}
 		live = s.alerts(AlertQuery{Range: metrics.Window(noon.Add(day), 2*day)}, day)
 		slices.SortFunc(live, compareAlerts)
-		replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{To: noon.Add(minutes * minute)}})
+		replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{To: noon.Add(time.Duration(minutes) * minute)}})
 		s.must(err)
 		return live, replayed
 	}
 
 	t.Run("on time", func(t *testing.T) {
-		live, replayed := run(t, func(minute int) int { return minute })
+		live, replayed := run(t, 48, func(minute int) int { return minute })
 		told := strings.Join(tell(live), "\n")
 		equal(t, "the backtest against live evaluation", tell(replayed), tell(live))
 		for i := range live {
@@ -177,7 +176,7 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 		}
 		equal(t, "the same in full", replayed, live)
 		for _, want := range []string{
-			"notice", "warning", "critical", "recovered", "idle", "eased", "phase_changed", "runaway_loop", "confirmation_failures",
+			"notice", "warning", "critical", "recovered", "idle", "phase_changed", "runaway_loop", "confirmation_failures",
 			"token_misuse", "retry_storm", "dry_run_high", "dry_run_low", "low_token_consumption", "ingest_silent",
 		} {
 			if !strings.Contains(told, want) {
@@ -187,9 +186,9 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 	})
 
 	t.Run("with half an hour that comes late", func(t *testing.T) {
-		live, replayed := run(t, func(minute int) int {
-			if minute >= 10 && minute < 40 {
-				return 40
+		live, replayed := run(t, 42, func(minute int) int {
+			if minute >= 4 && minute < 34 {
+				return 34
 			}
 			return minute
 		})

@@ -36,7 +36,7 @@ func TestAMistakeInTheConfigurationIsNamed(t *testing.T) {
 		"overrides: [{service: a}, {service: b, bands: {steady: {high: 60}}}]":     "overrides[1]: bands.steady.high is 60; it must be from 0 to 1",
 		"overrides: [{bands: {exploration: {high: 0.2}}}]":                         "bands.exploration.low is 0.3; it must be no higher than bands.exploration.high",
 		"overrides: [{bands: {steady: {low: 0.1}}}, {bands: {steady: {high: 0}}}]": "bands.steady.low is 0.1",
-		"bands: {steady: {high: .nan}}":                                            "bands.steady.high is NaN",
+		"bands: {steady: {high: .nan}}":                                            "bands.steady.high: give a number",
 		"windows: {short: 90s}":                                                    "windows.short is 1m30s; it must be a multiple of 1m",
 		"windows: {short: 2d}":                                                     "no longer than windows.long",
 		"dry_run_basis: reads":                                                     "writes, destructive or all",

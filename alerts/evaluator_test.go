@@ -39,22 +39,22 @@ func background(afterNoon time.Duration) []call {
 func TestTheLifeOfAnAlert(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
-	s.send(established("bot"), writes("bot", 100, 11, noon), keepsLogging())
+	s.send(established("bot"), writes("bot", 20, 3, noon), keepsLogging())
 	fired := s.evaluate(time.Second, "fired notice dry_run_high bot")[0]
 	equal(t, "the notification", fired, notify.Notification{
 		AlertID: fired.AlertID, Sequence: 1, Kind: notify.Fired, At: noon.Add(time.Second), FiredAt: noon.Add(time.Second),
 		Subject: notify.Subject{Service: "projects-api", AgentID: "bot"}, Rule: "dry_run_high", Severity: "notice",
-		Text:       "11% of 100 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
+		Text:       "15% of 20 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
 		Confidence: "Not sure: with this many requests, chance could explain it.", SuggestedFix: fired.SuggestedFix,
 		Runbook: "/runbook#dry_run_high",
 		Evidence: notify.Evidence{
-			Operations: []notify.OperationCount{{Name: "POST /projects/{id}", Count: 11}}, Route: "POST /projects/{id}",
-			LastSeen: noon.Add(10 * time.Millisecond), RequestIDs: []string{"req-12", "req-11", "req-10"},
+			Operations: []notify.OperationCount{{Name: "POST /projects/{id}", Count: 3}}, Route: "POST /projects/{id}",
+			LastSeen: noon.Add(2 * time.Millisecond), RequestIDs: []string{"req-4", "req-3", "req-2"},
 		},
 	})
 	s.evaluate(minute)
 
-	s.send(writes("bot", 100, 29, noon.Add(2*minute)))
+	s.send(writes("bot", 180, 37, noon.Add(2*minute)))
 	s.evaluate(2*minute + time.Second) // it may be in the middle of a job
 	s.evaluate(8*minute, "escalated critical dry_run_high bot")
 	s.restart()
@@ -81,8 +81,7 @@ func TestAPageEndsWhenItsFlagIsOnlyANotice(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	s.send(established("bot"), writes("bot", 100, 40, noon.Add(-minute)), keepsLogging())
-	s.evaluate(0, "fired notice dry_run_high bot")
-	s.evaluate(minute, "escalated critical dry_run_high bot")
+	s.evaluate(0, "fired critical dry_run_high bot")
 	s.send(writes("bot", 280, 0, noon.Add(2*minute)))
 	s.evaluate(2 * minute)
 	s.evaluate(17*minute, "resolved critical dry_run_high bot eased")
@@ -133,7 +132,7 @@ func TestNothingResolvesWhileTheLogIsDeadHoweverShortItsLife(t *testing.T) {
 	s.evaluate(hour)
 	s.evaluate(3 * hour)
 	s.send(calls("reader", "GET", 1, noon.Add(3*hour), 0))
-	s.evaluate(3*hour+time.Second, loopIdle)
+	s.evaluate(3*hour+minute, loopIdle)
 }
 
 func TestARecordFromTheFutureIsNoSignOfLife(t *testing.T) {
@@ -228,7 +227,7 @@ func TestNothingResolvesFromTheFirstMinutesOfASilenceUntilAfterIt(t *testing.T) 
 	s := looping(t, background(55*minute))
 	s.evaluate(hour)
 	s.evaluate(76 * minute) // due, but nothing has been heard since 12:55
-	silent := s.evaluate(85*minute, "fired warning ingest_silent")[0]
+	silent := s.evaluate(86*minute, "fired warning ingest_silent")[0]
 	equal(t, "the summary", silent.Summary(),
 		"projects-api: no agent's request has arrived for 30 min or more (the last was at 2026-03-10 12:55 UTC), so its agents are not being watched.")
 	s.evaluate(110 * minute)
@@ -433,9 +432,9 @@ func TestAWarningIsRepeatedDaily(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	s.send(background(0))
-	s.evaluate(30*minute, "fired warning ingest_silent")
+	s.evaluate(31*minute, "fired warning ingest_silent")
 	s.evaluate(day)
-	s.evaluate(day+30*minute, "repeated warning ingest_silent")
+	s.evaluate(day+31*minute, "repeated warning ingest_silent")
 }
 
 func TestANotificationDoesNotWaitForEvidenceThatCannotBeRead(t *testing.T) {

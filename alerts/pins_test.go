@@ -97,7 +97,7 @@ func TestAPinChangesNoEarlierMinuteOfABacktest(t *testing.T) {
 	s.send(established("other"), spread("bot", 100, 5, noon), keepsLogging())
 	_, err := s.PinExisting(t.Context(), Author{"ops", noon.Add(hour)}, Pin{Phase: rules.Steady}, "")
 	s.must(err)
-	replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Window(noon.Add(2*hour), day)})
+	replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Window(noon.Add(90*minute), day)})
 	s.must(err)
 	equal(t, "the alerts", tell(replayed), []string{"critical dry_run_low bot at -17h0m0s, phase_changed at 1h15m0s"})
 }
