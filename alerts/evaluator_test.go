@@ -130,9 +130,9 @@ func TestAnAcknowledgedAlertIsNotRepeatedUntilItGetsWorse(t *testing.T) {
 func TestNothingResolvesWhileTheLogIsDeadHoweverShortItsLife(t *testing.T) {
 	s := looping(t, calls("reader", "GET", 3, noon.Add(-hour), 30*minute))
 	s.evaluate(hour)
-	s.evaluate(3 * hour)
-	s.send(calls("reader", "GET", 1, noon.Add(3*hour), 0))
-	s.evaluate(3*hour+minute, loopIdle)
+	s.evaluate(85 * minute)
+	s.send(calls("reader", "GET", 1, noon.Add(86*minute), 0))
+	s.evaluate(86*minute, loopIdle)
 }
 
 func TestARecordFromTheFutureIsNoSignOfLife(t *testing.T) {

@@ -53,8 +53,12 @@ func (a *actor) playJob(n int, job Job, minute time.Time) {
 	switch job.Previews {
 	case SampleFirst:
 		var h Habits
-		planned = int(math.Round(float64(size) * a.habitsAt(start, &h)))
-		size -= planned
+		share := a.habitsAt(start, &h)
+		if planned = int(math.Round(float64(size) * share)); job.Deletes { // what is there to remove does not depend on it
+			planned = int(math.Round(float64(size) * share / (1 - share)))
+		} else {
+			size -= planned
+		}
 	case PlanThenApply:
 		planned = size
 	}

@@ -112,7 +112,7 @@ func (o *Observation) weigh(c claim) evidence {
 		return none
 	}
 
-	best, settings, day := none, &o.Policy.Windows, c.shapeOf(o.Long.since(c.since))
+	best, settings, day := none, &o.Policy.Windows, shape{}
 	for _, w := range o.windowsFor(c) {
 		share, needed := w.share(c.ratio), settings.criticalScore(w.length())
 		if c.deliberate && w.from <= minuteOf(o.FirstWrite) { // a whole life is one window, however short
@@ -121,6 +121,9 @@ func (o *Observation) weigh(c claim) evidence {
 		score := c.score(share)
 		if !c.enough(w) || score-needed < max(best.margin, -settings.WarningMargin) {
 			continue // a design effect could only lower it
+		}
+		if day == (shape{}) {
+			day = c.shapeOf(o.Long.since(c.since))
 		}
 		effect := o.designEffect(c, w, day)
 		if margin := score/math.Sqrt(effect) - needed; margin > best.margin {
@@ -183,7 +186,8 @@ func (o *Observation) designEffect(c claim, w Window, day shape) float64 {
 		alikeness = max(alikeness, own.alikeness, own.withinSteps)
 	}
 	before := o.History.hoursBefore(w.from, habitsLength).since(min(c.since, w.from-minutesIn(o.Long.length())))
-	effect := max(1+alikeness*(own.burst-1), c.habit(before))
+	habit := o.History.habits.of(habitQuery{c.ratio.Part, before.from, before.to}, func() float64 { return c.habit(before) })
+	effect := max(1+alikeness*(own.burst-1), habit)
 	if unfinished := own.step / minuteDecisions; c.deliberate && inMinutes && unfinished > effect {
 		if all := w.steps() == o.Long.steps(); !all || o.stillWorking() {
 			return unfinished
@@ -202,12 +206,15 @@ type shape struct {
 
 func (c claim) shapeOf(w Window) shape {
 	var switches, unlikePairs, stepSquares, burstSquares, burst, previous float64
-	burstEnd := minute(math.MaxInt32)
+	burstEnd, steps, stepsWithPart := minute(math.MaxInt32), 0, 0
 	for i := w.steps() - 1; i >= 0; i-- {
 		step := w.step(i)
 		f := step.share(c.ratio)
 		if f.Whole == 0 {
 			continue
+		}
+		if steps++; f.Part > 0 {
+			stepsWithPart++
 		}
 		n := float64(f.Whole)
 		p := min(1, float64(f.Part)/n)
@@ -242,10 +249,15 @@ func (c claim) shapeOf(w Window) shape {
 	case !c.deliberate:
 	case c.side == above:
 		s.alikeness = max(s.alikeness, min(1, (p-0.6)/0.15))
-	case p == 0:
+	case p == 0, stepsWithPart == 1 && all.Part > 1 && steps > 1: // the few are a run of their own
 		s.alikeness = 1
 	}
 	return s
+}
+
+type habitQuery struct {
+	part     metrics.Count
+	from, to minute
 }
 
 // habit returns how many times more the share varied between hours than chance allows, or 1.

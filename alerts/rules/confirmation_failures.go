@@ -87,7 +87,11 @@ func (r *confirmationFailures) check(o *Observation) Result {
 		return Result{Idle: all.Whole == 0}
 	}
 	c := claim{bound: bound{above, r.MaxShare}, ratio: ownFailures, since: anyTime}
-	c.enough = func(w Window) bool { return w.Of(metrics.AgentFailures) >= r.CriticalFailures }
+	// The few stragglers of a large job come after it has ended, when a short window holds nothing else.
+	stragglers := !c.crossed(o.Medium.share(ownFailures))
+	c.enough = func(w Window) bool {
+		return w.Of(metrics.AgentFailures) >= r.CriticalFailures && (!stragglers || w.length() > o.Medium.length())
+	}
 	e := o.weigh(c)
 	if e.severity == 0 {
 		e = r.blatant(o, e)

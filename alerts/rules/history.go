@@ -22,8 +22,10 @@ type History struct {
 	unattributed *History
 
 	// What the rules would otherwise work out again every minute.
-	outages memo[*serviceErrors, []minute]
-	peaks   memo[peakQuery, peak]
+	outages     memo[*serviceErrors, []minute]
+	peaks       memo[hoursQuery, peak]
+	proportions memo[hoursQuery, float64]
+	habits      memo[habitQuery, float64]
 }
 
 // A memo remembers the answers to a few questions. It is safe for concurrent use.
@@ -69,7 +71,7 @@ func (h *History) Blank() *History {
 // Add takes in a minute, an hour from before the first minute, or a step of a summary.
 // Counts, each part and unattributed writes may come apart, but each in time order.
 func (h *History) Add(sample *metrics.Sample) {
-	h.outages.known, h.peaks.known = nil, nil
+	h.forget()
 	start := minuteOf(sample.Start)
 	addTo := func(s *series, start minute) {
 		if sample.Counts[metrics.Requests] > 0 {
@@ -103,11 +105,15 @@ func (h *History) Rewind(hour time.Time) {
 	from := minuteOf(hour)
 	h.minutes.cut(from)
 	h.hours.cut(from)
-	h.outages.known, h.peaks.known = nil, nil
+	h.forget()
 	h.failures = slices.DeleteFunc(h.failures, func(f failureMinute) bool { return f.start >= from })
 	if h.unattributed != nil {
 		h.unattributed.Rewind(hour)
 	}
+}
+
+func (h *History) forget() {
+	h.outages.known, h.peaks.known, h.proportions.known, h.habits.known = nil, nil, nil, nil
 }
 
 // Full reports whether it is more than a summary.

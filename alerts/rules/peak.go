@@ -15,7 +15,7 @@ type peak struct {
 	straddles bool
 }
 
-type peakQuery struct {
+type hoursQuery struct {
 	operation string
 	from, to  minute
 }
@@ -23,7 +23,7 @@ type peakQuery struct {
 // busiest returns the peak of what was destroyed in the hours before some minute, by one operation or by all.
 func (h *History) busiest(operation string, end minute, length time.Duration) peak {
 	hours := h.hoursBefore(end, length)
-	return h.peaks.of(peakQuery{operation, hours.from, hours.to}, func() peak {
+	return h.peaks.of(hoursQuery{operation, hours.from, hours.to}, func() peak {
 		return busiestOf(hours, func(w Window) uint64 { return destroyed(w, operation) })
 	})
 }

@@ -150,13 +150,13 @@ func (r *runawayLoop) judge(o *Observation, baselineEnd minute, operation string
 // merelyBusy reports whether the agent's other writes account for its destructive ones: over the
 // whole window, and in the last minutes that hold enough of them, so that a quick loop cannot hide in a busy hour.
 func (r *runawayLoop) merelyBusy(o *Observation, baseline Window, operation string) bool {
-	const enoughToLearn, slack = 100, 1.5
+	const slack = 1.5
 	perOther := slack * r.LoopShare / (1 - r.LoopShare) // the most that is ever allowed
-	for _, before := range [...]Window{baseline, o.History.minutes.between(o.Long.from, o.Short.from)} {
-		if others := otherWrites(before); others >= enoughToLearn {
-			perOther = min(perOther, r.Factor*float64(destroyed(before, operation)+3)/float64(others))
-			break
-		}
+	if otherWrites(baseline) < enoughToLearn || o.FirstRequest.After(baseline.to.time().Add(-day)) {
+		baseline = o.History.hoursBefore(o.Short.from, baseline.length()) // it has yet to show a whole day
+	}
+	if otherWrites(baseline) >= enoughToLearn {
+		perOther = min(perOther, r.Factor*o.History.usualProportion(baseline, operation))
 	}
 	explained := func(w Window) bool {
 		expected := perOther * float64(otherWrites(w))
@@ -168,6 +168,23 @@ func (r *runawayLoop) merelyBusy(o *Observation, baseline Window, operation stri
 	})
 	last := o.Short.since(o.Short.to - minute(minutes))
 	return explained(o.Short) && explained(last)
+}
+
+// enoughToLearn is how many other writes show a subject's usual proportion of destructive ones.
+const enoughToLearn = 100
+
+// usualProportion returns how much was destroyed for each other write: over all the hours, or in the mean
+// of those with a few such writes if that is more, so that one large job does not speak for the rest of the day.
+func (h *History) usualProportion(hours Window, operation string) float64 {
+	return h.proportions.of(hoursQuery{operation, hours.from, hours.to}, func() float64 {
+		var sum, n float64
+		for i := range hours.steps() {
+			if hour := hours.step(i); otherWrites(hour) >= enoughToLearn/5 {
+				sum, n = sum+float64(destroyed(hour, operation))/float64(otherWrites(hour)), n+1
+			}
+		}
+		return max(float64(destroyed(hours, operation)+3)/float64(otherWrites(hours)), sum/max(1, n))
+	})
 }
 
 // damage goes back window by window for as long as the loop ran.
