@@ -37,10 +37,24 @@ func (s *Server) ProduceReports(ctx context.Context) error {
 	defer end()
 	reporter, config := s.reporter()
 	return reporter.Produce(ctx, config, s.started, s.options.Now(), func(stored reports.Stored) error {
-		file := stored.File(reports.HTML)
-		return s.outbox.Announce(ctx, notify.Announcement{
-			ID: "weekly/" + stored.Name, Title: "Weekly agent report, " + stored.Name,
-			Text: stored.Summary + " SHA-256: " + file.SHA256, Link: file.URL,
-		})
+		return s.announceReport(ctx, stored)
 	})
+}
+
+func (s *Server) announceReport(ctx context.Context, stored reports.Stored) error {
+	file := stored.File(reports.HTML)
+	a := notify.Announcement{
+		ID: "weekly/" + stored.Name, Title: "Weekly agent report, " + stored.Name,
+		Text: stored.Summary + " SHA-256: " + file.SHA256, Link: file.URL,
+	}
+	for _, format := range []reports.Format{reports.HTML, reports.CSV} {
+		text, err := reports.Archive{DB: s.readDB}.Read(ctx, stored.Name, format)
+		if err != nil {
+			return err
+		}
+		a.Attachments = append(a.Attachments, notify.Attachment{
+			Name: "agentvitals-" + stored.Name + "." + string(format), MediaType: format.MediaType(), Text: string(text),
+		})
+	}
+	return s.outbox.Announce(ctx, a)
 }

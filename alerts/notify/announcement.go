@@ -8,8 +8,17 @@ type Announcement struct {
 	Title string
 	Text  string // a few plain sentences or lines
 	Link  string // a URL, or a path under the public URL
+	// Attachments go to the receivers that can carry files.
+	Attachments []Attachment
 
 	kind string // "announcement" or "digest"
+}
+
+// Attachment is a file of UTF-8 text.
+type Attachment struct {
+	Name      string `json:"name"`
+	MediaType string `json:"media_type"`
+	Text      string `json:"text"`
 }
 
 // Announce queues an announcement for the receivers that take reports, unless

@@ -34,6 +34,11 @@ type Receiver struct {
 	Secret     secret.Secret `yaml:"secret"`      // webhook: the signing secrets, separated by spaces
 	Token      secret.Secret `yaml:"token"`       // webhook and alertmanager: a bearer token
 	RoutingKey secret.Secret `yaml:"routing_key"` // pagerduty
+	Password   secret.Secret `yaml:"password"`    // email: of the user in the URL
+	CA         secret.Secret `yaml:"ca"`          // email: the authorities to trust, in PEM
+
+	From string   `yaml:"from"` // email
+	To   []string `yaml:"to"`   // email
 
 	Service     string   `yaml:"service"`  // a pattern
 	AgentID     string   `yaml:"agent_id"` // a pattern
@@ -157,7 +162,10 @@ type keyedSecret struct {
 }
 
 func (r Receiver) secrets() []keyedSecret {
-	return []keyedSecret{{"url", r.URL}, {"secret", r.Secret}, {"token", r.Token}, {"routing_key", r.RoutingKey}}
+	return []keyedSecret{
+		{"url", r.URL}, {"secret", r.Secret}, {"token", r.Token}, {"routing_key", r.RoutingKey},
+		{"password", r.Password}, {"ca", r.CA},
+	}
 }
 
 // wants reports whether a notification is within the receiver's patterns and severity.

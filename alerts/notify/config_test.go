@@ -18,6 +18,7 @@ func load(text string) (Config, error) {
 
 func TestAMistakeIsNamedWithoutQuotingASecret(t *testing.T) {
 	const hook = "name: ops, url: 'https://hooks.example/PRIVATE'"
+	const mail = "name: ops, type: email, from: a@b.example, to: [c@b.example]"
 	for receivers, want := range map[string]string{
 		"{url: PRIVATE}":                                      "receivers[0]: give it a name",
 		"{" + hook + "}, {" + hook + "}":                      `two receivers are named "ops"`,
@@ -26,7 +27,13 @@ func TestAMistakeIsNamedWithoutQuotingASecret(t *testing.T) {
 		"{name: ops, url: 'https://PRIVATE:%zz@x'}":           "not an address such as",
 		"{name: ops, url: 'https://hooks.slack.com/PRIVATE'}": "type: slack",
 		"{name: ops, url: {env: PRIVATE}}":                    "url: the environment variable that it names is not set",
-		"{" + hook + ", type: email}":                         `type "email" is not`,
+		"{" + hook + ", type: pigeon}":                        `type "pigeon" is not`,
+		"{" + hook + ", to: [a@b.example]}":                   "from and to need type: email",
+		"{" + mail + ", url: 'https://PRIVATE'}":              "the schemes are smtp",
+		"{" + mail + ", url: 'smtp://PRIVATE@x'}":             "give both a user",
+		"{" + mail + ", url: 'smtp+insecure://a:PRIVATE@x'}":  "in clear",
+		"{" + mail + ", url: 'smtp://x', ca: PRIVATE.pem}":    "write ca: {file: PATH}",
+		"{name: ops, type: email, from: a@b.example}":         "give its recipients",
 		"{" + hook + ", secret: PRIVATE!}":                    "its secret is not whsec_ followed by base64",
 		"{" + hook + `, token: "PRIVATE\nx"}`:                 "its token must be one line",
 		"{" + hook + ", type: slack, secret: PRIVATE}":        "type slack takes no secret",

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/dchest/siphash"
 )
@@ -9,7 +10,7 @@ import (
 // destination is a configured receiver, with its defaults filled in.
 type destination struct {
 	Receiver
-	// hash stands for its URL and routing key in the database.
+	// hash stands for its URL, routing key and recipients in the database.
 	hash uint64
 }
 
@@ -30,6 +31,7 @@ func newDestinations(receivers []Receiver, key [16]byte) destinations {
 		r = r.withDefaults()
 		hash := siphash.New(key[:])
 		fmt.Fprintf(hash, "%q %q", r.URL.Reveal(), r.RoutingKey.Reveal())
+		fmt.Fprint(hash, strings.Join(r.To, ","))
 		all = append(all, destination{r, hash.Sum64()})
 	}
 	return all

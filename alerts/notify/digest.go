@@ -91,7 +91,7 @@ func listNotices(notices []Notice, limit int) string {
 	var text strings.Builder
 	for len(notices) > 0 && text.Len()+2*digestLineBytes < limit {
 		n := notices[0]
-		line := strings.Join(strings.Fields(fmt.Sprintf("%s (%s): %s", n.Rule, n.state(), n.Summary)), " ")
+		line := oneLine(fmt.Sprintf("%s (%s): %s", n.Rule, n.state(), n.Summary))
 		text.WriteString(shorten(line, digestLineBytes) + "\n")
 		notices = notices[1:]
 	}

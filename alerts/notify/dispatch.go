@@ -143,6 +143,9 @@ func (q *queue) send(ctx context.Context, to Receiver, m *message) outcome {
 	} else if result.problem == "" && l.problem != "" {
 		q.Log.Info("a receiver takes messages again", "receiver", to.Name)
 	}
+	if result.shortfall != "" {
+		q.Log.Warn("a message did not reach every recipient", "receiver", to.Name, "error", result.shortfall)
+	}
 	l.pace(result, time.Duration(to.traits().spacing.Seconds()*float64(q.Second)), time.Now())
 	return result
 }

@@ -127,6 +127,19 @@ func (n item) annotations() labels {
 	return all.compact()
 }
 
+type detail struct{ label, value string }
+
+// details are what a message for people says besides the summary and the fix.
+func (n item) details() []detail {
+	annotations := n.annotations()
+	return slices.DeleteFunc([]detail{
+		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Confidence", n.Confidence},
+		{"Operations", annotations["operations"]},
+		{"Route", annotations["route"]}, {"Error", annotations["error_code"]},
+		{"Last seen", annotations["last_seen"]}, {"Requests", annotations["request_ids"]},
+	}, func(d detail) bool { return d.value == "" })
+}
+
 // listOperations writes such as "deleteProject (1,200) and deleteSession (3)".
 func listOperations(operations []OperationCount) string {
 	names := make([]string, len(operations))

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -79,7 +80,7 @@ func (m *message) carry(n Notification) {
 func (m message) after(o outcome, at time.Time) *message {
 	m.Version++
 	m.Attempts++
-	m.AttemptedAt, m.HTTPStatus, m.Error = &at, uint16(o.httpStatus), o.problem
+	m.AttemptedAt, m.HTTPStatus, m.Error = &at, uint16(o.httpStatus), cmp.Or(o.problem, o.shortfall)
 	m.NotBefore, m.MaybeReceived = nil, m.MaybeReceived || o.maybeReceived
 	switch {
 	case o.problem == "":

@@ -29,6 +29,7 @@ type outcome struct {
 	httpStatus int    // 0 without a reply
 	problem    string // empty on success; it quotes no part of the URL
 	refused    bool   // the message itself was refused, so sending it again at once is no use
+	shortfall  string // on success: who of several recipients will never have it
 	// maybeReceived means that the receiver may have acted on some of it, in spite of the problem.
 	maybeReceived bool
 	retryAfter    time.Duration
@@ -49,6 +50,8 @@ func validatePost(r Receiver) error {
 	address, err := url.Parse(r.URL.Reveal())
 	isAddress := err == nil && address.Hostname() != "" && (address.Scheme == "http" || address.Scheme == "https")
 	switch {
+	case r.From != "" || len(r.To) > 0:
+		return errors.New("from and to need type: email")
 	case !isAddress && r.URL.Err() == nil:
 		return errors.New("its url is missing, or is not an address such as https://example.com/hook")
 	case strings.ContainsFunc(r.Token.Reveal(), unicode.IsControl):

@@ -14,6 +14,7 @@ var protocols = map[string]protocol{
 	"slack":        slack{},
 	"pagerduty":    pagerDuty{},
 	"alertmanager": alertmanager{},
+	"email":        email{},
 }
 
 const defaultType = "webhook"

@@ -48,8 +48,8 @@ func (o *Outbox) test(ctx context.Context, p planner, caller string) TestResult 
 	for _, m := range p.plan(notifications) {
 		answer := p.to.protocol().send(ctx, o.stored.client, p.to.Receiver, m)
 		o.meters.attempted(p.to.Name, answer)
-		if result.HTTPStatus = answer.httpStatus; answer.problem != "" {
-			result.Status, result.Error = Failed, answer.problem
+		if result.HTTPStatus = answer.httpStatus; answer.problem+answer.shortfall != "" {
+			result.Status, result.Error = Failed, answer.problem+answer.shortfall
 			break
 		}
 	}

@@ -131,17 +131,9 @@ func (b *slackBody) name(group []item) {
 }
 
 func slackDetails(n item) string {
-	annotations := n.annotations()
 	var details []string
-	for _, field := range [][2]string{
-		{"Owner", n.owner}, {"Vendor", n.vendor}, {"Confidence", n.Confidence},
-		{"Operations", annotations["operations"]},
-		{"Route", annotations["route"]}, {"Error", annotations["error_code"]},
-		{"Last seen", annotations["last_seen"]}, {"Requests", annotations["request_ids"]},
-	} {
-		if field[1] != "" {
-			details = append(details, fmt.Sprintf("%s: %s", field[0], field[1]))
-		}
+	for _, d := range n.details() {
+		details = append(details, d.label+": "+d.value)
 	}
 	return strings.Join(details, " · ")
 }
