@@ -33,7 +33,11 @@ func (q AgentQuery) JudgedAt() time.Time {
 // query is for one agent, it returns the flags about principals and whole services, worst first.
 func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent)) ([]SubjectFlag, error) {
 	at := q.JudgedAt()
-	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), metrics.Range{})
+	var asItWas metrics.Range // a past time has the pins of then
+	if q.Now.Sub(at) >= time.Minute {
+		asItWas = metrics.Range{From: at, To: at}
+	}
+	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), asItWas)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +101,7 @@ func (m *Monitor) totalsUnlessLong(ctx context.Context, s *scene, agents []metri
 	}) {
 		return nil, nil
 	}
-	totals := map[metrics.AgentKey]*metrics.Counts{}
-	last, lengths := over.To.Add(-time.Minute), []time.Duration{over.To.Sub(over.From)}
-	return totals, m.reader.Summaries(ctx, agents, last, lengths, func(s *metrics.Sample) { totals[s.AgentKey] = new(s.Counts) })
+	return m.reader.TotalsOf(ctx, agents, over)
 }
 
 // Agents returns all that EachAgent does, with the agents worst first.

@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -61,7 +60,10 @@ func (c Config) Validate() error {
 	}
 	for i, override := range c.Overrides {
 		policy, err := c.overridden(func(s Scope) bool { return s.covers(override.Scope) })
-		if err := cmp.Or(err, policy.Validate()); err != nil {
+		if err != nil {
+			return err // which names its place
+		}
+		if err := policy.Validate(); err != nil {
 			return fmt.Errorf("overrides[%d]: %w", i, err)
 		}
 	}

@@ -37,6 +37,14 @@ func (r *Reader) Totals(ctx context.Context, f Filter, over Range) (map[AgentKey
 	return totals, nil
 }
 
+// TotalsOf is Totals for some agents.
+func (r *Reader) TotalsOf(ctx context.Context, agents []AgentKey, over Range) (map[AgentKey]*Counts, error) {
+	totals := map[AgentKey]*Counts{}
+	return totals, eachMarked(ctx, r, agents, "totals_of", nil, over.Args(), func(p *Point) {
+		totals[p.AgentKey] = new(p.Counts)
+	})
+}
+
 // ServiceTotals returns the counts of each service over all its agents. An empty service means all.
 func (r *Reader) ServiceTotals(ctx context.Context, service string, over Range) (map[string]*Counts, error) {
 	return r.serviceTotals(ctx, Filter{Service: service}, over)
@@ -73,18 +81,6 @@ func (r *Reader) Sum(ctx context.Context, f Filter, over Range) (sum Numbers, er
 		sum.NotVisible &= visibility.Numbers(service, over.To, counts).NotVisible
 	}
 	return sum, err
-}
-
-// SumByService adds up totals that cover whole services, which spares a query.
-func SumByService(totals map[AgentKey]*Counts) map[string]*Counts {
-	services := map[string]*Counts{}
-	for agent, counts := range totals {
-		if services[agent.Service] == nil {
-			services[agent.Service] = &Counts{}
-		}
-		services[agent.Service].Add(counts)
-	}
-	return services
 }
 
 // Point is one agent's counts over one step of a series.

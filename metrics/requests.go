@@ -143,6 +143,11 @@ type requestSearch struct {
 	limit int
 }
 
+// ByPrincipal reports whether the counts say which minutes hold the principal's requests.
+func (s requestSearch) ByPrincipal() bool {
+	return s.Principal != "" && catalogue[s.Only.Count].by&ByPrincipal != 0
+}
+
 func (s requestSearch) args(over Range) []any {
 	return over.Args(s.Args(clickhouse.Named("limit", s.limit), clickhouse.Named("principal", s.Principal),
 		clickhouse.Named("before_time", s.after.Time), clickhouse.Named("before_identity", s.after.Identity))...)

@@ -15,7 +15,7 @@ import (
 
 func (s Span) args(more ...any) []any {
 	return append(more, clickhouse.Named("hours_from", s.HoursFrom), clickhouse.Named("minutes_from", s.MinutesFrom),
-		clickhouse.Named("to", s.To))
+		clickhouse.Named("to", s.To.Add(time.Second-1).Truncate(time.Second))) // a DateTime has no fraction
 }
 
 // spanQuery is what the templates in sql/samples.sql take.

@@ -2,7 +2,7 @@
 WITH matching AS
 (
     SELECT service, agent_id, start,
-        {{if .Principal}}principals.{{.Only}}[indexOf(principals.name, {principal:String})]{{else}}{{.Only}}{{end}} AS matching
+        {{if .ByPrincipal}}principals.{{.Only}}[indexOf(principals.name, {principal:String})]{{else}}{{.Only}}{{end}} AS matching
     FROM counts_1m FINAL
     WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND matching > 0 AND {{filter}}
 )
