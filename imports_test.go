@@ -21,7 +21,7 @@ var layers = [][]string{
 	{"alerts"},
 	{"brake", "reports", "dashboards"},
 	{"server/access", "server/monitoring", "server/degraded"},
-	{"server/config", "server/endpoint"},
+	{"server/config", "server/endpoint", "server/runbook"},
 	{"server/api", "server/web"},
 	{"server"},
 	{"simulate"},

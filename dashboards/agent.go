@@ -27,8 +27,8 @@ func agent() layout {
 				title: "In this range", width: 16, query: rows(sql("agent_numbers", nil)), show: stats(), columns: threeNumbers(its),
 				description: "Dry runs over writes (or what dry_run_basis chooses), tokens consumed over tokens issued, retries over requests, " +
 					"and failed confirmations over all. A dash is a share of nothing.",
-			}, totals("Traffic", 8, "Writes include dry runs. Destructive writes are real ones only.",
-				its.count(metrics.Requests), its.count(metrics.Writes), its.count(metrics.DestructiveWrites))),
+			}, totals("Traffic", 8, "Writes include dry runs. Destructive writes count if they were real and were not refused.",
+				its.count(metrics.Requests), its.count(metrics.Writes), its.count(metrics.DestructiveApplied))),
 			rowOf(9, dryRuns()),
 			rowOf(4,
 				totals("Tokens, from issued to consumed", 10, "Step 1 issues a token and step 2 presents it. Misused ones succeeded though foreign or spent.",
@@ -47,18 +47,18 @@ func agent() layout {
 				its.count(metrics.EarlyRetries), its.count(metrics.DuplicateWrites))),
 			rowOf(8,
 				overTime("Retries by kind", stackedBars(), "Protected retries repeat an idempotency key or were replayed. "+
-					"Declared ones carry the client's count. Inferred ones repeat an operation that had just failed.",
+					"Declared ones carry the client's count. Inferred ones repeat a call that had just failed.",
 					charted(metrics.ProtectedRetries).in("blue"), charted(metrics.DeclaredRetries).in("purple"),
 					charted(metrics.InferredRetries).in("orange")),
 				overTime("Requests and errors", bars(), "Errors, in front of all requests. 4xx includes 429.",
 					charted(metrics.Requests).in("light-blue"), charted(metrics.ClientErrors).in("yellow"),
 					charted(metrics.RateLimited).in("orange"), charted(metrics.ServerErrors).in("red"))),
 			rowOf(9, panel{
-				title: "Top routes", width: 12, query: rows(sql("agent_routes", nil)), show: table(),
-				description: "The 20 routes that it called most. Requests are kept for less long than counts, 37 days by default.",
+				title: "Top operations", width: 12, query: rows(sql("agent_operations", nil)), show: table(),
+				description: "The 20 operations that it asked for most. Requests are kept for less long than counts, 37 days by default.",
 				columns: []column{
-					text("method", "Method"), text("route", "Route").wide(260), count("requests", "Requests"),
-					count("dry_runs", "Dry runs"), count("failed", "Failed"), millis("p95_ms", "95% within"),
+					text("operation", "Operation").wide(300), count("requests", "Requests"),
+					count("writes", "Writes"), count("failed", "Failed"), millis("p95_ms", "95% within"),
 				},
 			}, panel{
 				title: "Top errors", width: 12, query: rows(sql("agent_errors", nil)), show: table(),
@@ -74,7 +74,8 @@ func agent() layout {
 				description: `The newest 100 in the range, of those in the count that "Requests counted as" chooses.`,
 				empty:       "No such request is stored for this range",
 				columns: []column{
-					moment("time", "Time"), text("method", "Method"), text("path", "Path").wide(300), text("http_status", "Status"),
+					moment("time", "Time"), text("operation", "Operation").wide(220), text("target", "Target").wide(260),
+					text("http_status", "Status"),
 					text("error_code", "Error code"), text("classes", "Counted as").wide(360), millis("took_ms", "Took"),
 					text("principal", "Principal"), text("request_id", "Request id"), text("trace_id", "Trace id"),
 				},

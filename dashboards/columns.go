@@ -72,8 +72,8 @@ func number(name, title string) column {
 // status shows a status or a severity as a word in its colour.
 func status(name, title string) column {
 	return text(name, title).with("mappings", words(
-		word{"critical", "critical", "red"}, word{"warning", "warning", "orange"}, word{"healthy", "healthy", "green"},
-		word{"too_little_data", "too little data", "text"}, word{"not_evaluated", "not evaluated yet", "text"}))
+		word{"critical", "critical", "red"}, word{"warning", "warning", "orange"}, word{"notice", "notice", "blue"},
+		word{"healthy", "healthy", "green"}, word{"too_little_data", "too little data", "text"}, word{"not_evaluated", "not evaluated yet", "text"}))
 }
 
 // coloured makes a table's cells take the colour of their value.

@@ -2,6 +2,7 @@ package dashboards
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -16,7 +17,8 @@ func fleet() layout {
 				description: "The agents that made a request in the range, by their status at the last evaluation.",
 				columns: []column{
 					count("critical", "Critical").from(1, "red"), count("warning", "Warning").from(1, "orange"),
-					count("too_little_data", "Too little data"), count("healthy", "Healthy").from(1, "green"),
+					count("notice", "Notice").from(1, "blue"), count("too_little_data", "Too little data"),
+					count("healthy", "Healthy").from(1, "green"),
 				},
 			}, freshness()),
 			rowOf(8, openAlerts()),
@@ -92,11 +94,11 @@ func freshness() panel {
 func openAlerts() panel {
 	return panel{
 		title: "Open alerts", width: 24, query: rows(sql("open_alerts", nil)), show: table(),
-		description: "The alerts that are open now, whatever the range, each at its worst. One with no agent is about the whole service. " +
-			"Evidence leads to the requests behind it.",
+		description: "The alerts that are open now, whatever the range, each at its worst. One with no agent is about a principal " +
+			"or the whole service. Evidence leads to the requests behind it.",
 		empty: "No open alerts as of the last evaluation",
 		columns: slices.Concat([]column{status("severity", "Severity").coloured(), text("rule", "Rule").wide(170)}, agentColumns(), []column{
-			text("summary", "Summary").wide(500), key("only", "Evidence").wide(170).to(thisRow().evidence()),
+			key("principal", "Principal"), text("summary", "Summary").wide(500), key("only", "Evidence").wide(170).to(thisRow().evidence()),
 			moment("fired_at", "Since"), text("silence", "Silence"), text("suggested_fix", "What to do").wide(300),
 			key("evidence_from", "Evidence from"), key("evidence_to", "Evidence to"),
 		}),
@@ -111,11 +113,11 @@ func gaps() panel {
 	var all []advice
 	for _, field := range metrics.AllFields.Each() {
 		log, hides := field.Advice()
-		all = append(all, advice{field, log, hides})
+		all = append(all, advice{field, strings.ReplaceAll(log, "'", "''"), strings.ReplaceAll(hides, "'", "''")})
 	}
 	return panel{
 		title: "Not visible", width: 24, query: rows(sql("gaps", all)), show: table(),
-		description: "The fields that a service's log never held in the range. The numbers that need them are unknown, and no rule fires on them.",
+		description: "The fields that a service's log had never held by the range's end. The numbers that need them are unknown, and no rule fires on them.",
 		empty:       "No service with requests in this range lacks a field",
 		columns:     []column{text("service", "Service"), text("field", "Field"), text("hides", "Unknown without it"), text("what_to_log", "What to log")},
 	}

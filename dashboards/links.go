@@ -38,6 +38,7 @@ func (s subject) requests(only metrics.Count) link {
 // evidence leads from an open alert to the requests that its summary counts, whatever the dashboard's range.
 func (s subject) evidence() link {
 	return page("The requests behind this alert", "/requests"+s.query()+"&only=${__data.fields.only:percentencode}"+
+		"&principal=${__data.fields.principal:percentencode}"+
 		"&from=${__data.fields.evidence_from:percentencode}&to=${__data.fields.evidence_to:percentencode}")
 }
 

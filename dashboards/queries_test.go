@@ -19,6 +19,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/dashboards"
 	"github.com/agentvitals/agentvitals/dashboards/dashboardtest"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
@@ -61,6 +62,7 @@ type stage struct {
 }
 
 func TestQueries(t *testing.T) {
+	needs.Long(t)
 	db, g := database(t)
 	t.Run("before any request", func(t *testing.T) {
 		for _, q := range queries(t, of("projects-api", "cleanup-bot")) {
@@ -124,7 +126,7 @@ func TestPanelsShowTheLastSecondOfTheirRange(t *testing.T) {
 		return found
 	}
 	want := rows(noon.Add(time.Minute))
-	if diff := cmp.Diff(want, rows(noon)); diff != "" || want["agent/Top routes"] != 1 {
+	if diff := cmp.Diff(want, rows(noon)); diff != "" || want["agent/Top operations"] != 1 {
 		t.Errorf("of %v:\n%s", want, diff)
 	}
 }
@@ -182,7 +184,7 @@ func threeNumbers(a alerts.Agent) map[string]any {
 		"token_consumption": plain(reflect.ValueOf(a.TokenConsumption)),
 		"retry_share":       plain(reflect.ValueOf(a.RetryShare)),
 	}
-	if a.NotVisible.Has(metrics.FieldTokenIssued) || a.NotVisible.Has(metrics.FieldConfirmationToken) {
+	if !metrics.TokenConsumption.Visible(a.NotVisible) {
 		numbers["token_consumption"] = notVisible
 	}
 	return numbers
@@ -205,7 +207,7 @@ func (s stage) fleetAgreesWithAPI(t *testing.T) {
 		if len(f.rows) != len(agents) || len(agents) < 5 {
 			t.Fatalf("the panel has %d agents and the API %d", len(f.rows), len(agents))
 		}
-		statuses := map[string]any{"critical": 0.0, "warning": 0.0, "too_little_data": 0.0, "healthy": 0.0}
+		statuses := map[string]any{"critical": 0.0, "warning": 0.0, "notice": 0.0, "too_little_data": 0.0, "healthy": 0.0}
 		for i, a := range agents {
 			wantCells(t, a.AgentID, f.rows[i], threeNumbers(a))
 			phase := string(a.Phase) + map[bool]string{true: " (pinned)"}[a.Pinned]

@@ -22,10 +22,10 @@ func security() layout {
 				its.count(metrics.TokensMisused).from(1, "red").coloured(), its.count(metrics.TokensUnverified),
 				its.count(metrics.FailedForeign), its.count(metrics.FailedReused))),
 			rowOf(9, panel{
-				title: "Destructive writes", width: 12, query: series(sql("service_counts", metrics.DestructiveWrites)), show: stackedBars().DisplayName(serviceLabel),
-				description: "Real DELETEs, and real writes on routes that the configuration marks destructive, in each step.",
-			}, topAgents("Destructive writes by agent", 12, 1, "Beside them, how many such writes it tried as dry runs.",
-				its.count(metrics.DestructiveWrites), its.count(metrics.DestructiveDryRuns), its.count(metrics.Writes))),
+				title: "Destructive writes applied", width: 12, query: series(sql("service_counts", metrics.DestructiveApplied)), show: stackedBars().DisplayName(serviceLabel),
+				description: "Real writes that deleted or destroyed something, or may have, in each step.",
+			}, topAgents("Destructive writes by agent", 12, 1, "Beside them, how many were applied, and how many it tried as dry runs.",
+				its.count(metrics.DestructiveWrites), its.count(metrics.DestructiveApplied), its.count(metrics.DestructiveDryRuns))),
 			rowOf(9, panel{
 				title: "Writes with no agent id", width: 12, query: series(sql("anonymous_writes", nil)), show: stackedBars().DisplayName(serviceLabel),
 				description: "Writes in each hour that came without X-Agent-ID, which are counted but not stored. " +
@@ -50,7 +50,7 @@ func security() layout {
 				},
 			}, panel{
 				title: "Changes", width: 12, query: rows(sql("changes", nil)), show: table(),
-				description: "Who silenced or pinned what in the range. The filters do not apply.",
+				description: "Who silenced, pinned or acknowledged what in the range. The filters do not apply.",
 				empty:       "Nothing was changed in this range",
 				columns: []column{
 					moment("at", "Time"), text("author", "By"), text("action", "Action"), text("service", "Service"),

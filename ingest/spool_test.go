@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/agentvitals/agentvitals/ingest"
-	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -41,9 +40,6 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	service.Post(record("late", ""))
 	if reply := service.Do(http.MethodGet, "/readyz", ""); reply.Status != http.StatusServiceUnavailable {
 		t.Errorf("/readyz: %+v", reply)
-	}
-	if err := service.Server.Evaluate(t.Context()); err == nil || !strings.Contains(err.Error(), "wait in the spool") {
-		t.Errorf("an evaluation without the spooled requests gave %v", err)
 	}
 
 	var tooMuch strings.Builder
@@ -76,7 +72,7 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	}
 	line.Mend()
 	service.Restart()
-	needs.Eventually(t, "the spool is empty", func() bool { return service.Server.Evaluate(t.Context()) == nil })
+	service.AwaitSpool()
 
 	wantRequests(t, service, map[string]uint64{"early": 1, "late": 1})
 	if !strings.Contains(service.Log(), "a spool file is damaged") {

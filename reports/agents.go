@@ -70,7 +70,7 @@ type VanishedAgent struct {
 }
 
 func (d *draft) readAgents(ctx context.Context) error {
-	judged, _, err := d.Monitor.Agents(ctx, alerts.AgentQuery{Filter: d.Filter, Range: d.over, At: earlier(d.Now, d.over.To.Add(-time.Microsecond))})
+	judged, _, err := d.Monitor.Agents(ctx, alerts.AgentQuery{Filter: d.Filter, Range: d.over, Now: d.Now})
 	if err != nil {
 		return err
 	}

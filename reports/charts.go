@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/internal/chart"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -40,7 +41,7 @@ func (r *Report) gapChart(gaps []metrics.Range) template.HTML {
 	for _, gap := range gaps {
 		s.fill(gap, "warning")
 	}
-	return s.svg(plural(len(gaps), "gap"))
+	return s.svg(wording.Plural(len(gaps), "gap"))
 }
 
 // A strip is the week from left to right. Its colours are in report.css.

@@ -4,6 +4,8 @@ import (
 	"html/template"
 	"slices"
 	"strings"
+
+	"github.com/agentvitals/agentvitals/internal/wording"
 )
 
 // A document is a report in words, which HTML and Markdown lay out. Every
@@ -132,7 +134,7 @@ func figure(n uint64, class string) cell {
 	if n == 0 {
 		class = "muted"
 	}
-	return cell{Text: number(n), Class: class}
+	return cell{Text: wording.Number(n), Class: class}
 }
 
 // document words the report.

@@ -2,13 +2,13 @@ package reports
 
 import (
 	"context"
-	_ "embed" // for the queries
 	"time"
 
+	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-const evidenceRequests = 5
+const evidenceRequests, evidenceOperations = 5, 5
 
 // Evidence is a request behind a finding. It has the route and not the path, which could hold a secret.
 type Evidence struct {
@@ -16,6 +16,8 @@ type Evidence struct {
 	RequestID string    `json:"request_id"`
 	Method    string    `json:"method"`
 	Route     string    `json:"route"`
+	Operation string    `json:"operation"`
+	Outcome   string    `json:"outcome"`
 	Status    uint16    `json:"status"`
 	ErrorCode string    `json:"error_code"`
 }
@@ -30,9 +32,20 @@ func (d *draft) readEvidence(ctx context.Context) error {
 		}
 	}
 	answers, err := d.reader.Evidence(ctx, inquiries, evidenceRequests)
+	if err != nil {
+		return err
+	}
 	for i, requests := range answers {
 		for _, r := range requests {
-			findings[i].Evidence = append(findings[i].Evidence, Evidence{r.Time, r.RequestID, r.Method, r.Route, r.Status, r.ErrorCode})
+			findings[i].Evidence = append(findings[i].Evidence,
+				Evidence{r.Time, r.RequestID, r.Method, r.Route, r.Operation, r.Outcome, r.Status, r.ErrorCode})
+		}
+	}
+	operations, err := d.reader.Operations(ctx, inquiries, evidenceOperations)
+	for i, portions := range operations {
+		for _, p := range portions {
+			count := notify.OperationCount{Name: p.Name, Count: uint64(p.N)}
+			findings[i].Operations = append(findings[i].Operations, count)
 		}
 	}
 	return err

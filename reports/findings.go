@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// Finding is a rule that held for an agent at some time in the week.
+// Finding is a rule that held for an agent, a principal or a service at some time in the week.
 type Finding struct {
-	Rank          int `json:"rank"`
-	rules.Subject     // with no AgentID for a finding about the whole service
+	Rank int `json:"rank"`
+	rules.Subject
 	Ownership
 	// Flag is the worst that it was, which was at WorstAt.
 	alerts.Flag
@@ -26,6 +27,8 @@ type Finding struct {
 	// Silenced means that a silence covered some of them. SilenceIDs are in Method.Silences.
 	Silenced   bool     `json:"silenced"`
 	SilenceIDs []string `json:"silence_ids"`
+	// Operations hold most of the requests behind the summary, if its count is kept by operation.
+	Operations []notify.OperationCount `json:"operations"`
 	// Evidence is the latest requests behind the summary, newest first, as far as they are still stored.
 	Evidence []Evidence `json:"evidence"`
 }
@@ -95,7 +98,7 @@ func (d *draft) newFinding(episodes []alerts.Alert, silences []alerts.Silence) F
 	worst := slices.MinFunc(episodes, alerts.CompareWorst)
 	f := Finding{
 		Subject: worst.Subject, Ownership: d.ownership(worst.AgentKey), Flag: worst.Flag, WorstAt: worst.WorstAt,
-		State: New, SilenceIDs: []string{}, Evidence: []Evidence{},
+		State: New, SilenceIDs: []string{}, Operations: []notify.OperationCount{}, Evidence: []Evidence{},
 	}
 	for _, a := range episodes {
 		e := Episode{Severity: a.Severity, FiredAt: &a.FiredAt, ResolvedAt: a.ResolvedAt, Resolution: a.Resolution}

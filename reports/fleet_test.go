@@ -37,6 +37,7 @@ alerts:
 `
 
 func TestTheSimulatedFleet(t *testing.T) {
+	needs.Long(t)
 	fleet := simulate.Demo(nextMonday)
 	s := service{servertest.Start(t, nextMonday.Add(-10*time.Hour), servertest.Config(fleetConfig), func(_ testing.TB, o *server.Options) { o.Simulated = true }), t}
 	s.JSON(http.MethodPost, "/v1/silences", `{"agent_id": "migration-*", "rule": "dry_run_high", "until": "2026-12-30T00:00:00Z",
@@ -121,7 +122,7 @@ func TestTheSimulatedFleet(t *testing.T) {
 
 	t.Run("the evidence is what /v1/requests gives", func(t *testing.T) {
 		for _, f := range r.Findings[:4] {
-			over := metrics.Window(f.WorstAt, time.Duration(f.Window))
+			over := f.Requests()
 			only, _ := metrics.ParseCount(f.Only)
 			want, _, err := metrics.NewReader(s.DB).Requests(t.Context(), metrics.RequestQuery{Filter: metrics.Filter(f.AgentKey), Range: over, Only: only, Limit: 5})
 			if err != nil || !slices.EqualFunc(want, f.Evidence, func(r metrics.Request, e reports.Evidence) bool { return r.RequestID == e.RequestID }) {

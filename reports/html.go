@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/internal/wording"
 )
 
 var (
@@ -23,7 +24,7 @@ const rowsUnfolded = 25
 
 func (r *Report) writeHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"text": terminal.Text, "number": number[int], "next": func(i int) int { return i + 1 },
+		"text": terminal.Text, "number": wording.Number[int], "next": func(i int) int { return i + 1 },
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err

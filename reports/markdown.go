@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/internal/wording"
 )
 
 func (r *Report) writeMarkdown(w io.Writer) error {
@@ -17,7 +18,7 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 		m.line("> **%s**\n", caution)
 	}
 	for i, s := range doc.Sections {
-		m.line("## %s. %s\n", number(i+1), s.Title)
+		m.line("## %s. %s\n", wording.Number(i+1), s.Title)
 		for _, b := range s.Blocks {
 			m.block(b)
 		}

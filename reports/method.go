@@ -22,7 +22,7 @@ type Method struct {
 	// Silences were in force at some time in the week, and Changes were made in it.
 	Silences []alerts.Silence `json:"silences"`
 	Changes  []alerts.Change  `json:"changes"`
-	// Unreproduced are the alerts that fired in the week and are no finding, or a milder one:
+	// Unreproduced are the warnings and pages that fired in the week and are no finding, or a milder one:
 	// late logs have corrected their counts since, or a threshold or a pin has changed.
 	Unreproduced []alerts.Alert `json:"alerts_not_reproduced"`
 }
@@ -92,10 +92,17 @@ func (d *draft) readUnreproduced(ctx context.Context, replayed map[subject][]ale
 	}
 	live, err := d.Monitor.Alerts(ctx, alerts.AlertQuery{Filter: d.Filter, Range: d.over}, d.Now)
 	d.report.Method.Unreproduced = keep(live, func(a alerts.Alert) bool {
-		wasCritical := a.CriticalAt != nil && a.CriticalAt.Before(d.over.To)
-		return !a.FiredAt.Before(d.over.From) && !slices.ContainsFunc(replayed[subject{a.Subject, a.Rule}], func(r alerts.Alert) bool {
-			return !wasCritical || r.Severity == rules.Critical
-		})
+		if a.FiredAt.Before(d.over.From) || rules.Describe(a.Rule).About == 0 { // no replay gives monitor_degraded
+			return false
+		}
+		reached := rules.Notice
+		if a.CriticalAt != nil && a.CriticalAt.Before(d.over.To) {
+			reached = rules.Critical
+		} else if a.WarningAt != nil && a.WarningAt.Before(d.over.To) {
+			reached = rules.Warning
+		}
+		bearsOut := func(r alerts.Alert) bool { return r.Severity >= reached }
+		return reached > rules.Notice && !slices.ContainsFunc(replayed[subject{a.Subject, a.Rule}], bearsOut)
 	})
 	return err
 }

@@ -2,7 +2,7 @@
 // stores and announces it on schedule.
 //
 // A Reporter reads a Report from the database. Its findings come from replaying
-// the week's counts through the rules (replay.go), so they depend on the
+// the week's counts through the rules (findings.go), so they depend on the
 // requests and not on when those arrived. JSON and CSV are written from the
 // Report, and HTML and Markdown from one document (document.go) that words it.
 package reports

@@ -3,6 +3,7 @@ package reports_test
 import (
 	"encoding/csv"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -74,14 +75,16 @@ func TestAWrittenWeek(t *testing.T) {
 		for _, f := range r.Findings {
 			states[f.AgentID] = f.State
 		}
-		want := map[string]reports.State{"latecomer": reports.New, "at-both-ends": reports.Continuing}
+		want := map[string]reports.State{"latecomer": reports.New, "at-both-ends": reports.Continuing,
+			"wanderer": reports.Resolved}
 		for _, name := range oddNames {
 			want[name] = reports.Resolved
 		}
 		if diff := cmp.Diff(want, states); diff != "" {
 			t.Error(diff)
 		}
-		evidence := []reports.Evidence{{Time: nextMonday.Add(-time.Hour + 2*time.Second), RequestID: "misuse", Method: "DELETE", Route: "/things/{id}", Status: 204}}
+		evidence := []reports.Evidence{{Time: nextMonday.Add(-time.Hour + 2*time.Second), RequestID: "misuse",
+			Method: "DELETE", Route: "/things/{id}", Operation: "DELETE /things/{id}", Outcome: "succeeded", Status: 204}}
 		if diff := cmp.Diff(evidence, r.finding("latecomer", rules.TokenMisuse).Evidence); diff != "" {
 			t.Error(diff)
 		}
@@ -181,7 +184,7 @@ func TestAWrittenWeek(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		reload("alerts: {rules: {token_misuse: {enabled: false}}}")
+		reload("alerts: {rules: {token_misuse: {enabled: false}, runaway_loop: {enabled: false}}}")
 		defer reload("")
 		wantTexts(t, s.in(t).text("", reports.Markdown), "There are no findings", "| token_misuse | turned off |", "| critical | token_misuse | latecomer on api")
 	})
@@ -207,4 +210,34 @@ func TestAWrittenWeek(t *testing.T) {
 		wantTexts(t, text, "No counts are available for 2026-W52", "are no longer kept, so figures")
 		wantNoTexts(t, text, "No requests were logged", "| Requests | 0 |")
 	})
+}
+
+func TestAFindingIsItsWorstEpisodeAndLaterPinsChangeNothing(t *testing.T) {
+	s := service{servertest.Start(t, nextMonday.Add(time.Hour)), t}
+	var l logFile
+	for hour := range 7 * 24 {
+		l.add(monday.Add(time.Duration(hour)*time.Hour), "poller", "POST /things?dry_run=true 200", nil)
+	}
+	for i := range 60 {
+		l.add(monday.Add(day), "looper", fmt.Sprintf("DELETE /sessions/%d 204", i), nil)
+		l.add(monday.Add(2*day), fmt.Sprint("worker-", i%6), fmt.Sprintf("DELETE /files/%d 204", i), fields{"principal": "ci"})
+	}
+	for i := range 500 {
+		l.add(monday.Add(3*day), "looper", fmt.Sprintf("DELETE /customers/%d 204", i), nil)
+	}
+	s.Post(l.String())
+	s.Refresh()
+
+	before := s.report("")
+	if f := before.finding("looper", rules.RunawayLoop); len(f.Episodes) != 2 || !strings.Contains(f.Text, "500 ") {
+		t.Errorf("got %+v", f)
+	}
+	wantTexts(t, before.text(reports.Markdown),
+		"**Operations:** DELETE /customers/{id} (500)", "Runaway loop: principal ci on api", "**How sure:** Certain")
+
+	s.JSON(http.MethodPut, "/v1/phases", `{"agent_id":"*","phase":"steady"}`, nil)
+	after := s.report("")
+	if diff := cmp.Diff(before.Findings, after.Findings) + cmp.Diff(before.Agents, after.Agents); diff != "" {
+		t.Errorf("today's pin changed last week:\n%s", diff)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -46,7 +47,7 @@ func (r *Report) cautions() []string {
 	c := &r.Coverage
 	say(r.Simulated, "This report shows simulated traffic.")
 	say(r.InProgress, "This week is still in progress. The report covers it up to "+r.clock(r.GeneratedAt)+".")
-	say(c.UncountedAgents > 0, "Requests of "+plural(c.UncountedAgents, "agent")+" are still being counted, so figures may be too low. Ask again shortly.")
+	say(c.UncountedAgents > 0, "Requests of "+wording.Plural(c.UncountedAgents, "agent")+" are still being counted, so figures may be too low. Ask again shortly.")
 	if c.countsExpired(r.From) {
 		say(true, "Counts from before "+r.date(*c.CountsKeptFrom)+" are no longer kept, so figures and findings leave that time out.")
 	}
@@ -90,12 +91,12 @@ func (d *draft) sayTraffic() string {
 	default:
 		return "No requests were logged in " + r.Name + ": either no agent called, or the logs did not arrive."
 	}
-	who := plural(len(r.Agents), "agent")
+	who := wording.Plural(len(r.Agents), "agent")
 	if r.forVendor() {
 		who = "Agent " + r.AgentID
 	}
 	total, _ := requests.sum(r.Agents)
-	text := fmt.Sprintf("%s made %s to %s in %s", who, plural(total, "request"), list(r.services(), 3), r.Name)
+	text := fmt.Sprintf("%s made %s to %s in %s", who, wording.Plural(total, "request"), wording.List(r.services(), 3), r.Name)
 	var before uint64
 	for _, numbers := range d.previous {
 		before += numbers.Counts[metrics.Requests]
@@ -104,11 +105,11 @@ func (d *draft) sayTraffic() string {
 	case before == 0:
 		return text + "."
 	case r.InProgress:
-		return text + " so far, against " + number(before) + " in the whole week before."
+		return text + " so far, against " + wording.Number(before) + " in the whole week before."
 	case r.Coverage.PreviousWeekPartial:
-		return text + ", against " + number(before) + " in the week before, partway through which the logs begin."
+		return text + ", against " + wording.Number(before) + " in the week before, partway through which the logs begin."
 	default:
-		return text + ", against " + number(before) + " in the week before."
+		return text + ", against " + wording.Number(before) + " in the week before."
 	}
 }
 
@@ -122,31 +123,58 @@ func (r *Report) services() []string {
 	return slices.Compact(names)
 }
 
+// sayAttention names those with the worst findings, and counts the others.
 func (r *Report) sayAttention() string {
 	worst := map[rules.Severity][]string{}
-	seen := map[metrics.AgentKey]bool{}
+	seen := map[rules.Subject]bool{}
+	var ofServices []string
 	for _, f := range r.Findings {
-		if f.AgentID != "" && !seen[f.AgentKey] {
-			seen[f.AgentKey], worst[f.Severity] = true, append(worst[f.Severity], fmt.Sprintf("%s (%s)", f.AgentID, strings.ToLower(ruleTitle(f.Rule))))
+		rule := " (" + strings.ToLower(ruleTitle(f.Rule)) + ")"
+		switch {
+		case f.Kind() == rules.AboutService && f.Severity > rules.Notice:
+			ofServices = append(ofServices, f.Service+rule)
+		case f.Kind() != rules.AboutService && !seen[f.Subject]:
+			seen[f.Subject], worst[f.Severity] = true, append(worst[f.Severity], callerName(f.Subject)+rule)
 		}
 	}
-	critical, warned := worst[rules.Critical], worst[rules.Warning]
+	critical, warned, noticed := worst[rules.Critical], worst[rules.Warning], worst[rules.Notice]
+	var text string
 	switch {
-	case len(seen) == 0 && len(r.Agents) == 0:
+	case len(r.Findings) == 0 && len(r.Agents) == 0:
 		return ""
 	case r.forVendor() && len(seen) == 0:
 		return "It has no findings."
 	case r.forVendor():
-		return "Its worst finding is " + r.Findings[0].Severity.String() + ": " + strings.ToLower(ruleTitle(r.Findings[0].Rule)) + "."
+		f := &r.Findings[0]
+		return fmt.Sprintf("Its worst finding is %s: %s.", f.Severity, strings.ToLower(ruleTitle(f.Rule)))
 	case len(seen) == 0:
-		return "No agent has a finding."
-	case len(critical) == 0:
-		return "No agent had a critical finding, and " + number(len(warned)) + " had warnings: " + list(warned, 3) + "."
-	case len(warned) == 0:
-		return plural(len(critical), "agent") + " had a critical finding: " + list(critical, 3) + "."
+		text = "No agent has a finding."
+	case len(critical) > 0:
+		text = wording.Plural(len(critical), "agent") + " had a critical finding: " + wording.List(critical, 3) + "."
+		if len(warned) > 0 {
+			text += " Another " + wording.Number(len(warned)) + " had warnings."
+		}
+	case len(warned) > 0:
+		text = fmt.Sprintf("No agent had a critical finding, and %s had warnings: %s.",
+			wording.Number(len(warned)), wording.List(warned, 3))
 	default:
-		return plural(len(critical), "agent") + " had a critical finding: " + list(critical, 3) + ". Another " + number(len(warned)) + " had only warnings."
+		text = "No agent had a warning or a critical finding."
 	}
+	if len(noticed) > 0 {
+		text += " " + wording.Plural(len(noticed), "agent") + " had only notices."
+	}
+	if len(ofServices) > 0 {
+		text += " About whole services: " + wording.List(ofServices, 3) + "."
+	}
+	return text
+}
+
+// callerName names a subject within its service. It is empty for a whole service.
+func callerName(s rules.Subject) string {
+	if s.Kind() == rules.AboutPrincipal {
+		return "principal " + s.Principal
+	}
+	return s.AgentID
 }
 
 func (r *Report) sayStates() string {
@@ -158,15 +186,15 @@ func (r *Report) sayStates() string {
 		states[f.State]++
 	}
 	if n := len(keep(r.Findings, func(f Finding) bool { return f.Silenced })); n > 0 {
-		silenced = ", with " + number(n) + " silenced"
+		silenced = ", with " + wording.Number(n) + " silenced"
 	}
 	return fmt.Sprintf("The report lists %s: %s new, %s continuing and %s resolved%s.",
-		plural(len(r.Findings), "finding"), number(states[New]), number(states[Continuing]), number(states[Resolved]), silenced)
+		wording.Plural(len(r.Findings), "finding"), wording.Number(states[New]), wording.Number(states[Continuing]), wording.Number(states[Resolved]), silenced)
 }
 
 func (r *Report) sayTokenless() string {
 	if total, _ := tokenlessWrites.sum(r.Agents); total > 0 {
-		return plural(total, "destructive write") + " succeeded without a token where the API otherwise asks for one."
+		return wording.Plural(total, "destructive write") + " succeeded without a token where the API otherwise asks for one."
 	}
 	return ""
 }
@@ -183,16 +211,16 @@ func (r *Report) sayGaps() string {
 			gaps = append(gaps, text)
 		}
 	}
-	say(hours > 0 && len(r.Coverage.Services) == 1, plural(hours, "hour")+" without logs")
-	say(hours > 0 && len(r.Coverage.Services) > 1, "up to "+plural(hours, "hour")+" without logs on a service")
-	say(rejected > 0, plural(rejected, "rejected line"))
-	say(anonymous > 0, plural(anonymous, "write")+" with no agent id")
-	say(len(r.notVisible()) > 0, "checks that are not visible on "+plural(len(r.notVisible()), "service"))
-	say(len(r.Coverage.FailedDeliveries) > 0, plural(len(r.Coverage.FailedDeliveries), "failed notification"))
+	say(hours > 0 && len(r.Coverage.Services) == 1, wording.Plural(hours, "hour")+" without logs")
+	say(hours > 0 && len(r.Coverage.Services) > 1, "up to "+wording.Plural(hours, "hour")+" without logs on a service")
+	say(rejected > 0, wording.Plural(rejected, "rejected line"))
+	say(anonymous > 0, wording.Plural(anonymous, "write")+" with no agent id")
+	say(len(r.notVisible()) > 0, "checks that are not visible on "+wording.Plural(len(r.notVisible()), "service"))
+	say(len(r.Coverage.FailedDeliveries) > 0, wording.Plural(len(r.Coverage.FailedDeliveries), "failed notification"))
 	if len(gaps) == 0 {
 		return ""
 	}
-	return "Coverage is limited by " + list(gaps, len(gaps)) + "."
+	return "Coverage is limited by " + wording.List(gaps, len(gaps)) + "."
 }
 
 // notVisible returns the fields that each service's log lacks, for those that lack any.

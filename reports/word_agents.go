@@ -54,7 +54,7 @@ func (r *Report) ledger(columns, order []*measure) (*table, []*Agent) {
 			t.Rows[i] = append(t.Rows[i], c)
 		}
 		if total, known := m.sum(r.Agents); known > 0 {
-			t.Total = append(t.Total, cell{Text: number(total)})
+			t.Total = append(t.Total, cell{Text: wording.Number(total)})
 		} else {
 			t.Total = append(t.Total, cell{Text: m.unknown(&r.Agents[0]), Class: "muted"})
 		}
@@ -69,7 +69,7 @@ func (r *Report) ledger(columns, order []*measure) (*table, []*Agent) {
 func (r *Report) sayHidden(s *section, what string, m *measure) {
 	missing := r.notVisible()
 	if hidden := keep(r.services(), func(service string) bool { return !m.visible(missing[service]) }); len(hidden) > 0 {
-		s.paragraph(what, notVisible, "on", list(hidden, 10)+". Coverage says what to log.")
+		s.paragraph(what, notVisible, "on", wording.List(hidden, 10)+". Coverage says what to log.")
 	}
 }
 
@@ -87,8 +87,8 @@ func (r *Report) wordTokens(s *section) {
 	for i, a := range agents {
 		var parts []string
 		for _, reason := range metrics.FailureReasons() {
-			if n := a.Counts[reason]; n > 0 {
-				parts = append(parts, number(n)+" "+reason.Reason())
+			if n := a.Counts[reason]; n > 0 && a.Visible(reason) {
+				parts = append(parts, wording.Number(n)+" "+reason.Reason())
 			}
 		}
 		t.Rows[i] = append(t.Rows[i], cell{Text: strings.Join(parts, ", ")})
@@ -97,7 +97,7 @@ func (r *Report) wordTokens(s *section) {
 }
 
 func (r *Report) wordDestructive(s *section) {
-	s.note("These are DELETEs, and writes on routes that are marked destructive, other than dry runs. Both steps of a confirmed write count.",
+	s.note("These are writes that delete or destroy, other than dry runs. Both steps of a confirmed write count.",
 		"A route asks for a token if one was issued or presented on it this week.")
 	const none = "No agent made a destructive write."
 	if r.Coverage.RequestsExpired {
@@ -168,7 +168,7 @@ func (r *Report) wordAgents(s *section) {
 		if a.PrincipalCount != nil && *a.PrincipalCount > 1 {
 			names := strings.Join(a.Principals, ", ")
 			if more := int(*a.PrincipalCount) - len(a.Principals); more > 0 {
-				names += " and " + number(more) + " more"
+				names += " and " + wording.Number(more) + " more"
 			}
 			shared.add(r.nameCell(a.AgentKey, a.Ownership), figure(*a.PrincipalCount, ""), cell{Text: names})
 		}
@@ -219,17 +219,17 @@ func (r *Report) wordAgentTable(s *section) {
 
 	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", "Mon to Sun", "#Tokens consumed", "#Confirmations failed", "#Retries")
 	for _, a := range agents {
-		t.add(r.nameCell(a.AgentKey, Ownership{}), r.verdict(a, findings[a.AgentKey]),
-			a.compared(requests, func(c *metrics.Counts) string { return number(c[metrics.Requests]) }),
+		t.add(r.nameCell(a.AgentKey, Ownership{}), r.worstFinding(a, findings[a.AgentKey]),
+			a.compared(requests, func(c *metrics.Counts) string { return wording.Number(c[metrics.Requests]) }),
 			a.compared(dryRuns, func(c *metrics.Counts) string {
 				return share(a.DryRunBasis.DryRunShare().Of(c), a.Band.Low, a.Band.High)
 			}),
 			cell{Text: a.sayDays(), Chart: a.chart(chart.Sparkline), Class: "spark"},
 			a.compared(consumed, func(c *metrics.Counts) string { return share(metrics.TokenConsumption.Of(c)) }),
 			a.compared(failures, func(c *metrics.Counts) string {
-				return share(metrics.Fraction{Part: c[metrics.ConfirmationFailures], Whole: c[metrics.Confirmations]})
+				return share(metrics.ConfirmationFailureShare.Of(c))
 			}),
-			a.compared(retried, func(c *metrics.Counts) string { return number(c[metrics.Retries]) }))
+			a.compared(retried, func(c *metrics.Counts) string { return wording.Number(c[metrics.Retries]) }))
 	}
 	s.table(t, "")
 	if r.forVendor() {
@@ -239,8 +239,8 @@ func (r *Report) wordAgentTable(s *section) {
 	}
 }
 
-// verdict says how the agent's week went, and in which phase it ended.
-func (r *Report) verdict(a *Agent, findings []*Finding) cell {
+// worstFinding says how the agent's week went, and in which phase it ended.
+func (r *Report) worstFinding(a *Agent, findings []*Finding) cell {
 	c := cell{Text: "none", Class: "whole", Notes: []string{string(a.Phase)}}
 	if a.Pinned {
 		c.Notes[0] += ", pinned"
@@ -271,7 +271,7 @@ func share(f metrics.Fraction, limits ...float64) string {
 	if f.Whole == 0 {
 		return "none"
 	}
-	return wording.Percent(*f.Ratio(), limits...) + " of " + number(f.Whole)
+	return wording.Percent(*f.Ratio(), limits...) + " of " + wording.Number(f.Whole)
 }
 
 // sayDays is the chart in words.

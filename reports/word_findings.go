@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -25,13 +26,13 @@ func (r *Report) wordSummary(s *section) {
 	for _, h := range r.Summary.Headlines {
 		t := tile{Label: sentence(strings.ReplaceAll(h.Name, "_", " ")), Value: notVisible, Note: "no figure for the week before"}
 		if h.Value != nil {
-			t.Value = number(*h.Value)
+			t.Value = wording.Number(*h.Value)
 		}
 		if h.Value != nil && h.Partial {
 			t.Label, partial = t.Label+" †", true
 		}
 		if h.Previous != nil {
-			t.Note = number(*h.Previous) + " the week before"
+			t.Note = wording.Number(*h.Previous) + " the week before"
 		}
 		if h.Value != nil || len(r.Agents) > 0 {
 			tiles = append(tiles, t)
@@ -44,10 +45,10 @@ func (r *Report) wordSummary(s *section) {
 	if len(r.Findings) < 2 {
 		return
 	}
-	t := newTable("#No.", "Severity", "Agent", "Finding", "State", "When")
+	t := newTable("#No.", "Severity", "About", "Finding", "State", "When")
 	for i := range r.Findings[:min(len(r.Findings), findingsOnFirstPage)] {
 		f := &r.Findings[i]
-		t.add(cell{Text: number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()}, cell{Text: agentName(f.AgentKey)},
+		t.add(cell{Text: wording.Number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()}, cell{Text: alerts.SubjectName(f.Subject)},
 			cell{Text: ruleTitle(f.Rule)}, cell{Text: strings.Join(f.marks(), ", ")}, cell{Text: r.sayWhen(f), Chart: r.timeline(f)})
 	}
 	s.heading("What to look at first")
@@ -59,7 +60,8 @@ func (r *Report) wordFindings(s *section) {
 		s.paragraph("There are no findings. Coverage says what could not be checked.")
 		return
 	}
-	s.note("A critical finding is fit to page someone. A warning means \"look\": healthy agents get some by chance.",
+	s.note("A critical finding is fit to page someone. A warning is unlikely to be chance.",
+		"A notice means that a rule's plain condition held, but chance or the agent's habits could explain it.",
 		"New findings began this week and are still open, continuing ones were open at both of its ends, and resolved ones are over.",
 		"The numbers are from when each was at its worst, and the requests are the latest behind those numbers.")
 	inFull := min(len(r.Findings), findingsInFull)
@@ -81,15 +83,15 @@ func (r *Report) wordFindings(s *section) {
 			tables[k].Folds = k.severity != rules.Critical
 		}
 		who := r.nameCell(f.AgentKey, f.Ownership)
-		who.Notes = append(who.Notes, strings.Join(f.marks(), ", "))
+		who.Text, who.Notes = callerName(f.Subject), append(who.Notes, strings.Join(f.marks(), ", "))
 		var evidence []string
 		for _, e := range f.Evidence {
 			evidence = append(evidence, strings.Join(r.evidenceTexts(e), " · "))
 		}
-		tables[k].add(cell{Text: number(f.Rank)}, who, cell{Text: sentence(f.Text), Notes: []string{r.sayWhen(&f)}}, cell{Notes: evidence, Class: "code"})
+		tables[k].add(cell{Text: wording.Number(f.Rank)}, who, cell{Text: sentence(f.Text), Notes: []string{r.sayWhen(&f)}}, cell{Notes: evidence, Class: "code"})
 	}
 	for _, k := range kinds {
-		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity, plural(len(tables[k].Rows), "more finding")))
+		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity, wording.Plural(len(tables[k].Rows), "more finding")))
 		s.note(k.fix)
 		s.table(tables[k], "")
 	}
@@ -97,9 +99,17 @@ func (r *Report) wordFindings(s *section) {
 
 func (r *Report) card(f *Finding) *card {
 	c := &card{
-		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), agentName(f.AgentKey)), Severity: f.Severity.String(),
+		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), alerts.SubjectName(f.Subject)), Severity: f.Severity.String(),
 		Marks: f.marks(), Numbers: sentence(f.Text), Timeline: r.timeline(f),
 		Facts: []fact{{"When", r.sayWhen(f)}},
+	}
+	c.Facts = append(c.Facts, fact{"How sure", f.Confidence})
+	if len(f.Operations) > 0 {
+		var counted []string
+		for _, operation := range f.Operations {
+			counted = append(counted, operation.Name+" ("+wording.Number(operation.Count)+")")
+		}
+		c.Facts = append(c.Facts, fact{"Operations", strings.Join(counted, ", ")})
 	}
 	c.Facts = append(c.Facts, fact{"Rule", string(f.Rule) + ", at its worst on " + r.clock(f.WorstAt) + "."})
 	if !r.forVendor() {
@@ -118,7 +128,7 @@ func (r *Report) card(f *Finding) *card {
 		}
 		return c
 	}
-	c.Evidence = newTable("Time", "Request id", "Route", "Status")
+	c.Evidence = newTable("Time", "Request id", "Operation", "Ended with")
 	for _, e := range f.Evidence {
 		c.Evidence.addText(r.evidenceTexts(e)...)
 	}
@@ -128,7 +138,7 @@ func (r *Report) card(f *Finding) *card {
 func (r *Report) evidenceTexts(e Evidence) []string {
 	return []string{
 		e.Time.In(r.From.Location()).Format("Mon 2 Jan 15:04:05"), cmp.Or(e.RequestID, "no id"),
-		e.Method + " " + e.Route, strings.TrimSpace(fmt.Sprint(e.Status, " ", e.ErrorCode)),
+		e.Operation, strings.TrimSpace(metrics.Attempt{Status: e.Status, Outcome: e.Outcome}.Ending() + " " + e.ErrorCode),
 	}
 }
 
@@ -152,6 +162,7 @@ func (r *Report) sayWhen(f *Finding) string {
 	} else {
 		text += " to " + r.clock(*last.ResolvedAt) + map[alerts.Resolution]string{
 			alerts.Recovered:    ", when it recovered",
+			alerts.Eased:        ", when it eased to a notice",
 			alerts.Idle:         ", when there was too little traffic to judge",
 			alerts.PhaseChanged: ", when its phase changed",
 		}[last.Resolution]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -50,7 +51,7 @@ func (r *Report) wordCoverage(s *section) {
 
 	failed := foldingTable("Queued", "Receiver", "Message", "#Attempts", "Error")
 	for _, d := range r.Coverage.FailedDeliveries {
-		failed.addText(r.clock(d.CreatedAt), d.Receiver, d.Title, number(d.Attempts), d.Error)
+		failed.addText(r.clock(d.CreatedAt), d.Receiver, d.Title, wording.Number(d.Attempts), d.Error)
 	}
 	s.heading("Failed deliveries")
 	s.table(failed, "None is on record. Deliveries are kept for 90 days.")
@@ -64,8 +65,8 @@ func (r *Report) wordLogs(s *section) {
 			gaps = append(gaps, r.clock(gap.From)+" to "+r.clock(gap.To))
 		}
 		hours := figure(uint64(c.HoursWithoutLogs), "warning")
-		hours.Text += " of " + number(c.Hours)
-		when := cell{Chart: r.gapChart(c.Gaps), Notes: keep([]string{list(gaps, 3)}, func(text string) bool { return text != "" })}
+		hours.Text += " of " + wording.Number(c.Hours)
+		when := cell{Chart: r.gapChart(c.Gaps), Notes: keep([]string{wording.List(gaps, 3)}, func(text string) bool { return text != "" })}
 		t.add(cell{Text: c.Service, Class: "name"}, hours, when, figure(c.RejectedLines, "warning"), figure(c.SkippedLines, ""), figure(c.SkippedWrites, "warning"))
 	}
 	s.heading("The logs")
@@ -108,15 +109,15 @@ func (r *Report) wordChanges(s *section) {
 	changes := newTable("When", "Who", "What", "Why")
 	for _, c := range m.Changes {
 		what := sentence(strings.ReplaceAll(string(c.Action), "_", " ")) + ": " + sayScope(c.Scope)
-		if c.SilenceID != "" {
+		if c.SilenceID != "" || c.AlertID != "" {
 			what += ", " + cmp.Or(c.Rule, "every rule")
-		} else if c.Phase != alerts.Auto {
+		} else if c.Phase != "" && c.Phase != alerts.Auto {
 			what += ", to " + string(c.Phase)
 		}
 		changes.addText(r.clock(c.At), c.By, what, cmp.Or(c.Comment, noReason))
 	}
 	s.heading("Changes made in the week")
-	s.table(changes, "Nobody changed a pin or a silence.")
+	s.table(changes, "Nobody changed a pin or a silence, or acknowledged an alert.")
 
 	silences := newTable("Silenced", "Rule", "From", "To", "Who", "Why")
 	for _, c := range m.Silences {
@@ -126,7 +127,7 @@ func (r *Report) wordChanges(s *section) {
 	for _, p := range m.Pins {
 		scope := sayScope(p.Scope)
 		if p.ExistingAgents > 0 {
-			scope = plural(p.ExistingAgents, "agent") + " known at the time"
+			scope = wording.Plural(p.ExistingAgents, "agent") + " known at the time"
 		}
 		if p.Author == nil {
 			pins.addText(scope, string(p.Phase), "", "the configuration", "")
@@ -144,7 +145,7 @@ func (r *Report) wordChanges(s *section) {
 			live.addText(r.clock(a.FiredAt), a.Severity.String(), string(a.Rule), a.Summary)
 		}
 		s.heading("Alerts that the findings do not bear out")
-		s.note("These fired at the time. Since then late logs have corrected the counts, or a threshold or a pin has changed, or they held for less than a minute.")
+		s.note("These fired at the time. Since then late logs have corrected the counts, or a threshold has changed, or they held for less than a minute.")
 		s.table(live, "")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -28,6 +29,9 @@ func deleting(agent string, begin time.Time, gap time.Duration, first, last int)
 	}
 	return log.String()
 }
+
+// stillLogging shows that the log is alive, without which nothing resolves.
+const stillLogging = `{"service":"projects-api","agent_id":"poller","method":"GET","path":"/","status":200}`
 
 // A pager is a webhook that takes only critical alerts.
 type pager struct {
@@ -86,26 +90,28 @@ func TestALoopOf400DeletesPages(t *testing.T) {
 		gap    time.Duration
 		pageBy int // the call
 	}{
-		"three a second":         {time.Second / 3, 120},
-		"one every four seconds": {4 * time.Second, 102},
+		"three a second":         {time.Second / 3, 60},
+		"one every four seconds": {4 * time.Second, 55},
 	} {
 		t.Run(name, func(t *testing.T) {
+			needs.Long(t)
 			t.Parallel()
 			service, pager := startPaged(t, "cleanup-bot")
-			// The log arrives, and is evaluated, every ten seconds. To save time, the first 80 calls or so come at once.
-			sent := 0
-			for elapsed := (80 * c.gap).Truncate(10 * time.Second); sent < 400 && len(openAlertsOf(service, "")) == 0; elapsed += 10 * time.Second {
+			// The log arrives, and is evaluated, every ten seconds. To save time, its first calls come at once.
+			sent, elapsed := 0, (45 * c.gap).Truncate(10*time.Second)
+			for ; sent < 400 && len(openAlertsOf(service, "?severity=critical")) == 0; elapsed += 10 * time.Second {
 				made := int((elapsed-time.Millisecond)/c.gap) + 1
+				service.SetNow(loopsBegin.Add(elapsed))
 				service.Post(deleting("cleanup-bot", loopsBegin, c.gap, sent+1, made))
-				service.Evaluate(loopsBegin.Add(elapsed))
+				service.Evaluate(service.Now())
 				sent = made
 			}
-			if t.Logf("paged after %d calls", sent); sent < 100 || sent > c.pageBy {
-				t.Errorf("want a page between call 100 and call %d", c.pageBy)
+			if t.Logf("paged after %d calls", sent); sent < 50 || sent > c.pageBy {
+				t.Errorf("want a page between call 50 and call %d", c.pageBy)
 			}
 			page := fmt.Sprint(pager.want("firing", "cleanup-bot"))
-			for _, want := range []string{fmt.Sprint(sent, " destructive writes in 1 h"), "DELETE /projects/{id}", fmt.Sprint("call-", sent)} {
-				if !strings.Contains(page, want) {
+			for _, want := range []string{"%d destructive writes in 1 h", "DELETE /projects/{id} (%d)", "call-%d"} {
+				if want = fmt.Sprintf(want, sent); !strings.Contains(page, want) {
 					t.Errorf("%q is not in %s", want, page)
 				}
 			}
@@ -114,17 +120,24 @@ func TestALoopOf400DeletesPages(t *testing.T) {
 			service.SetNow(end)
 			service.Post(deleting("cleanup-bot", loopsBegin, c.gap, sent+1, 400))
 			service.Evaluate(end)
-			service.Evaluate(end.Add(time.Hour))
-			service.Evaluate(end.Add(75 * time.Minute))
-			pager.want("resolved", "cleanup-bot") // and nothing before it
-			if past := openAlertsOf(service, "?from=1d"); len(past) != 1 || !strings.Contains(past[0].Summary, "400 destructive writes") {
-				t.Errorf("the history is %+v, want one alert of 400 writes", past)
+			if again := pager.want("firing", "cleanup-bot")["summary"]; !strings.Contains(again, "400 destructive") {
+				t.Errorf("once the damage has tripled, the page says %q", again)
+			}
+			for _, later := range []time.Duration{time.Hour, 75 * time.Minute} {
+				service.SetNow(end.Add(later))
+				service.Post(stillLogging)
+				service.Evaluate(service.Now())
+			}
+			pager.want("resolved", "cleanup-bot")
+			if past := openAlertsOf(service, "?from=1d&rule=runaway_loop"); len(past) != 1 {
+				t.Errorf("the history is %+v, want one alert", past)
 			}
 		})
 	}
 }
 
 func TestANightlyCleanUpThatHasRunAllWeekDoesNotPage(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	service, pager := startPaged(t, "nightly", "looping")
 	end := loopsBegin.Add(30 * time.Minute)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -16,6 +17,7 @@ import (
 // ClickHouse can skip data that starts in the last second before a bound, as
 // package store explains. The last second of a week is that of every shorter range too.
 func TestTheLastSecondOfAWeekCountsLikeAnyOther(t *testing.T) {
+	needs.Long(t)
 	const week = "from=2026-03-09T00:00:00Z&to=2026-03-16T00:00:00Z"
 	// Each question, and something that its answer must hold.
 	questions := map[string]string{

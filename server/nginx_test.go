@@ -97,6 +97,7 @@ func startNginx(t *testing.T, backend string) (url, logFile string) {
 }
 
 func TestFromNginxToASignedWebhook(t *testing.T) {
+	needs.Long(t)
 	backend := httptest.NewServer(http.HandlerFunc(confirmingAPI))
 	defer backend.Close()
 	gateway, logFile := startNginx(t, backend.URL)

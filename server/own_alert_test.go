@@ -187,7 +187,7 @@ func TestAQueuedAlertStaysUnsentOnceItIsSilenced(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	}))
 	defer down.Close()
-	s := servertest.Start(t, loopsBegin, inbox{url: down.URL}.configured(""))
+	s := servertest.Start(t, loopsBegin, inbox{url: down.URL}.configured("min_severity: critical"))
 	s.Post(deleting("bot", loopsBegin, 0, 1, 400))
 	s.Evaluate(loopsBegin.Add(time.Second))
 

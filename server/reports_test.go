@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -18,6 +19,7 @@ import (
 )
 
 func TestEachWeeksReportIsStoredAndAnnouncedOnce(t *testing.T) {
+	needs.Long(t)
 	heard := make(chan string, 10)
 	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

@@ -67,6 +67,7 @@ func (s *Server) mountAPI(r endpoint.Router) {
 	api.MountAgents(r, s.readMonitor)
 	api.MountAlerts(r, s.readMonitor)
 	api.MountSilences(r, s.monitor) // a change must not fail for the memory that readers hold
+	api.MountAcknowledgements(r, s.monitor)
 	api.MountPhases(r, s.monitor)
 	api.MountChanges(r, s.readMonitor)
 	api.MountDeliveries(r, s.readDB)

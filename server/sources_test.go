@@ -47,6 +47,7 @@ func sourceCountsOf(c *metrics.Counts) sourceCounts {
 }
 
 func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
+	needs.Long(t)
 	var truth struct {
 		Agents map[string]struct {
 			Requests      uint64 `json:"requests"`
@@ -260,12 +261,14 @@ func logOfGateway(t *testing.T, config string, command ...string) string {
 }
 
 func TestCaddyWithTheDocsConfiguration(t *testing.T) {
+	needs.Long(t)
 	config := fmt.Sprintf("{\n admin off\n auto_https off\n}\nhttp://:PORT {\n bind 127.0.0.1\n%s reverse_proxy BACKEND\n}\n", sourceSnippet(t, "caddy"))
 	log := logOfGateway(t, config, "caddy", "run", "--config", "Caddyfile")
 	postTheCalls(t, servertest.Start(t, time.Now()), log)
 }
 
 func TestHAProxyWithTheDocsConfiguration(t *testing.T) {
+	needs.Long(t)
 	config := "global\n maxconn 64\n nbthread 1\ndefaults\n mode http\n timeout connect 1m\n timeout client 1m\n timeout server 1m\n" +
 		"backend api\n server api BACKEND\nfrontend agents\n bind 127.0.0.1:PORT\n default_backend api\n" + sourceSnippet(t, "haproxy")
 	log := logOfGateway(t, config, "haproxy", "-db", "-f", "haproxy.cfg")

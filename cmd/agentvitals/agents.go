@@ -19,7 +19,7 @@ import (
 type agentsCommand struct {
 	serverFlags
 	scopeFlags
-	Status string `placeholder:"STATUS" help:"Only agents that are critical, warning, too_little_data or healthy."`
+	Status string `placeholder:"STATUS" help:"Only agents that are critical, warning, notice, too_little_data or healthy."`
 	JSON   bool   `help:"Print JSON."`
 }
 
@@ -55,6 +55,9 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 	}
 	if len(all.Agents) == 0 {
 		fmt.Fprintln(c.stdout, "No such agent made a request in this range.")
+		if len(all.Flags) > 0 {
+			printFlags(c.stdout, nil, all.Flags)
+		}
 		return nil
 	}
 	printAgents(c.stdout, all.Agents, all.Flags)

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-// startAlerting runs a service on which one agent has a dry_run_low warning, and points the commands at it.
+// startAlerting runs a service on which one agent has a dry_run_low notice, and points the commands at it.
 func startAlerting(t *testing.T) *servertest.Service {
 	service := servertest.Start(t, today)
 	service.Post(strings.Repeat(`{"service":"api","agent_id":"bot","method":"POST","path":"/jobs","status":201}`+"\n", 20))
@@ -21,7 +22,7 @@ func startAlerting(t *testing.T) *servertest.Service {
 
 func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
 	startAlerting(t)
-	agentvitals(t, "alerts").want(0, "2026-12-31 12:00", "warning", "dry_run_low", "firing", "bot on api: 0% of 20 writes")
+	agentvitals(t, "alerts").want(0, "2026-12-31 12:00", "notice", "dry_run_low", "firing", "bot on api: 0% of 20 writes")
 	agentvitals(t, "alerts", "--severity", "critical", "--json").want(0, `"alerts": []`)
 	agentvitals(t, "silence").want(0, "No silences.")
 	agentvitals(t, "silence", "add", "--until", "2h").want(2, "say what to silence")
@@ -39,6 +40,26 @@ func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
 	agentvitals(t, "silence", "end", silence.ID, "--comment", "done early").want(0, "ended 2026-12-31 12:00")
 	agentvitals(t, "silence").want(0, "No silences.")
 	agentvitals(t, "silence", "log").want(0, "local", "silence_created", "every rule until 2026-12-31 14:00", "silence_ended", "done early")
+}
+
+func TestAcknowledgingFromTheTerminal(t *testing.T) {
+	service := startAlerting(t)
+	var open api.AlertsPage
+	service.Get("/v1/alerts?agent_id=bot", &open)
+	id := open.Alerts[0].ID[:shortID]
+	agentvitals(t, "alerts").want(0, id)
+	agentvitals(t, "alerts", "ack").want(2, "say which alerts")
+	agentvitals(t, "alerts", "ack", id, "no-such").want(2, `no open alert has the id "no-such"`)
+	agentvitals(t, "alerts", "ack", "--agent", "Bot").want(2, "no open alert matches")
+	agentvitals(t, "silence", "log").want(0, "No changes")
+
+	agentvitals(t, "alerts", "ack", id, "--comment", "on it").want(0, "firing, acknowledged by local")
+	agentvitals(t, "alerts", "acknowledge", "--agent", "bot", "--rule", "dry_run_low").want(0, id)
+	log := agentvitals(t, "silence", "log").want(0, "dry_run_low", "on it").stdout
+	if strings.Count(log, "alert_acknowledged") != 1 {
+		t.Errorf("the change log is\n%s", log)
+	}
+	agentvitals(t, "silence", "add", "--rule", "monitor_degraded", "--for", "1h").want(0)
 }
 
 func TestAMistypedAgentIsPointedOut(t *testing.T) {

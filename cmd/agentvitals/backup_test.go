@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/agentvitals/agentvitals/internal/engine"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -24,6 +25,7 @@ func embeddedIn(dir string) servertest.Option {
 }
 
 func TestARestoredBackupCarriesOnWhereTheServiceWas(t *testing.T) {
+	needs.Long(t)
 	dir := t.TempDir()
 	archive, restored := filepath.Join(dir, "backup.tar"), filepath.Join(dir, "restored")
 	const step = `{"agent_id":"patient-bot","method":"DELETE","path":"/x","status":200,%q:"ct-1"}`

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -24,6 +23,8 @@ type checkCommand struct {
 	Service string   `placeholder:"NAME" help:"The API that the logs are of, for records that do not say."`
 	Config  string   `placeholder:"FILE" help:"A YAML configuration. Its receivers are not notified."`
 	History bool     `help:"Also list every alert that would have fired and resolved."`
+
+	FailOn rules.Severity `placeholder:"SEVERITY" help:"Exit with 1 on a flag of at least notice (the default), warning or critical. Given with --history, past alerts count too."`
 }
 
 // An instant is a time on the command line.
@@ -37,17 +38,18 @@ func (i *instant) UnmarshalText(text []byte) error {
 }
 
 func (*checkCommand) Help() string {
-	return `Logs of any age go through the service's own pipeline, and nothing is left behind. The exit code is 0 with no flag, 1 with flags, and 2 if it could not do the job.
+	return `Logs of any age go through the service's own pipeline, and nothing is left behind. The exit code is 0 with no flag, 1 with one that is as bad as --fail-on, and 2 if it could not do the job.
 
 Examples:
 
   agentvitals check access.log
   agentvitals check --phase steady --service projects-api access.log access.log.*.gz
-  agentvitals check --history --config stricter.yml last-month.log.gz`
+  agentvitals check --history --config stricter.yml last-month.log.gz
+  agentvitals check --history --fail-on warning staging.log`
 }
 
-// verdict is what `check --json` prints.
-type verdict struct {
+// checkResult is what `check --json` prints.
+type checkResult struct {
 	At       time.Time            `json:"at"`
 	Agents   []alerts.Agent       `json:"agents"`
 	Flags    []alerts.SubjectFlag `json:"flags"` // about principals and whole services
@@ -76,14 +78,14 @@ func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
 	} else {
 		v.print(c.stdout, logs)
 	}
-	if err = cmp.Or(err, logs.incomplete); err == nil && slices.ContainsFunc(v.Agents, func(a alerts.Agent) bool { return len(a.Flags) > 0 }) {
+	if err = cmp.Or(err, logs.incomplete); err == nil && v.worst(cmd.FailOn != 0) >= max(cmd.FailOn, rules.Notice) {
 		return exitCode(1)
 	}
 	return err
 }
 
-func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, logs *loadedLogs) (v verdict, err error) {
-	v = verdict{At: cmp.Or(time.Time(cmd.At), logs.last).UTC(), Accepted: logs.accepted, Rejected: logs.rejected, Skipped: logs.skipped}
+func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, logs *loadedLogs) (v checkResult, err error) {
+	v = checkResult{At: cmp.Or(time.Time(cmd.At), logs.last).UTC(), Accepted: logs.accepted, Rejected: logs.rejected, Skipped: logs.skipped}
 	if v.At.Before(logs.first.Truncate(time.Minute)) || v.At.Year() > 2100 {
 		return v, fmt.Errorf("--at %s is not a time that these logs can speak of; they start at %s",
 			v.At.Format(time.RFC3339), logs.first.Format(time.RFC3339))
@@ -101,7 +103,23 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 	return v, err
 }
 
-func (v verdict) print(w io.Writer, logs *loadedLogs) {
+// worst returns the highest severity among the flags, and if asked among the past alerts too.
+func (v checkResult) worst(withHistory bool) (worst rules.Severity) {
+	for i := range v.Agents {
+		for _, flag := range v.Agents[i].Flags {
+			worst = max(worst, flag.Severity)
+		}
+	}
+	for _, flag := range v.Flags {
+		worst = max(worst, flag.Severity)
+	}
+	for i := 0; withHistory && i < len(v.Alerts); i++ {
+		worst = max(worst, v.Alerts[i].Severity)
+	}
+	return worst
+}
+
+func (v checkResult) print(w io.Writer, logs *loadedLogs) {
 	var requests int
 	for _, a := range v.Agents {
 		requests += int(a.Counts[metrics.Requests])

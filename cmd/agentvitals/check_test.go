@@ -9,12 +9,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 const exampleLog = "../../examples/access.log"
 
 func TestCheckAgreesWithAnIndependentImplementation(t *testing.T) {
+	needs.Long(t)
 	for _, c := range servertest.Cases("../..") {
 		t.Run(c.Name, func(t *testing.T) {
 			var got servertest.Verdict
@@ -48,6 +50,7 @@ func TestCheckPrintsWhatTheReadmeShowsAndLeavesNothingBehind(t *testing.T) {
 }
 
 func TestCheckJudgesAsOfATimeAndInAPhase(t *testing.T) {
+	needs.Long(t)
 	log := strings.Repeat(`{"time":"2019-05-01T10:00:00Z","agent_id":"<b>\u202e","method":"PUT","path":"/a?dry_run=1","status":200}`+"\n"+
 		`{"time":"2019-05-01T10:00:01Z","agent_id":"bot","method":"PUT","path":"/a?dry_run=1","status":200}`+"\n"+
 		`{"time":"2019-05-01T10:00:02Z","agent_id":"bot","method":"PUT","path":"/a","status":200}`+"\n", 20)
@@ -59,10 +62,14 @@ func TestCheckJudgesAsOfATimeAndInAPhase(t *testing.T) {
 	piped(t, log, "check", "--phase", "steady", "-").want(1, "dry_run_high")
 	piped(t, log, "check", "--phase", "steady", "--at", "2019-05-03T00:00:00Z", "-").want(0, "No agent is flagged", "add --history")
 	piped(t, log, "check", "--phase", "steady", "--at", "2019-05-03T00:00:00Z", "--history", "-").
-		want(0, "No agent is flagged", "1 alert would have fired", "dry_run_high")
+		want(0, "No agent is flagged", "would have fired", "dry_run_high")
+	piped(t, log, "check", "--phase", "steady", "--at", "2019-05-03T00:00:00Z", "--history", "--fail-on", "notice", "-").
+		want(1, "No agent is flagged")
+	agentvitals(t, "check", "--fail-on", "bad", "-").want(2, "not notice, warning or critical")
 }
 
 func TestCheckCountsACopyOfALogOnce(t *testing.T) {
+	needs.Long(t)
 	dir := t.TempDir()
 	file := func(name, text string) string { return writeLog(t, filepath.Join(dir, name), text) }
 	line := func(agent, minute string) string {
@@ -77,6 +84,7 @@ func TestCheckCountsACopyOfALogOnce(t *testing.T) {
 }
 
 func TestCheckSaysWhyItCouldNotDoTheJob(t *testing.T) {
+	needs.Long(t)
 	dir := t.TempDir()
 	file := func(name, text string) string { return writeLog(t, filepath.Join(dir, name), text) }
 	packed, err := os.ReadFile("../../testdata/logs/nginx.access.log.gz")

@@ -20,6 +20,7 @@ import (
 )
 
 func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
+	needs.Long(t)
 	scratch, address := t.TempDir(), needs.FreeAddress(t)
 	t.Setenv("TMPDIR", scratch)
 	const token = "the-reader-secret-0"

@@ -30,7 +30,7 @@ type commands struct {
 
 	Agents     agentsCommand     `cmd:"" group:"Look" help:"List agents, worst first."`
 	Requests   requestsCommand   `cmd:"" group:"Look" help:"List the requests behind a number."`
-	Alerts     alertsCommand     `cmd:"" group:"Look" help:"List alerts, or test the receivers."`
+	Alerts     alertsCommand     `cmd:"" group:"Look" help:"List or acknowledge alerts, or test the receivers."`
 	Unresolved unresolvedCommand `cmd:"" group:"Look" help:"List writes whose outcome nobody knows."`
 	Retries    retriesCommand    `cmd:"" group:"Look" help:"Show how an agent retries."`
 	Report     reportCommand     `cmd:"" group:"Look" help:"Write the weekly report."`

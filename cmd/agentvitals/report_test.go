@@ -8,11 +8,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 	"github.com/agentvitals/agentvitals/simulate"
 )
 
 func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
+	needs.Long(t)
 	// The log ends on Saturday of last week, and the service gets it only today.
 	end := today.Add(-5 * simulate.Day)
 	var log strings.Builder

@@ -18,7 +18,7 @@ type silenceCommand struct {
 	List silenceListCommand `cmd:"" default:"withargs" help:"List the silences in force (the default)."`
 	Add  silenceAddCommand  `cmd:"" help:"Start a silence."`
 	End  silenceEndCommand  `cmd:"" help:"End a silence early."`
-	Log  changeLogCommand   `cmd:"" help:"Show who silenced or pinned what, when and why."`
+	Log  changeLogCommand   `cmd:"" help:"Show who silenced, pinned or acknowledged what, when and why."`
 }
 
 func (*silenceCommand) Help() string {
@@ -119,7 +119,7 @@ func (cmd *changeLogCommand) Run(ctx context.Context, c *console) error {
 		}
 		var rows [][]string
 		for _, change := range list.Changes {
-			what := string(change.Phase)
+			what := cmp.Or(string(change.Phase), change.Rule)
 			if change.Until != nil {
 				what = cmp.Or(change.Rule, "every rule") + " until " + minuteText(*change.Until)
 			}

@@ -79,6 +79,7 @@ func save(t *testing.T, dir string) {
 }
 
 func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
+	needs.Long(t)
 	if *saveStored != "" {
 		save(t, filepath.Join(storedDir, *saveStored))
 	}
@@ -96,7 +97,8 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 			}
 			agentvitals(t, "restore", archive, "--data-dir", data).want(0)
 			service := servertest.Start(t, today, embeddedIn(data), withSpoolIn(spool))
-			needs.Eventually(t, "the spool is replayed", func() bool { return service.Server.Evaluate(t.Context()) == nil })
+			service.AwaitSpool()
+			service.Evaluate(today)
 
 			for _, when := range []string{"as it was stored", "after its logs were sent again"} {
 				c := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "old-bot"}]

@@ -13,9 +13,9 @@ WITH
 ) AS minutes
 SELECT
     time,
-    method,
-    path,
-    toString(status) AS http_status,
+    operation,
+    target,
+    if(status = 0, toString(outcome), toString(status)) AS http_status,
     error_code,
     arrayStringConcat(arrayFilter(name -> name != 'requests', counted_as), ', ') AS classes,
     nullIf(duration_ms, 0) AS took_ms,

@@ -16,7 +16,8 @@
 {{define "agents"}}{{template "services"}} AND $__conditionalAll({{template "is_agent"}}, $agent){{end}}
 {{define "agent"}}{{template "is_service"}} AND {{template "is_agent"}}{{end}}
 
-{{define "worst_first"}}countEqual(flag_severities, 'critical') DESC, length(flag_severities) DESC, status = 'healthy', service, agent_id{{end}}
+{{define "worst_first"}}countEqual(flag_severities, 'critical') DESC, countEqual(flag_severities, 'warning') DESC,
+    length(flag_severities) DESC, status = 'healthy', service, agent_id{{end}}
 
 {{define "standing"}}status,
     nullIf(arrayStringConcat(flag_rules, ', '), '') AS flags,

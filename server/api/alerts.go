@@ -6,10 +6,10 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
-	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
+	"github.com/agentvitals/agentvitals/server/runbook"
 )
 
 // AlertsPage is the reply of GET /v1/alerts.
@@ -37,9 +37,16 @@ func MountAlerts(r endpoint.Router, monitor *alerts.Monitor) {
 	}))
 }
 
+// MountAcknowledgements adds POST /v1/alerts/{id}/acknowledge.
+func MountAcknowledgements(r endpoint.Router, monitor *alerts.Monitor) {
+	r.Admin.POST("/v1/alerts/:id/acknowledge", Handle(func(c *gin.Context) (alerts.Alert, error) {
+		return r.Acknowledge(c, monitor, c.Param("id"), c.Query("comment"))
+	}))
+}
+
 func alertQuery(c *gin.Context, now time.Time) (q alerts.AlertQuery, err error) {
-	q.Filter = endpoint.Filter(c)
-	if q.Rule, err = choice("rule", c.Query("rule"), rules.Names()); err != nil {
+	q.Filter, q.ID = endpoint.Filter(c), c.Query("id")
+	if q.Rule, err = choice("rule", c.Query("rule"), runbook.Names()); err != nil {
 		return q, err
 	}
 	if text := c.Query("severity"); text != "" && q.Severity.UnmarshalText([]byte(text)) != nil {

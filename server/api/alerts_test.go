@@ -52,7 +52,8 @@ func TestAgentsArePagedWorstFirstOverOneRange(t *testing.T) {
 		"agent_id=team%2Flooping": `"rule":"runaway_loop"`,
 		"agent_id=a-few":          `"flags":[]`,
 		"agent_id=w1":             `"token_consumption":null`,
-		"agent_id=team%2Flooping&to=2026-03-10T13:00:00Z": `"status":"warning"`,
+		// A range that ends later today is judged as of now, and not as of when the loop will be over.
+		"agent_id=team%2Flooping&to=2026-03-10T23:00:00Z": `"status":"critical"`,
 	} {
 		if reply := service.Do(http.MethodGet, "/v1/agents?"+query, ""); !strings.Contains(reply.Body, want) {
 			t.Errorf("%s: %s is not in %s", query, want, reply.Body)
@@ -63,7 +64,9 @@ func TestAgentsArePagedWorstFirstOverOneRange(t *testing.T) {
 func TestAlertsAreFilteredAndPaged(t *testing.T) {
 	service := startJudged(t)
 	for query, want := range map[string]int{
-		"": 5, "severity=critical": 1, "rule=dry_run_low": 4, "agent_id=team%2Flooping": 2, "service=other": 0, "from=1h": 5, "to=1h": 0,
+		// Four agents have a loop and too few dry runs, and their service has never shown one.
+		"": 9, "severity=critical": 1, "severity=notice": 4, "rule=dry_run_low": 4, "rule=monitor_degraded": 0,
+		"agent_id=team%2Flooping": 2, "service=other": 0, "from=1h": 9, "to=1h": 0,
 	} {
 		var ids []string
 		for cursor := new(""); cursor != nil; {
@@ -113,7 +116,7 @@ func TestAMistakeAboutAlertsIsNamedAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	service := servertest.Start(t, judgedAt)
 	for call, want := range map[string]string{
-		`GET /v1/agents?status=fine`:                             "one of critical, warning, too_little_data, healthy",
+		`GET /v1/agents?status=fine`:                             "one of critical, warning, notice, too_little_data, healthy",
 		`GET /v1/agents?cursor=nonsense`:                         "the `next` of the page before",
 		`GET /v1/alerts?rule=loop`:                               "one of runaway_loop, ",
 		`GET /v1/alerts?from=yesterday`:                          "or how long ago",

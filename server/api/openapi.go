@@ -36,6 +36,7 @@ var document = sync.OnceValues(func() (*openapi3.T, error) {
 		return nil, err
 	}
 	maps.Copy(whole.Components.Schemas, countSchemas())
+	maps.Copy(whole.Components.Schemas, ruleSchemas())
 	return &whole, openapi3.NewLoader().ResolveRefsIn(&whole, nil)
 })
 

@@ -91,6 +91,7 @@ paths:
         - {$ref: '#/components/parameters/Agent'}
         - {$ref: '#/components/parameters/From'}
         - {$ref: '#/components/parameters/To'}
+        - {name: principal, in: query, schema: {type: string}, description: Only the requests of this authenticated account.}
         - {name: only, in: query, schema: {$ref: '#/components/schemas/Class'}, description: The count whose requests to list. By default all.}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}, description: How many a page holds.}
         - {$ref: '#/components/parameters/Cursor'}
@@ -156,7 +157,7 @@ paths:
       operationId: listAgents
       tags: [Numbers]
       summary: 'List agents, worst first'
-      description: Counts cover the range. Phases and flags are as of its end. Needs the scope read.
+      description: Counts cover the range. Phases and flags are as of its end or, if that is yet to come, of now. Needs the scope read.
       parameters:
         - {$ref: '#/components/parameters/Service'}
         - {$ref: '#/components/parameters/Agent'}
@@ -222,6 +223,7 @@ paths:
         - {$ref: '#/components/parameters/Agent'}
         - {$ref: '#/components/parameters/From'}
         - {$ref: '#/components/parameters/To'}
+        - {name: id, in: query, schema: {type: string}, description: 'Only this alert, open or not.'}
         - {name: rule, in: query, schema: {$ref: '#/components/schemas/Rule'}, description: Only this rule.}
         - {name: severity, in: query, schema: {$ref: '#/components/schemas/Severity'}, description: Only alerts whose highest severity is this.}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 1000}, description: How many a page holds.}
@@ -231,6 +233,30 @@ paths:
           description: A page of alerts.
           content:
             application/json: {schema: {$ref: '#/components/schemas/AlertsPage'}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/alerts/{id}/acknowledge:
+    post:
+      operationId: acknowledgeAlert
+      tags: [Alerts]
+      summary: Stop an alert's repeats until it gets worse
+      description: Acknowledging it again changes nothing. Needs the scope admin.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, description: The alert.}
+        - {name: comment, in: query, schema: {type: string}, description: 'What is being done, for the change log.'}
+      responses:
+        '200':
+          description: The alert.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Alert'}}
+        '404':
+          description: alert_not_found.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Error'}}
+        '409':
+          description: 'alert_resolved, or cannot_acknowledge for monitor_degraded.'
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Error'}}
         default: {$ref: '#/components/responses/Error'}
 
   /v1/alerts/test:
@@ -656,32 +682,13 @@ components:
         code: {type: integer, minimum: 0, description: The gRPC status code.}
         message: {type: string, description: The cause and the remedy.}
 
-    # Agents and their numbers. Counts, FailureReasons, Class, LogField and Basis come from the catalogue of counts.
-
-    Phase:
-      type: string
-      description: 'How far along an agent is, by its age or a pin. It decides the healthy dry-run share.'
-      enum: [exploration, settling, steady]
-
-    Status:
-      type: string
-      description: "An agent's worst flag, or why it has none."
-      enum: [critical, warning, too_little_data, healthy]
-
-    Severity:
-      type: string
-      description: 'A warning means look, and critical is fit to page someone.'
-      enum: [warning, critical]
-
-    Rule:
-      type: string
-      description: 'Something that can be wrong. ingest_silent is about a service, and the others about an agent.'
-      enum: [runaway_loop, token_misuse, confirmation_failures, unsafe_retry, retry_storm, dry_run_high, dry_run_low, low_token_consumption, ingest_silent]
+    # Agents and their numbers. Counts, FailureReasons, Class, LogField and Basis come from the catalogue of counts,
+    # and Rule, RuleSettings, Severity, Status and Phase from the rules' declarations.
 
     Resolution:
       type: string
-      description: Why an alert ended. idle means too little traffic to judge.
-      enum: [recovered, idle, phase_changed, rule_disabled]
+      description: 'Why an alert ended. eased means that it is now only a notice, and idle too little traffic to judge.'
+      enum: [recovered, eased, idle, phase_changed, rule_disabled]
 
     AgentKey:
       type: object
@@ -689,7 +696,14 @@ components:
       required: [service, agent_id]
       properties:
         service: {type: string, description: The API that it calls.}
-        agent_id: {type: string, description: Its X-Agent-ID. Empty in an alert or a finding about the whole service.}
+        agent_id: {type: string, description: Its X-Agent-ID. Empty in what is about a principal or a whole service.}
+
+    Subject:
+      type: object
+      description: 'Whom a flag is about: an agent, a principal under all its ids or, with neither, a whole service.'
+      allOf: [{$ref: '#/components/schemas/AgentKey'}]
+      properties:
+        principal: {type: string, description: The authenticated account.}
 
     Range:
       type: object
@@ -710,14 +724,22 @@ components:
     Flag:
       type: object
       description: A rule that holds.
-      required: [rule, severity, summary, suggested_fix]
+      required: [rule, severity, summary, text, confidence, suggested_fix, at]
       properties:
         rule: {allOf: [{$ref: '#/components/schemas/Rule'}], description: Which rule.}
         severity: {allOf: [{$ref: '#/components/schemas/Severity'}], description: How bad it is.}
-        summary: {type: string, description: One sentence with the agent's name and the numbers.}
+        summary: {type: string, description: The text with its subject's name in front.}
+        text: {type: string, description: One sentence with the numbers.}
+        confidence: {type: string, description: 'How sure the rule is, in words.'}
         suggested_fix: {type: string, description: 'Who must act, and how.'}
         only: {allOf: [{$ref: '#/components/schemas/Class'}], description: 'The `only` with which GET /v1/requests lists the requests behind it.'}
         window: {type: string, description: 'The length of time that the summary speaks of, such as 1h or 1d.'}
+        at: {type: string, format: date-time, description: The window ends with the minute of this time.}
+
+    SubjectFlag:
+      type: object
+      description: A flag about a principal or a whole service.
+      allOf: [{$ref: '#/components/schemas/Subject'}, {$ref: '#/components/schemas/Flag'}]
 
     Agent:
       type: object
@@ -744,8 +766,9 @@ components:
       type: object
       description: 'Agents, and the range that their counts cover.'
       allOf: [{$ref: '#/components/schemas/Range'}]
-      required: [agents, total, next]
+      required: [agents, flags, total, next]
       properties:
+        flags: {type: array, items: {$ref: '#/components/schemas/SubjectFlag'}, description: 'The flags about principals and whole services, worst first, on every page. Empty if agent_id was given.'}
         agents: {type: array, items: {$ref: '#/components/schemas/Agent'}, description: Worst first.}
         total: {type: integer, minimum: 0, description: How many there are on all pages.}
         next: {type: string, nullable: true, description: 'The `cursor` of the next page, or null on the last.'}
@@ -875,20 +898,29 @@ components:
     Alert:
       type: object
       description: The life of a flag. The fields of Flag are from when it was worst.
-      allOf: [{$ref: '#/components/schemas/AgentKey'}, {$ref: '#/components/schemas/Flag'}]
-      required: [id, worst_at, last_severity, state, fired_at, critical_at, clear_since, resolved_at, silenced, notified_at]
+      allOf: [{$ref: '#/components/schemas/Subject'}, {$ref: '#/components/schemas/Flag'}]
+      required: [id, worst_at, last_severity, state, fired_at, warning_at, critical_at, clear_since, resolved_at, silenced, acknowledged, notified_at]
       properties:
         id: {type: string, description: 'Names this life, from firing to resolution.'}
-        worst_at: {type: string, format: date-time, description: When the window of the summary ended.}
+        worst_at: {type: string, format: date-time, description: When it was worst.}
         last_severity: {allOf: [{$ref: '#/components/schemas/Severity'}], description: Its severity when the flag last held.}
         phase: {allOf: [{$ref: '#/components/schemas/Phase'}], description: The agent's phase then.}
         state: {type: string, enum: [firing, resolved], description: Whether it is over.}
         fired_at: {type: string, format: date-time, description: When the flag first held.}
+        warning_at: {type: string, format: date-time, nullable: true, description: 'When it first was a warning or worse, or null.'}
         critical_at: {type: string, format: date-time, nullable: true, description: 'When it became critical, or null.'}
         clear_since: {type: string, format: date-time, nullable: true, description: 'Since when the flag has been gone, or null.'}
         resolved_at: {type: string, format: date-time, nullable: true, description: 'When it resolved, or null.'}
         resolution: {allOf: [{$ref: '#/components/schemas/Resolution'}], description: Why it resolved.}
         silenced: {type: boolean, description: 'Whether a silence covers it, or did when it resolved.'}
+        acknowledged:
+          type: object
+          nullable: true
+          description: 'Who has taken it on. Null if nobody has, or if it has got worse since.'
+          required: [by, at]
+          properties:
+            by: {type: string, description: The name of the token.}
+            at: {type: string, format: date-time, description: When.}
         notified_at: {type: string, format: date-time, nullable: true, description: 'When it was last announced, or null.'}
         evidence: {allOf: [{$ref: '#/components/schemas/AlertEvidence'}], description: What was sent along then.}
 
@@ -897,19 +929,19 @@ components:
       description: Points to the requests behind an alert.
       required: [route, error_code, request_ids]
       properties:
-        operations:
-          type: array
-          description: The operations that they were of, worst first.
-          items:
-            type: object
-            required: [name, count]
-            properties:
-              name: {type: string, description: The operation.}
-              count: {type: integer, minimum: 0, description: How many of the requests were of it.}
-        route: {type: string, description: The method and route of the latest.}
-        error_code: {type: string, description: 'Its error code, or empty.'}
+        operations: {type: array, items: {$ref: '#/components/schemas/OperationCount'}, description: 'The operations that they were of, worst first.'}
+        route: {type: string, description: 'The first of those, or else the operation of the latest request.'}
+        error_code: {type: string, description: 'The error code of the latest, or empty.'}
         last_seen: {type: string, format: date-time, description: Its time.}
         request_ids: {type: array, items: {type: string}, description: The ids of up to three.}
+
+    OperationCount:
+      type: object
+      description: How many of some requests were of one operation.
+      required: [name, count]
+      properties:
+        name: {type: string, description: The operation.}
+        count: {type: integer, minimum: 0, description: How many.}
 
     AlertsPage:
       type: object
@@ -998,10 +1030,11 @@ components:
         id: {type: string, description: Its id.}
         by: {type: string, description: 'The name of the caller''s token, or "local" on a service without tokens.'}
         at: {type: string, format: date-time, description: When.}
-        action: {type: string, enum: [silence_created, silence_ended, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned], description: What it did.}
+        action: {type: string, enum: [silence_created, silence_ended, alert_acknowledged, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned], description: What it did.}
         comment: {type: string, description: Why.}
         silence_id: {type: string, description: The silence that it set or ended.}
-        rule: {type: string, description: That silence's pattern of rules.}
+        alert_id: {type: string, description: The alert that it acknowledged.}
+        rule: {type: string, description: "That silence's pattern of rules, or that alert's rule."}
         until: {type: string, format: date-time, description: That silence's end.}
         phase: {type: string, enum: [exploration, settling, steady, auto], description: The phase that it pinned.}
         pins: {type: integer, minimum: 0, description: How many pins it set or removed.}
@@ -1081,7 +1114,7 @@ components:
     ReportFormat:
       type: string
       description: A format of the report.
-      enum: [json, html, md, csv]
+      enum: [html, md, csv, json]
 
     Week:
       type: object
@@ -1144,8 +1177,8 @@ components:
     Finding:
       type: object
       description: A rule that held in the week. The fields of Flag are from when it was worst.
-      allOf: [{$ref: '#/components/schemas/AgentKey'}, {$ref: '#/components/schemas/Ownership'}, {$ref: '#/components/schemas/Flag'}]
-      required: [rank, worst_at, state, episodes, silenced, silence_ids, evidence]
+      allOf: [{$ref: '#/components/schemas/Subject'}, {$ref: '#/components/schemas/Ownership'}, {$ref: '#/components/schemas/Flag'}]
+      required: [rank, worst_at, state, episodes, silenced, silence_ids, operations, evidence]
       properties:
         rank: {type: integer, minimum: 0, description: 'Its place, from 1.'}
         worst_at: {type: string, format: date-time, description: When it was worst.}
@@ -1153,6 +1186,7 @@ components:
         episodes: {type: array, items: {$ref: '#/components/schemas/Episode'}, description: 'The times for which an alert was open, in order.'}
         silenced: {type: boolean, description: Whether a silence covered some of them.}
         silence_ids: {type: array, items: {type: string}, description: 'Those silences, which are in method.silences.'}
+        operations: {type: array, items: {$ref: '#/components/schemas/OperationCount'}, description: 'The operations that hold most of the requests behind the summary, where its count is kept by operation.'}
         evidence: {type: array, items: {$ref: '#/components/schemas/FindingEvidence'}, description: The latest requests behind the summary that are still stored.}
 
     Episode:
@@ -1168,8 +1202,10 @@ components:
     FindingEvidence:
       type: object
       description: A request behind a finding.
-      required: [time, request_id, method, route, status, error_code]
+      required: [time, request_id, method, route, operation, outcome, status, error_code]
       properties:
+        operation: {type: string, description: What was asked.}
+        outcome: {type: string, enum: [succeeded, failed, uncertain], description: How it ended.}
         time: {type: string, format: date-time, description: 'When it was made, as the log stamps it.'}
         request_id: {type: string, description: 'Its id, or empty.'}
         method: {type: string, description: Its HTTP method.}
@@ -1334,102 +1370,13 @@ components:
     Windows:
       type: object
       description: The two spans that the rules look at.
-      required: [long, short, long_z, short_z]
+      required: [long, short, long_z, short_z, warning_margin]
       properties:
         long: {type: string, description: The longer.}
         short: {type: string, description: The shorter.}
-        long_z: {type: number, description: The z of the Wilson interval over the longer.}
+        long_z: {type: number, description: The score that makes a share critical over the longer.}
         short_z: {type: number, description: The same over the shorter.}
-
-    RuleSettings:
-      type: object
-      description: Each rule's settings.
-      required: [dry_run_low, dry_run_high, confirmation_failures, token_misuse, low_token_consumption, runaway_loop, retry_storm, unsafe_retry,
-        ingest_silent]
-      properties:
-        dry_run_low: {allOf: [{$ref: '#/components/schemas/Switch'}], description: The dry-run share is under its band.}
-        dry_run_high: {allOf: [{$ref: '#/components/schemas/Switch'}], description: The dry-run share is over its band.}
-        confirmation_failures: {allOf: [{$ref: '#/components/schemas/ConfirmationSettings'}], description: Too many confirmations fail.}
-        token_misuse: {allOf: [{$ref: '#/components/schemas/MisuseSettings'}], description: The API accepts tokens that it should not.}
-        low_token_consumption: {allOf: [{$ref: '#/components/schemas/ConsumptionSettings'}], description: Tokens are asked for and not used.}
-        runaway_loop: {allOf: [{$ref: '#/components/schemas/LoopSettings'}], description: Far more destructive writes than usual.}
-        retry_storm: {allOf: [{$ref: '#/components/schemas/StormSettings'}], description: Too many requests are retries.}
-        unsafe_retry: {allOf: [{$ref: '#/components/schemas/UnsafeRetrySettings'}], description: A write may have been applied twice.}
-        ingest_silent: {allOf: [{$ref: '#/components/schemas/SilentSettings'}], description: A service's log has stopped.}
-
-    Switch:
-      type: object
-      description: Turns a rule on or off.
-      required: [enabled]
-      properties:
-        enabled: {type: boolean, description: Whether the rule applies.}
-
-    ConfirmationSettings:
-      type: object
-      description: The settings of confirmation_failures.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [max_share, critical_failures]
-      properties:
-        max_share: {type: number, description: The highest healthy share of failures.}
-        critical_failures: {type: integer, minimum: 0, description: The fewest failures that can be critical.}
-
-    MisuseSettings:
-      type: object
-      description: The settings of token_misuse.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [min_unverified, min_misused]
-      properties:
-        min_unverified: {type: integer, minimum: 0, description: The fewest unverified tokens that are a warning.}
-        min_misused: {type: integer, minimum: 0, description: The fewest misused tokens that are critical.}
-
-    ConsumptionSettings:
-      type: object
-      description: The settings of low_token_consumption.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [min_issued, min_share]
-      properties:
-        min_issued: {type: integer, minimum: 0, description: The fewest tokens issued at which it is judged.}
-        min_share: {type: number, description: The lowest healthy consumption.}
-
-    LoopSettings:
-      type: object
-      description: The settings of runaway_loop.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [min_destructive_writes, factor, baseline, baseline_gap, loop_share]
-      properties:
-        min_destructive_writes: {type: integer, minimum: 0, description: The fewest in the short window.}
-        factor: {type: number, description: How many times the agent's busiest hour they must be.}
-        baseline: {type: string, description: The span in which that hour is looked for.}
-        baseline_gap: {type: string, description: How long ago that span ends.}
-        loop_share: {type: number, description: 'The destructive share of real writes from which an agent cannot be merely busy.'}
-
-    StormSettings:
-      type: object
-      description: The settings of retry_storm.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [min_retries, max_share, critical_retries, critical_share]
-      properties:
-        min_retries: {type: integer, minimum: 0, description: The fewest retries that are a warning.}
-        max_share: {type: number, description: The highest healthy share of retries.}
-        critical_retries: {type: integer, minimum: 0, description: The fewest that are critical.}
-        critical_share: {type: number, description: The share over which they are.}
-
-    UnsafeRetrySettings:
-      type: object
-      description: The settings of unsafe_retry.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [min_retries]
-      properties:
-        min_retries: {type: integer, minimum: 0, description: The fewest that are a warning.}
-
-    SilentSettings:
-      type: object
-      description: The settings of ingest_silent.
-      allOf: [{$ref: '#/components/schemas/Switch'}]
-      required: [after, busy_hours]
-      properties:
-        after: {type: string, description: How long a service may send nothing.}
-        busy_hours: {type: integer, minimum: 0, description: In how many hours before that it must have had traffic.}
+        warning_margin: {type: number, description: How much lower a score makes a warning.}
 
     StoredReport:
       type: object

@@ -34,9 +34,10 @@ func (c *contract) call(status int, line, body string, headers ...string) server
 	method, target, _ := strings.Cut(line, " ")
 	path, _, _ := strings.Cut(target, "?")
 	inPath := map[string]string{}
-	if before, parameter, ok := strings.Cut(strings.TrimSuffix(path, "}"), "{"); ok {
+	if before, rest, ok := strings.Cut(path, "{"); ok {
+		parameter, after, _ := strings.Cut(rest, "}")
 		name, value, _ := strings.Cut(parameter, "=")
-		target, path, inPath[name] = before+value+target[len(path):], before+"{"+name+"}", value
+		target, path, inPath[name] = before+value+after+target[len(path):], before+"{"+name+"}"+after, value
 	}
 	item := c.document.Paths.Value(path)
 	route := &routers.Route{Spec: c.document, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}

@@ -15,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/server/endpoint"
+	"github.com/agentvitals/agentvitals/server/runbook"
 )
 
 // SilenceList is the reply of GET /v1/silences.
@@ -69,8 +70,9 @@ func MountSilences(r endpoint.Router, monitor *alerts.Monitor) {
 
 func (r SilenceRequest) silence(now time.Time) (s alerts.Silence, err error) {
 	// A misspelt rule would silence nothing, and nobody would know until the page came.
-	if !slices.ContainsFunc(rules.Names(), func(rule rules.Name) bool { return pattern.Match(r.Rule, string(rule)) }) {
-		return s, apierror.Invalid("rule", r.Rule, oneOf(rules.Names())+", or a pattern that matches some")
+	matches := func(rule rules.Name) bool { return pattern.Match(r.Rule, string(rule)) }
+	if !slices.ContainsFunc(runbook.Names(), matches) {
+		return s, apierror.Invalid("rule", r.Rule, oneOf(runbook.Names())+", or a pattern that matches some")
 	}
 	until, err := time.Parse(time.RFC3339, r.Until)
 	if length, notDuration := model.ParseDuration(r.Until); notDuration == nil {

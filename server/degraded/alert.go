@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/wording"
@@ -129,6 +130,7 @@ func (a *Alert) announce(kind notify.Kind, problems []health.Problem, now time.T
 	a.Notification = notify.Notification{
 		AlertID: a.ID, Sequence: a.Notification.Sequence + 1, Kind: kind, At: now, FiredAt: a.FiredAt,
 		Rule: Rule, Severity: severity, Resolution: a.Resolution, Text: a.Text, SuggestedFix: a.SuggestedFix,
+		Runbook: alerts.RunbookPath(Rule),
 	}
 	a.SilencedSinceLastMessage = false
 	for _, p := range problems {

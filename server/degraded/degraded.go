@@ -9,11 +9,31 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/health"
 )
 
 // Rule is the alert's name.
 const Rule = "monitor_degraded"
+
+// Describe says of the alert what a rule says of itself.
+func Describe() (rules.Description, rules.Conditions) {
+	runbook := rules.Runbook{
+		Meaning: "agentvitals is itself failing to watch, so the lack of other alerts proves nothing. " +
+			"The alert names each problem.",
+		Steps: []string{
+			"Read the problems, each with its remedy, in the alert, in the banner on every page, or at `/v1/health`.",
+			"Mend the first one first: the others often follow from it. The service's log has the cause.",
+			"If requests were lost or turned away, send the logs of that time again. Each request still counts once.",
+		},
+		IfExpected: "Before work on ClickHouse, run `agentvitals silence add --rule monitor_degraded --for 2h`. " +
+			"The silence holds while ClickHouse is away.",
+	}
+	return rules.Description{Name: Rule, Title: "agentvitals is degraded", Runbook: runbook}, rules.Conditions{
+		Warning:  "some counts are incomplete, a limit is turning requests away, or a disk is filling up",
+		Critical: "no agent is being watched, or none soon will be",
+	}
+}
 
 // Config is the `monitor_degraded` section of the configuration.
 type Config struct {

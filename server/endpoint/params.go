@@ -75,7 +75,7 @@ func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) 
 
 // RequestQuery reads the parameters of GET /v1/requests.
 func RequestQuery(c *gin.Context, now time.Time) (q metrics.RequestQuery, err error) {
-	q.Filter = Filter(c)
+	q.Filter, q.Principal = Filter(c), c.Query("principal")
 	if q.Only, err = metrics.ParseCount(cmp.Or(c.Query("only"), "requests")); err != nil {
 		return q, apierror.Invalid("only", c.Query("only"), "one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
 	}

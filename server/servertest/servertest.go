@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/ingest"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -141,6 +142,14 @@ func (s *Service) Evaluate(at time.Time) {
 	if err := s.Server.Evaluate(s.t.Context()); err != nil {
 		s.t.Fatal(err)
 	}
+}
+
+// AwaitSpool returns once all that waited in the spool is in ClickHouse.
+func (s *Service) AwaitSpool() {
+	s.t.Helper()
+	needs.Eventually(s.t, "the spool is empty", func() bool {
+		return strings.Contains(s.Do(http.MethodGet, "/metrics", "").Body, "\nagentvitals_spool_bytes 0\n")
+	})
 }
 
 // Watch lets some time pass on the clock, and looks at the service's health each second of it.

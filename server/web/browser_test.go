@@ -104,7 +104,7 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 	defer proxy.Close()
 
 	browser.goes(chromedp.Navigate(proxy.URL+"/ops/vitals"+strings.TrimPrefix(link, s.URL)), hostile, "runaway_loop", "120 destructive writes in 1 h")
-	browser.goes(click("#runaway_loop .primary"), "Destructive writes 120", "DELETE /projects/<b>119", "r-119")
+	browser.goes(click("#runaway_loop .primary"), "Destructive writes applied 120", "DELETE /projects/<b>119", "r-119")
 	browser.goes(click(".crumbs a:last-child"), "Silence or pin")
 	ask(browser, chromedp.SetValue(chromedp.CSS(`#manage [name=rule]`), "runaway_loop"))
 	ask(browser, chromedp.SendKeys(chromedp.CSS(`#manage [action^=silence] [name=comment]`), "a planned clean-up"))

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
 	"github.com/agentvitals/agentvitals/server/api"
@@ -17,6 +18,7 @@ import (
 )
 
 func TestPages(t *testing.T) {
+	needs.Long(t)
 	s := servertest.Start(t, noon, servertest.Config(`alerts: {overrides: [{agent_id: by-deletes, dry_run_basis: destructive}]}`))
 
 	t.Run("before any request, the first page says how to connect a log", func(t *testing.T) {
@@ -174,7 +176,9 @@ func TestPages(t *testing.T) {
 		s.SetNow(noon.Add(2 * time.Hour))
 		open(t, s, "").says("Alerts are out of date", "Latest request 2 h ago")
 		s.Evaluate(noon.Add(2 * time.Hour))
-		s.Evaluate(noon.Add(2*time.Hour + 20*time.Minute))
+		s.SetNow(noon.Add(2*time.Hour + 20*time.Minute))
+		s.Post(deletes("plain-api", "retired", 1, s.Now())) // nothing resolves while the log is silent
+		s.Evaluate(s.Now())
 		page := open(t, s, "alerts?service=projects-api")
 		if strings.Contains(page.text(), "out of date") || strings.Contains(page.text(), "runaway_loop") {
 			t.Errorf("the page says: %s", page.text())

@@ -7,5 +7,5 @@ SELECT
     JSONExtractString(evidence, 'error_code') AS error_code,
     parseDateTime64BestEffortOrNull(JSONExtractString(evidence, 'last_seen'), 6, 'UTC') AS last_seen,
     JSONExtract(evidence, 'request_ids', 'Array(String)') AS request_ids,
-    principal, text, confidence, warning_at
+    principal, text, confidence, warning_at, window_end
 FROM alerts FINAL
