@@ -115,6 +115,9 @@ func sourceOf(r *http.Request) (source Source, err error) {
 		return source, apierror.New(http.StatusBadRequest, "invalid_parameter", "service "+err.Error(),
 			"correct ?service= or X-Service")
 	}
+	if by := r.Header.Get("X-Identify-By"); by != "" && source.IdentifyBy.UnmarshalText([]byte(by)) != nil {
+		return source, apierror.Invalid("X-Identify-By", by, "a list of agent-id, user-agent, principal and address")
+	}
 	firstLine := cmp.Or(r.Header.Get("X-First-Line"), "1")
 	if source.FirstLine, err = strconv.Atoi(firstLine); err != nil || source.FirstLine < 1 {
 		return source, apierror.Invalid("X-First-Line", firstLine, "a line number, from 1")

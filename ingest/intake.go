@@ -176,6 +176,17 @@ func (in *Intake) Load(log io.Reader, defaults format.Defaults) (Result, error) 
 	return p.Result, cmp.Or(decodeErr, headErr, flushErr, <-storing)
 }
 
+// HasAgents reports whether Load would accept any line of a log. A fault in the log is left for Load to report.
+func (in *Intake) HasAgents(log io.Reader, defaults format.Defaults) bool {
+	plain, err := format.Decompress(log)
+	if err != nil {
+		return false
+	}
+	defer plain.Close()
+	found, _ := in.settings.Load().decoder.HasAgents(plain, defaults)
+	return found
+}
+
 // store writes a batch and recycles it.
 func (in *Intake) store(b *batch) error {
 	defer in.recycle(b)

@@ -187,7 +187,7 @@ func (p *post) seal(next *batch) *batch {
 	id := p.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
 	p.holdToLimit()
 	sealed := p.batch
-	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(), p.source.MayOverlap
+	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(p.source.Defaults), p.source.MayOverlap
 	sealed.Unstored = p.unstored.take(id, p.service(), p.source.Arrived)
 	p.batch, p.part = next, p.part+1
 	clear(p.spans)

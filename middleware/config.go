@@ -44,7 +44,8 @@ var (
 	requestHeaders = []string{
 		"User-Agent", "X-Dry-Run", "X-Confirmation-Token", "Idempotency-Key",
 		"X-Stainless-Retry-Count", "Amz-Sdk-Request", "X-Goog-Api-Client", "Grpc-Previous-Rpc-Attempts",
-		"X-Http-Method-Override", "X-Http-Method", "X-Method-Override", "Mcp-Session-Id",
+		"X-Http-Method-Override", "X-Http-Method", "X-Method-Override",
+		"Mcp-Session-Id", "Mcp-Method", "Mcp-Name", "Mcp-Param-Dry-Run",
 	}
 	responseHeaders = []string{
 		"X-Confirmation-Token", "Idempotent-Replayed", "X-Error-Code", "X-Error-Category",

@@ -111,9 +111,14 @@ func NewScratchLoader(ctx context.Context, file config.File, now func() time.Tim
 	return l, nil
 }
 
-// Load stores one log. service is for records that name none, and may be empty.
-func (l *Loader) Load(log io.Reader, service string) (ingest.Result, error) {
-	return l.intake.Load(log, format.Defaults{Service: service})
+// Load stores one log.
+func (l *Loader) Load(log io.Reader, defaults format.Defaults) (ingest.Result, error) {
+	return l.intake.Load(log, defaults)
+}
+
+// HasAgents reports whether Load would accept any line of a log.
+func (l *Loader) HasAgents(log io.Reader, defaults format.Defaults) bool {
+	return l.intake.HasAgents(log, defaults)
 }
 
 // ErrNoRequests means that no log held a request of an agent.

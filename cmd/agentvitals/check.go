@@ -11,12 +11,14 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/ingest/format"
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/config"
 )
 
 type checkCommand struct {
-	Files   []string `arg:"" name:"file" help:"Logs in any supported format, plain, gzip or zstd; - is standard input."`
+	Files   []string `arg:"" name:"file" help:"Logs in any supported format, plain, compressed or archived; - is standard input."`
 	JSON    bool     `help:"Print JSON."`
 	At      instant  `placeholder:"TIME" help:"Judge as of this RFC 3339 time (default: the last request)."`
 	Phase   string   `enum:"auto,exploration,settling,steady" default:"auto" placeholder:"PHASE" help:"Judge every agent as in exploration, settling or steady (default: by its age in the logs)."`
@@ -25,6 +27,9 @@ type checkCommand struct {
 	History bool     `help:"Also list every alert that would have fired and resolved."`
 
 	FailOn rules.Severity `placeholder:"SEVERITY" help:"Exit with 1 on a flag of at least notice (the default), warning or critical. Given with --history, past alerts count too."`
+
+	identifyFlag
+	OpenAPI string `name:"openapi" type:"path" placeholder:"FILE" help:"The API's OpenAPI document."`
 }
 
 // An instant is a time on the command line.
@@ -60,11 +65,15 @@ type checkResult struct {
 }
 
 func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
-	file, err := config.Load(cmd.Config, config.Offline)
+	file, err := config.Load(cmd.Config, func(file *config.File) {
+		if config.Offline(file); cmd.OpenAPI != "" {
+			file.Formats.Amend(cmp.Or(cmd.Service, "*"), func(s *request.ServiceConfig) { s.OpenAPI = cmd.OpenAPI })
+		}
+	})
 	if err != nil {
 		return err
 	}
-	logs, err := loadLogs(ctx, c, file, cmd.Service, cmd.Files)
+	logs, err := loadLogs(ctx, c, file, format.Defaults{Service: cmd.Service, IdentifyBy: cmd.IdentifyBy}, cmd.Files)
 	if err != nil {
 		return err
 	}

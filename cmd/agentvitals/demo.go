@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -89,7 +90,7 @@ func loadHistory(ctx context.Context, o *server.Options, fleet simulate.Fleet, e
 	}
 	defer loader.Close()
 	for body := range fleet.Bodies(end.Add(-simulate.DemoHistory), end, 30_000) {
-		if _, err := loader.Load(bytes.NewReader(body), ""); err != nil {
+		if _, err := loader.Load(bytes.NewReader(body), format.Defaults{}); err != nil {
 			return err
 		}
 	}

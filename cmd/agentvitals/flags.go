@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/url"
 
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/client"
 )
 
@@ -37,6 +38,11 @@ func (f serverFlags) call(ctx context.Context, c *console, call apiCall, reply a
 	}
 	show()
 	return nil
+}
+
+// identifyFlag is embedded in each command that reads logs.
+type identifyFlag struct {
+	IdentifyBy request.IdentifyBy `placeholder:"LIST" help:"Tell agents apart by the first of these that a line has: agent-id (the default), user-agent, principal, address."`
 }
 
 // scopeFlags are embedded in each command that asks about some agents over some time.

@@ -12,6 +12,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 
 	"github.com/agentvitals/agentvitals/ingest"
+	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -30,7 +31,9 @@ type loadedLogs struct {
 
 // loadLogs reads files, where "-" is standard input. It prints progress,
 // warnings and rejected lines on standard error.
-func loadLogs(ctx context.Context, c *console, file config.File, service string, names []string) (*loadedLogs, error) {
+func loadLogs(
+	ctx context.Context, c *console, file config.File, defaults format.Defaults, names []string,
+) (*loadedLogs, error) {
 	for _, name := range names { // a misspelt name should not have to wait for the engine
 		if info, err := os.Stat(name); name != "-" && err != nil {
 			return nil, err
@@ -44,7 +47,7 @@ func loadLogs(ctx context.Context, c *console, file config.File, service string,
 	}
 	logs := &loadedLogs{Loader: loader}
 	for _, name := range names {
-		result, err := logs.load(ctx, c, name, service)
+		result, err := logs.load(ctx, c, name, defaults)
 		printProblems(c.stderr, name, result)
 		logs.accepted, logs.rejected, logs.skipped = logs.accepted+result.Accepted, logs.rejected+result.Rejected, logs.skipped+result.Skipped
 		if err == nil && result.Unusable() {
@@ -69,7 +72,7 @@ func loadLogs(ctx context.Context, c *console, file config.File, service string,
 	return logs, nil
 }
 
-func (l *loadedLogs) load(ctx context.Context, c *console, name, service string) (ingest.Result, error) {
+func (l *loadedLogs) load(ctx context.Context, c *console, name string, d format.Defaults) (ingest.Result, error) {
 	log, size := c.stdin, int64(-1)
 	if name != "-" {
 		file, err := os.Open(name)
@@ -82,9 +85,17 @@ func (l *loadedLogs) load(ctx context.Context, c *console, name, service string)
 		}
 		log = file
 	}
+	if d.IdentifyBy == nil {
+		again, hasAgents, err := l.probe(ctx, log, d)
+		if err != nil {
+			return ingest.Result{}, err
+		}
+		defer again.Close()
+		log, d.FallBack = again, !hasAgents
+	}
 	progress := newProgress(c.stderr, name, size)
 	defer progress.Close()
-	return l.Load(io.TeeReader(log, interruptible{ctx, progress}), service)
+	return l.Load(io.TeeReader(log, interruptible{ctx, progress}), d)
 }
 
 // interruptible fails once ctx ends, and with that the read that feeds it.

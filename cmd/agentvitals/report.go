@@ -16,6 +16,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/client"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -124,7 +125,7 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 		return fmt.Errorf("--out %s is one of the logs, and would be overwritten", cmd.Out)
 	}
 
-	logs, err := loadLogs(ctx, c, file, cmd.Service, cmd.Files)
+	logs, err := loadLogs(ctx, c, file, format.Defaults{Service: cmd.Service}, cmd.Files)
 	if err != nil {
 		return err
 	}

@@ -15,12 +15,13 @@ import (
 )
 
 type sendCommand struct {
-	Files []string `arg:"" optional:"" name:"file" help:"Logs in any supported format, plain, gzip or zstd. With none, or -, standard input."`
+	Files []string `arg:"" optional:"" name:"file" help:"Logs in any supported format, plain, compressed or archived. With none, or -, standard input."`
 	serverFlags
 	Service  string `placeholder:"NAME" help:"The API that the logs are of, for records that do not say."`
 	Follow   bool   `short:"f" help:"Keep sending as the files grow, through rotation."`
 	StateDir string `placeholder:"DIR" type:"path" help:"Where --follow keeps its place (default: ~/.local/state/agentvitals)."`
 	JSON     bool   `help:"Print the totals as JSON."`
+	identifyFlag
 }
 
 func (*sendCommand) Help() string {
@@ -45,7 +46,7 @@ func (cmd *sendCommand) Run(ctx context.Context, c *console) error {
 		cmd.Files = []string{"-"}
 	}
 	sender := &send.Sender{
-		Client: remote, Server: cmd.Server, Service: cmd.Service,
+		Client: remote, Server: cmd.Server, Service: cmd.Service, IdentifyBy: cmd.IdentifyBy,
 		Messages: c.stderr, Progress: isTerminal(c.stderr), Endless: cmd.Follow,
 	}
 	if cmd.Follow && !slices.Equal(cmd.Files, []string{"-"}) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/secret"
 	"github.com/agentvitals/agentvitals/internal/version"
 	"github.com/agentvitals/agentvitals/server"
@@ -35,6 +36,7 @@ type serviceFlags struct {
 	Config        string `placeholder:"FILE" help:"A YAML configuration. SIGHUP reads it again."`
 	Webhook       string `placeholder:"URL" help:"Post alerts here, in Alertmanager's webhook format."`
 	WebhookSecret string `placeholder:"SECRET" help:"Sign them with this Standard Webhooks secret (whsec_...)."`
+	identifyFlag
 
 	IngestToken string `placeholder:"SECRET" group:"Access" help:"A token that may post logs."`
 	ReadToken   string `placeholder:"SECRET" group:"Access" help:"A token that may read."`
@@ -104,6 +106,9 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 func (f serviceFlags) configuration() (config.File, error) {
 	return config.Load(f.Config, func(file *config.File) {
 		file.Notify = file.Notify.WithWebhook(f.Webhook, f.WebhookSecret)
+		if f.IdentifyBy != nil {
+			file.Formats.Amend("*", func(s *request.ServiceConfig) { s.IdentifyBy = f.IdentifyBy })
+		}
 		for scope, given := range map[access.Scope]string{
 			access.Ingest: f.IngestToken, access.Read: f.ReadToken, access.Admin: f.AdminToken,
 		} {

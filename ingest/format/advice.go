@@ -83,6 +83,10 @@ var neededHeaders = []struct {
 
 // advise says, at the end of a log, what it lacks.
 func (s *stream) advise() {
+	if s.fellBack {
+		s.warn("the log has no agent id, so agents are told apart by user agent, else by principal or address, " +
+			"and browsers are skipped (identify_by); logging X-Agent-ID would tell apart agents that share a client")
+	}
 	requests := 0
 	for i := range s.summaries {
 		if t := &s.summaries[i]; t.requests > 0 {

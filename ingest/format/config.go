@@ -26,6 +26,16 @@ type Config struct {
 // DefaultConfig reads the built-in formats, with the usual header names.
 func DefaultConfig() Config { return Config{TimeZone: "UTC"} }
 
+// Amend changes the configuration of a service or pattern, as a flag does.
+func (c *Config) Amend(service string, change func(*request.ServiceConfig)) {
+	amended := c.Services[service]
+	change(&amended)
+	if c.Services == nil {
+		c.Services = map[string]request.ServiceConfig{}
+	}
+	c.Services[service] = amended
+}
+
 // Validate returns the first mistake in the configuration.
 func (c Config) Validate() error {
 	_, err := New(c)

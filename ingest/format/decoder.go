@@ -69,14 +69,25 @@ func New(config Config) (*Decoder, error) {
 	}, err
 }
 
-// Reading stands for the release and the configuration, so decoders that read logs alike have the same.
-// It is never 0.
-func (d *Decoder) Reading() uint32 { return d.reading }
+// Reading stands for the release, the configuration and a sender's choice of identifiers, so logs that are
+// read alike have the same. It is never 0.
+func (d *Decoder) Reading(defaults Defaults) uint32 {
+	if defaults.IdentifyBy == nil {
+		return d.reading
+	}
+	return max(1, d.reading^uint32(xxhash.Sum64String(defaults.IdentifyBy.String())))
+}
+
+// NewBuilder returns a builder that settles requests as the decoder does.
+func (d *Decoder) NewBuilder() *request.Builder { return d.conventions.NewBuilder() }
 
 // Decode reads an uncompressed log to its end, in bounded memory, and tells
 // sink what became of each entry. It returns only an error of r or of Accept.
 func (d *Decoder) Decode(r io.Reader, defaults Defaults, sink Sink) error {
-	s := d.open(defaults, sink)
+	return d.open(defaults, sink).decode(r)
+}
+
+func (s *stream) decode(r io.Reader) error {
 	s.input.Reset(r)
 	head, err := s.input.Peek(SniffBytes)
 	switch {
@@ -114,6 +125,7 @@ type stream struct {
 	warned    map[string]struct{}
 	summaries []summary // by layout
 	messages  int       // entries that were no request at all
+	fellBack  bool      // some agent was named under Defaults.FallBack
 }
 
 func (d *Decoder) open(defaults Defaults, sink Sink) *stream {
@@ -145,7 +157,7 @@ func (s *stream) close() error {
 		s.advise()
 	}
 	s.input.Reset(nil)
-	s.sink, s.written = nil, nil
+	s.sink, s.written, s.fellBack = nil, nil, false
 	clear(s.warned)
 	clear(s.summaries)
 	s.streams.Put(s)

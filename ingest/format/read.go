@@ -18,6 +18,7 @@ func (s *stream) read(l *layout, w wrapping) {
 	}
 	e, d := &s.entry, &s.builder.Draft
 	d.Gateway, d.Arrived, d.Entry = l != e.native, s.defaults.Arrived, s.written
+	d.IdentifyBy, d.FallBack = s.defaults.IdentifyBy, s.defaults.FallBack
 	if s.position.Gateway = d.Gateway; !d.Gateway {
 		d.DefaultAgentID = s.defaults.AgentID
 		s.warnForeign()
@@ -57,6 +58,7 @@ func (s *stream) read(l *layout, w wrapping) {
 			"between 1971 and 2100")
 	default:
 		s.warnDoubts(!d.Unzoned, durationOK)
+		s.fellBack = s.fellBack || d.FallBack && s.builder.IdentifiedBy != request.ByAgentID
 		if s.err == nil {
 			s.err = s.sink.Accept(s.take(), record)
 		}

@@ -27,6 +27,8 @@ type Position struct {
 	Line    int  // from 1
 	Index   int  // from 0, among the entries that start on that line
 	Gateway bool // the entry is in a gateway's format
+	// Nameless means that the format has no place for an agent id.
+	Nameless bool
 }
 
 // Problem says why an entry was rejected. It never quotes a secret.
@@ -41,6 +43,10 @@ type Defaults struct {
 	Service string    // "default" if empty
 	AgentID string    // for native records only
 	Arrived time.Time // stands in for a missing time where a header is a date; Record.Time stays zero
+	// IdentifyBy outranks that of the service's configuration.
+	IdentifyBy request.IdentifyBy
+	// FallBack says that the log has no agent id, so that any identifier will do where none is configured.
+	FallBack bool
 	// Secrets masks what is stored in clear. Where nothing is stored, it may be nil.
 	Secrets *request.Secrets
 }

@@ -30,6 +30,11 @@ type Draft struct {
 	// documented forms. A gateway logs whatever strangers send it.
 	Gateway bool
 
+	// NoQuery means that the log never has one. HidesDryRun means that this request may be one without showing it.
+	NoQuery, HidesDryRun bool
+
+	IdentifyBy     IdentifyBy // outranks the service's
+	FallBack       bool       // if neither says, any identifier will do
 	DefaultAgentID string
 	Arrived        time.Time
 }
@@ -46,6 +51,8 @@ type Builder struct {
 	Record Record // valid until the next call of Build
 	// Ignored lists the fields of the last draft that were redacted or unreadable.
 	Ignored []Field
+	// IdentifiedBy is what named the agent of Record.
+	IdentifiedBy Identifier
 
 	conventions *Conventions
 	services    map[string]*rules
@@ -54,6 +61,7 @@ type Builder struct {
 	masker                             masker
 	parameters                         [][2]string // the names and values that join the target
 	route, operation, target, identity []byte      // what Record's strings point into
+	pair                               []byte      // and its agent id, if that is a product and a principal
 	derived                            uint64      // a bit for each field that a header or the query filled
 	sessionless                        bool        // the log would show an MCP session id, and has none
 }
@@ -93,6 +101,10 @@ func (b *Builder) Ask(service, method, uri string, headers http.Header) *Fault {
 			d.Headers[header.Slot].Text = Present(headers.Get(header.Name))
 		}
 	}
+	if hops := headers.Values("X-Forwarded-For"); len(hops) > 0 { // the last is the gateway's own word
+		last := hops[len(hops)-1]
+		d.Fields[Address] = Present(last[strings.LastIndexByte(last, ',')+1:])
+	}
 	return b.Build()
 }
 
@@ -119,14 +131,19 @@ func (b *Builder) Build() *Fault {
 	outcomeFault := b.settleOutcome(a.operation != "")
 	b.settleEffect(&a)
 	r.DryRun = r.Write && (isTrue(fields[DryRun]) || queryDryRun && !statedDryRun)
-	agent := cmp.Or(fields[AgentID], d.DefaultAgentID)
-	if agent == "" {
+	if r.Write && !r.DryRun && !statedDryRun && (d.HidesDryRun || d.NoQuery && b.rules.takesDryRunInQuery()) {
+		r.Logged &^= LogsDryRun
+	}
+	agent := b.agent()
+	incomplete := d.checkRequired(agent, &a)
+	// What is not even HTTP has an address too, and comes from no agent.
+	if agent == "" || incomplete != nil && d.Gateway && b.IdentifiedBy != ByAgentID {
 		write := r.Write && (isMethod(a.method) || a.operation != "")
 		mayHaveDestroyed := write && r.Destructive && !r.DryRun && outcomeFault == nil && r.Outcome != Failed
 		*r = Record{Service: r.Service, Time: r.Time, Write: write, Destructive: mayHaveDestroyed}
 		return ErrNoAgent
 	}
-	if fault := cmp.Or(d.checkRequired(agent, &a), statedFault, outcomeFault); fault != nil {
+	if fault := cmp.Or(incomplete, statedFault, outcomeFault); fault != nil {
 		return fault
 	}
 	r.AgentID, r.SentAgentID = b.rules.agentFor(agent)
@@ -155,7 +172,8 @@ func (b *Builder) readHeaders() {
 			continue
 		}
 		d.Logs(header.Field)
-		if fields[header.Field] == "" {
+		// A header is named for the address because the connection's own is a proxy's.
+		if fields[header.Field] == "" || header.Field == Address && value.Text != "" && b.derived&(1<<Address) == 0 {
 			fields[header.Field] = value.Text
 			b.derived |= 1 << header.Field
 		}
@@ -165,6 +183,8 @@ func (b *Builder) readHeaders() {
 	}
 	if !statedAgent {
 		fields[AgentID] = headerText(b.unredacted(AgentID))
+	} else if d.Gateway {
+		fields[AgentID] = single(fields[AgentID])
 	}
 }
 
@@ -239,7 +259,10 @@ func (d *Draft) checkRequired(agent string, a *action) *Fault {
 
 func (b *Builder) unredacted(field Field) string {
 	value := b.Draft.Fields[field]
-	if value != "" && isRedacted(value) {
+	if value == "" {
+		return ""
+	}
+	if value = single(value); isRedacted(value) {
 		b.Ignored = append(b.Ignored, field)
 		b.Record.Logged &^= loggedBits[field]
 		return ""

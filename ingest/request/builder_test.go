@@ -74,7 +74,7 @@ func want[T any](t *testing.T, about any, got, want T) {
 func TestDryRuns(t *testing.T) {
 	for query, dry := range map[string]bool{
 		"dry_run=true": true, "a=1&dry-run=1": true, "dryRun=All": true, "DryRun=TRUE": true, "validate_only=yes": true, "validateOnly=true#x": true,
-		"dry%5Frun=%74rue": true, "dry_run=false": false, "dry_run": false, "dry_run=": false, "dry_run=10": false,
+		"dry%5Frun=%74rue": true, "dry_run=false": false, "dry_run": true, "pretty&dry_run&a=1": true, "dry_run=": false, "dry_run=10": false,
 		"skip_dry_run=true": false, "note=dry_run=true": false, "next=%2F%3Fa%26dry_run%3Dtrue": false, "a=1#&dry_run=true": false,
 	} {
 		want(t, query, call{line: "DELETE /a?" + query}.build(t).DryRun, dry)

@@ -18,6 +18,10 @@ type ServiceConfig struct {
 	Headers    map[Field]Names `yaml:"headers"`
 	Parameters map[Field]Names `yaml:"parameters"`
 	Routes     Routes          `yaml:"routes"`
+	IdentifyBy IdentifyBy      `yaml:"identify_by"`
+	// OpenAPI is the path of a document, and API what has been read from it.
+	OpenAPI string `yaml:"openapi"`
+	API     *API   `yaml:"-"`
 }
 
 // Direction tells a request header from a response header.
@@ -37,7 +41,7 @@ var usualHeaders = map[Field]struct {
 }{
 	AgentID:            {FromClient, Names{"X-Agent-ID"}},
 	UserAgent:          {FromClient, Names{"User-Agent"}},
-	DryRun:             {FromClient, Names{"X-Dry-Run"}},
+	DryRun:             {FromClient, Names{"X-Dry-Run", "Mcp-Param-Dry-Run"}},
 	ConfirmationToken:  {FromClient, Names{"X-Confirmation-Token"}},
 	IdempotencyKey:     {FromClient, Names{"Idempotency-Key"}},
 	RetryCount:         {FromClient, Names{"X-Stainless-Retry-Count", "Grpc-Previous-Rpc-Attempts"}},
@@ -54,6 +58,9 @@ var usualHeaders = map[Field]struct {
 	BodyBytes:          {FromClient, Names{"Content-Length"}},
 	MethodOverride:     {FromClient, Names{"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override"}},
 	MCPSession:         {FromClient, Names{"Mcp-Session-Id"}},
+	MCPMethod:          {FromClient, Names{"Mcp-Method"}},
+	MCPName:            {FromClient, Names{"Mcp-Name"}},
+	Address:            {from: FromClient},
 	GRPCStatus:         {FromServer, Names{"Grpc-Status"}},
 	Operation:          {from: FromServer | FromClient},
 	Target:             {from: FromServer | FromClient},
@@ -103,6 +110,8 @@ type layer struct {
 	headers    map[Field][]Header
 	parameters map[Field]Names
 	routes     []route
+	identifyBy IdentifyBy
+	api        *API
 }
 
 // NewConventions checks and compiles the configuration. Its services are keyed by name or pattern.
@@ -144,7 +153,10 @@ func (c *Conventions) add(name string, config ServiceConfig) error {
 	if err != nil {
 		return err
 	}
-	l := layer{pattern: name, headers: map[Field][]Header{}, parameters: config.Parameters, routes: routes}
+	l := layer{
+		pattern: name, headers: map[Field][]Header{}, parameters: config.Parameters, routes: routes,
+		identifyBy: config.IdentifyBy, api: config.API,
+	}
 	for _, field := range slices.Sorted(maps.Keys(config.Headers)) {
 		if l.headers[field], err = c.register(field, config.Headers[field]); err != nil {
 			return fmt.Errorf("headers.%s: %w", field, err)
@@ -221,6 +233,8 @@ type rules struct {
 	parameters []parameter
 	routes     []route
 	aliases    []Alias
+	identifyBy IdentifyBy // nil if no layer says
+	api        *API
 }
 
 type parameter struct {
@@ -240,7 +254,10 @@ func (c *Conventions) rulesFor(service string) *rules {
 		if !pattern.Match(l.pattern, service) {
 			continue
 		}
-		r.routes = append(r.routes, l.routes...)
+		r.routes, r.api = append(r.routes, l.routes...), cmp.Or(r.api, l.api)
+		if r.identifyBy == nil {
+			r.identifyBy = l.identifyBy
+		}
 		for field := range FieldCount {
 			if headers, ok := l.headers[field]; ok && !hasHeaders[field] {
 				hasHeaders[field] = true
@@ -256,6 +273,9 @@ func (c *Conventions) rulesFor(service string) *rules {
 	}
 	return r
 }
+
+// API returns what a service's OpenAPI document says, or nil if it has none.
+func (c *Conventions) API(service string) *API { return c.rulesFor(service).api }
 
 // Headers lists the headers that fill a service's fields, best first for each field.
 func (c *Conventions) Headers(service string) []Header { return c.rulesFor(service).headers }

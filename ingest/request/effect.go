@@ -36,8 +36,10 @@ type action struct {
 	method, path string
 	route        string // the record's own, if it has one
 	operation    string // empty unless it has a name
+	target       string // what an MCP message names
 	endpoint     endpoint
 	stated       Effect
+	documented   *APIOperation
 }
 
 // effectOf asks each authority in turn, and takes the first answer.
@@ -48,6 +50,9 @@ func (r *rules) effectOf(a *action) (effect Effect, guarded bool) {
 	if a.stated != 0 {
 		return a.stated, false
 	}
+	if a.documented != nil && a.documented.Effect != 0 {
+		return a.documented.Effect, false
+	}
 	if effect := a.effectByVerb(); effect != 0 {
 		return effect, false
 	}
@@ -56,7 +61,12 @@ func (r *rules) effectOf(a *action) (effect Effect, guarded bool) {
 
 func (a *action) effectByVerb() Effect {
 	if a.operation != "" {
-		switch verb := verbIn(a.operation); {
+		switch verb := EffectOfName(a.operation); {
+		case a.documented != nil && a.documented.Name == a.operation:
+			// This is plain HTTP, where a name never makes a write a read, or a GET more than one.
+			if verb == Destructive && !isRead(a.method) {
+				return verb
+			}
 		case verb == Destructive, verb == Read && (a.method == "" || a.method == http.MethodPost):
 			return verb
 		}
@@ -69,7 +79,7 @@ func (a *action) effectByVerb() Effect {
 	if place == "" {
 		place = a.path
 	}
-	if _, last := cutLastSegment(place); verbIn(trimExtension(last)) == Destructive {
+	if _, last := cutLastSegment(place); EffectOfName(trimExtension(last)) == Destructive {
 		return Destructive
 	}
 	return 0

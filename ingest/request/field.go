@@ -49,6 +49,9 @@ const (
 	RateLimit    // the IETF header that holds both what remains and the reset
 	MethodOverride
 	MCPSession // read only for whether it is there
+	MCPMethod
+	MCPName // of the tool or prompt, or the resource's URI
+	Address // the client's; read only where agents are identified by it
 
 	FieldCount
 )
@@ -63,7 +66,7 @@ var fieldNames = [FieldCount]string{
 	SpanID: "span_id", Query: "query", Attempt: "attempt", RetryAfterMS: "retry_after_ms", RateLimit: "ratelimit",
 	Operation: "operation", EffectField: "effect", OutcomeField: "outcome", Target: "target", BodyBytes: "body_bytes",
 	SafeToRepeat: "safe_to_repeat", GRPCStatus: "grpc_status", MethodOverride: "method_override",
-	MCPSession: "mcp_session",
+	MCPSession: "mcp_session", MCPMethod: "mcp_method", MCPName: "mcp_name", Address: "address",
 }
 
 // String returns the field's name in records and in the configuration.

@@ -27,13 +27,16 @@ type Identity struct {
 // that neither the names in the configuration nor a shipper's way of writing the line changes anything.
 var identifying = slices.Concat(identifyingWords, []Field{
 	SpanID, TraceID, AgentID, Principal, Path, Query, Operation, Target, BodyHash, TokenIssued, ConfirmationToken,
-	IdempotencyKey,
+	IdempotencyKey, MCPMethod, MCPName,
 })
 
 // identifyingWords are those whose spelling does not matter: TRUE is true, and 12.0 is 12.
 var identifyingWords = []Field{
 	Method, MethodOverride, DryRun, Replayed, OutcomeField, GRPCStatus, BodyBytes, RetryCount, Attempt,
 }
+
+// firstHeaderTag is above the number of any field, so that a new field changes no identity.
+const firstHeaderTag = 128
 
 // identify fills Identified and Identity. It needs the fields as they are before any is masked.
 func (b *Builder) identify() {
@@ -78,7 +81,7 @@ func (b *Builder) appendIdentifying(text []byte) []byte {
 	}
 	for i, slot := range b.conventions.identifyingSlots {
 		if value := d.Headers[slot].Text; value != "" {
-			text = appendText(append(text, byte(FieldCount)+byte(i)), value)
+			text = appendText(append(text, firstHeaderTag+byte(i)), value)
 		}
 	}
 	return text

@@ -11,16 +11,19 @@ import (
 func (b *Builder) fillPlace(a *action) {
 	r := &b.Record
 	r.Path = bounded(escapeInvalid(b.masker.place(a.path)), maxPath)
-	if a.route == "" {
+	switch {
+	case a.documented != nil:
+		b.route = append(b.route[:0], a.route...)
+	case a.route == "":
 		b.route = appendRoute(b.route[:0], r.Path, isID)
-	} else {
+	default:
 		b.route = appendRoute(b.route[:0], escapeInvalid(b.masker.place(a.route)), isPrivate)
 	}
 	r.Route = bounded(borrow(b.route), maxText)
 	if r.Operation != "" {
 		r.Operation = storable(b.publicName(r.Operation), maxText)
 	}
-	switch stated := b.Draft.Fields[Target]; {
+	switch stated := cmp.Or(b.Draft.Fields[Target], a.target); {
 	case stated != "" && stated != a.path:
 		r.Target = b.masker.place(stated)
 	case len(b.parameters) > 0:

@@ -27,6 +27,9 @@ type Record struct {
 	Outcome Outcome
 	Logged  Logged
 
+	// With an OpenAPI document: it has no operation of this method and path, or the path does not fit its schema.
+	Undocumented, MalformedID bool
+
 	BodyBytes    uint64
 	HasBodyBytes bool
 
@@ -70,5 +73,7 @@ type Record struct {
 	// Identified means that the line is its own identity, wherever it comes. It takes a time,
 	// and a request id, a span id or, from a gateway, digits below the millisecond.
 	Identified bool
-	Identity   Identity // zero if the record has no time
+	// AfterSubrequests means that the lines under its request id that fall within its duration were no requests.
+	AfterSubrequests bool
+	Identity         Identity // zero if the record has no time
 }

@@ -10,14 +10,20 @@ func (b *Builder) action(method, path string) action {
 	r, fields := &b.Record, &b.Draft.Fields
 	a := action{method: overridden(method, fields[MethodOverride]), path: path, operation: fields[Operation]}
 	_, a.route, _ = splitTarget(fields[Route])
-	a.endpoint = endpointAt(path, fields[MCPSession] != "")
+	a.endpoint = endpointAt(path, fields[MCPSession] != "" || fields[MCPMethod] != "")
 	if word := fields[EffectField]; word != "" {
 		if a.stated = parseEffect(word); a.stated == 0 {
 			b.Ignored = append(b.Ignored, EffectField)
 		}
 	}
+	if a.operation == "" && fields[MCPMethod] != "" {
+		b.readMCP(&a)
+	}
 	if a.operation == "" {
 		a.operation = rpcMethodAt(path)
+	}
+	if b.rules.api != nil {
+		b.readAPI(&a)
 	}
 	r.Method, r.Operation = a.method, a.operation
 	if a.operation == "" && a.routeNamesOperation() {

@@ -32,11 +32,15 @@ func CheckName(name string) error {
 		case ' ' <= r && r <= '~':
 		case r == utf8.RuneError && !strings.HasPrefix(name[i:], "\uFFFD"):
 			return errors.New("is not valid UTF-8")
-		case unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control):
+		case isUnprintable(r):
 			return fmt.Errorf("holds the unprintable character %U", r)
 		}
 	}
 	return nil
+}
+
+func isUnprintable(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
 }
 
 // borrow returns b as a string without copying. The string lives as long as b is unchanged.

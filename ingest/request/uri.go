@@ -2,6 +2,7 @@ package request
 
 import (
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -91,13 +92,13 @@ func (b *Builder) readQuery(query string) (dryRun bool) {
 	for query != "" {
 		var pair string
 		pair, query, _ = strings.Cut(query, "&")
-		name, value, _ := strings.Cut(pair, "=")
+		name, value, hasValue := strings.Cut(pair, "=")
 		name = unescape(name)
 		for _, p := range b.rules.parameters {
 			switch {
 			case len(name) != len(p.name) || !strings.EqualFold(name, p.name):
 			case p.field == DryRun:
-				dryRun = dryRun || isTrue(unescape(value))
+				dryRun = dryRun || !hasValue || isTrue(unescape(value))
 			case p.field == Target:
 				b.parameters = append(b.parameters, [2]string{name, value})
 			case fields[p.field] == "":
@@ -108,6 +109,11 @@ func (b *Builder) readQuery(query string) (dryRun bool) {
 		}
 	}
 	return dryRun
+}
+
+// takesDryRunInQuery reports whether a log with no queries could hide one.
+func (r *rules) takesDryRunInQuery() bool {
+	return slices.ContainsFunc(r.parameters, func(p parameter) bool { return p.field == DryRun })
 }
 
 // unescape keeps a "+", which in a token is far more often base64 than a space.

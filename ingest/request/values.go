@@ -19,6 +19,20 @@ func Present(value string) string {
 	return value
 }
 
+// single returns the value of a header that was sent more than once, which gateways log as "a, a".
+func single(value string) string {
+	first, rest, joined := strings.Cut(value, ",")
+	if !joined || first == "" {
+		return value
+	}
+	for other := range strings.SplitSeq(rest, ",") {
+		if strings.TrimSpace(other) != first {
+			return value
+		}
+	}
+	return first
+}
+
 // isRedacted recognises what gateways and shippers write in place of a secret.
 // Taken for a token, it would be one token that every agent shares.
 func isRedacted(value string) bool {

@@ -2,10 +2,10 @@ package request
 
 import "strings"
 
-// verbIn returns the effect that an operation's name suggests, or zero. The
+// EffectOfName returns the effect that an operation's name suggests, or zero. The
 // first verb decides, so get_purge_status reads and cancel_delete does not
 // destroy. One after "and", "or" or "then" counts if it is graver.
-func verbIn(name string) Effect {
+func EffectOfName(name string) Effect {
 	start, letters := 0, 0
 	for i, hasSpace := 0, strings.IndexByte(name, ' ') >= 0; i < len(name); i++ {
 		if c := name[i]; isLetter(c) {

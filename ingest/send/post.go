@@ -48,6 +48,9 @@ func (s *Sender) post(ctx context.Context, header http.Header, body []byte) (rec
 		return receipt{}, err
 	}
 	header.Set("Content-Encoding", "zstd")
+	if s.IdentifyBy != nil {
+		header.Set("X-Identify-By", s.IdentifyBy.String())
+	}
 	request := client.Request{
 		Method: http.MethodPost,
 		Path:   "/v1/requests",

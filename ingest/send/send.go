@@ -25,12 +25,14 @@ import (
 
 // A Sender ships one log at a time.
 type Sender struct {
-	Client   *client.Client
-	Server   string    // the client's address
-	Service  string    // for records that name none
-	Messages io.Writer // told of rejected lines, warnings and retries
-	Progress bool      // Messages is a terminal, on which to draw a bar
-	Endless  bool      // outlast any outage of the service
+	Client  *client.Client
+	Server  string // the client's address
+	Service string // for records that name none
+	// IdentifyBy, if set, outranks that of the service's configuration.
+	IdentifyBy request.IdentifyBy
+	Messages   io.Writer // told of rejected lines, warnings and retries
+	Progress   bool      // Messages is a terminal, on which to draw a bar
+	Endless    bool      // outlast any outage of the service
 
 	// Totals is what the service has answered so far.
 	Totals Totals

@@ -32,6 +32,7 @@ paths:
         - {$ref: '#/components/parameters/XAgentID'}
         - {$ref: '#/components/parameters/IdempotencyKey'}
         - {$ref: '#/components/parameters/ContentEncoding'}
+        - {name: X-Identify-By, in: header, schema: {type: string}, description: 'What tells agents apart in this log, in place of the service''s identify_by: a list of agent-id, user-agent, principal and address.'}
         - {name: X-First-Line, in: header, schema: {type: integer, minimum: 1, default: 1}, description: 'The line of the log at which this body starts, when a log is sent in parts under one Idempotency-Key.'}
         - {name: X-May-Overlap, in: header, schema: {type: boolean}, description: 'With an Idempotency-Key: the log is a file that may hold a piece of one that was sent before, which then counts once.'}
         - {name: X-Log-Head, in: header, schema: {type: string}, description: 'With an Idempotency-Key: a digest of the first line of the log. `agentvitals send` gives this and the next two.'}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -84,6 +85,9 @@ func Parse(name string, text []byte, amend func(*File)) (File, error) {
 		return file, err
 	}
 	amend(&file)
+	if err := file.Formats.LoadOpenAPI(filepath.Dir(name)); err != nil {
+		return file, fmt.Errorf("%s: %w", name, err)
+	}
 	if err := file.validate(name); err != nil {
 		return file, err
 	}
