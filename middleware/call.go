@@ -22,8 +22,8 @@ type record struct {
 	Time              time.Time         `json:"time"`
 	Service           string            `json:"service,omitempty"`
 	AgentID           string            `json:"agent_id"`
-	Method            string            `json:"method"`
-	Path              string            `json:"path"`
+	Method            string            `json:"method,omitempty"`
+	Path              string            `json:"path,omitempty"`
 	Route             string            `json:"route,omitempty"`
 	Status            int               `json:"status"`
 	DurationMS        float64           `json:"duration_ms"`
@@ -33,6 +33,7 @@ type record struct {
 	DryRun            *bool             `json:"dry_run,omitempty"`
 	TokenIssued       string            `json:"token_issued,omitempty"`
 	ConfirmationToken string            `json:"confirmation_token,omitempty"`
+	IdempotencyKey    string            `json:"idempotency_key,omitempty"`
 	BodyHash          string            `json:"body_hash,omitempty"`
 	ErrorCode         string            `json:"error_code,omitempty"`
 	ErrorCategory     string            `json:"error_category,omitempty"`
@@ -50,8 +51,11 @@ type record struct {
 // A Call is one request that is being recorded. It is safe for concurrent use.
 type Call struct {
 	recorder *Recorder
-	request  *http.Request // as net/http handed it over
+	request  *http.Request // as net/http handed it over; nil for a message
 	body     *hashedBody
+
+	asking  sync.Once
+	refusal *Refusal
 
 	mu        sync.Mutex
 	record    record
@@ -65,27 +69,34 @@ type Call struct {
 // Begin, [Call.Respond], [Call.Hijacked] and [Call.End] are for adapting a
 // framework that [Recorder.Wrap] does not fit.
 func (rec *Recorder) Begin(r *http.Request) (*Call, *http.Request) {
-	agentID := strings.TrimSpace(rec.agentID(r))
+	if _, excluded := rec.excluded.Load(r.URL.Path); excluded {
+		return nil, r
+	}
+	agentID := rec.AgentID(r)
 	if agentID == "" {
 		rec.skipped.Add(1)
 		return nil, r
 	}
-	call := &Call{recorder: rec, request: r, body: newHashedBody(r), record: record{
-		// The start, since a client can confirm before the handler that issued its token has returned.
-		Time:           time.Now(),
-		Service:        rec.service,
-		AgentID:        agentID,
-		Method:         r.Method,
-		Path:           r.URL.RequestURI(),
-		RequestID:      r.Header.Get("X-Request-Id"),
-		TraceID:        traceID(r.Header.Get("Traceparent")),
-		RequestHeaders: pick(r.Header, rec.requestHeaders),
-	}}
+	call := &Call{recorder: rec, request: r, body: newHashedBody(r), record: rec.newRecord(r, agentID)}
+	call.record.Path = r.URL.RequestURI()
 	inner := r.WithContext(context.WithValue(r.Context(), callKey{}, call))
 	if r.Body != nil && r.Body != http.NoBody {
 		inner.Body = call.body
 	}
 	return call, inner
+}
+
+func (rec *Recorder) newRecord(r *http.Request, agentID string) record {
+	return record{
+		// The start, since a client can confirm before the handler that issued its token has returned.
+		Time:           time.Now(),
+		Service:        rec.service,
+		AgentID:        agentID,
+		Method:         r.Method,
+		RequestID:      r.Header.Get("X-Request-Id"),
+		TraceID:        traceID(r.Header.Get("Traceparent")),
+		RequestHeaders: pick(r.Header, rec.requestHeaders),
+	}
 }
 
 // Respond notes that the response begins. Only the first final status counts,
@@ -146,14 +157,18 @@ func (c *Call) End(inner *http.Request, route string, panicked bool) {
 	} else {
 		r.GRPCStatus = cmp.Or(header.Get("Grpc-Status"), header.Get(http.TrailerPrefix+"Grpc-Status"))
 	}
-	r.DurationMS = float64(time.Since(r.Time)) / float64(time.Millisecond)
-	r.Time = r.Time.UTC()
 	r.Route = cmp.Or(r.Route, route)
 	r.BodyHash, r.BodyBytes = c.body.measure()
+	c.recorder.finish(&r)
+}
+
+func (rec *Recorder) finish(r *record) {
+	r.DurationMS = float64(time.Since(r.Time)) / float64(time.Millisecond)
+	r.Time = r.Time.UTC()
 	if r.RequestID == "" {
 		r.RequestID = uuid.NewString()
 	}
-	c.recorder.queue.add(&r)
+	rec.queue.add(r)
 }
 
 func (c *Call) hungUp() bool {

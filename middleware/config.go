@@ -28,11 +28,16 @@ type Config struct {
 	// ones: those that the service's configuration names for this API.
 	Headers []string
 
+	// Brake makes each write wait for the service's verdict, and refuses those of an agent that is held.
+	Brake bool
+	// BrakeTimeout is how long a write waits before it passes without a verdict. Default: 200 ms.
+	BrakeTimeout time.Duration
+
 	// BufferBytes bounds the records that wait to be sent. Default: 16 MiB.
 	BufferBytes int
 	// FlushInterval is how long records gather before they are sent. Default: 1 s.
 	FlushInterval time.Duration
-	// Transport carries the records. Default: http.DefaultTransport.
+	// Transport carries records and verdicts. Default: http.DefaultTransport.
 	Transport http.RoundTripper
 	// Logger hears of lost records and failed deliveries. Default: slog.Default().
 	Logger *slog.Logger
@@ -65,6 +70,7 @@ func (c Config) withDefaults() Config {
 	c.Server = cmp.Or(c.Server, "http://127.0.0.1:4480")
 	c.BufferBytes = cmp.Or(c.BufferBytes, 16<<20)
 	c.FlushInterval = cmp.Or(c.FlushInterval, time.Second)
+	c.BrakeTimeout = cmp.Or(c.BrakeTimeout, 200*time.Millisecond)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	if c.AgentID == nil {
 		c.AgentID = func(r *http.Request) string { return r.Header.Get("X-Agent-Id") }
@@ -84,8 +90,8 @@ func (c Config) wanted(usual []string) (wanted []wantedHeader) {
 }
 
 func (c Config) validate() error {
-	if c.BufferBytes < 0 || c.FlushInterval < 0 {
-		return errors.New("agentvitals: Config.BufferBytes and Config.FlushInterval cannot be negative")
+	if c.BufferBytes < 0 || c.FlushInterval < 0 || c.BrakeTimeout < 0 {
+		return errors.New("agentvitals: Config.BufferBytes, FlushInterval and BrakeTimeout cannot be negative")
 	}
 	for _, name := range c.Headers {
 		if slices.Contains(credentialHeaders, http.CanonicalHeaderKey(name)) {
@@ -96,10 +102,10 @@ func (c Config) validate() error {
 	return nil
 }
 
-func (c Config) endpoint() (string, error) {
+func (c Config) server() (*url.URL, error) {
 	server, err := url.Parse(c.Server)
 	if err != nil || server.Host == "" || (server.Scheme != "http" && server.Scheme != "https") {
-		return "", errors.New("agentvitals: Config.Server is not an address such as http://127.0.0.1:4480")
+		return nil, errors.New("agentvitals: Config.Server is not an address such as http://127.0.0.1:4480")
 	}
-	return server.JoinPath("v1/requests").String(), nil
+	return server, nil
 }

@@ -1,8 +1,10 @@
 // Package middleware reports the requests that agents make to a Go API to an
 // agentvitals service. Records are sent in the background from a bounded
-// buffer, so the API never waits for the service or fails with it.
+// buffer, so the API never fails with the service. It waits for it only to ask
+// the brake, if [Config.Brake] is set.
 //
-// Use [Recorder.Wrap] with net/http, and package ginvitals with gin.
+// Use [Recorder.Wrap] with net/http, package ginvitals with gin, and package
+// mcpvitals with an MCP server.
 package middleware
 
 import (
@@ -12,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/felixge/httpsnoop"
@@ -23,9 +26,12 @@ type Recorder struct {
 	agentID         func(*http.Request) string
 	requestHeaders  []wantedHeader
 	responseHeaders []wantedHeader
+	brakes          bool
 
-	queue   *queue
-	skipped atomic.Uint64
+	queue    *queue
+	brake    *brake
+	excluded sync.Map // by path
+	skipped  atomic.Uint64
 }
 
 // Stats says what became of the requests so far.
@@ -43,7 +49,7 @@ func New(config Config) (*Recorder, error) {
 	if err := config.validate(); err != nil {
 		return nil, err
 	}
-	endpoint, err := config.endpoint()
+	server, err := config.server()
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +58,9 @@ func New(config Config) (*Recorder, error) {
 		agentID:         config.AgentID,
 		requestHeaders:  config.wanted(requestHeaders),
 		responseHeaders: config.wanted(responseHeaders),
-		queue:           newQueue(config, newDelivery(config, endpoint)),
+		queue:           newQueue(config, newDelivery(config, server.JoinPath("v1/requests").String())),
+		brakes:          config.Brake,
+		brake:           newBrake(config, server),
 	}, nil
 }
 
@@ -67,11 +75,22 @@ func (rec *Recorder) Wrap(next http.Handler) http.Handler {
 		}
 		panicked := true // and not recovered, so the panic keeps its stack
 		defer func() { call.End(inner, muxRoute(inner.Pattern), panicked) }()
-		next.ServeHTTP(httpsnoop.Wrap(w, responseHooks(call, w)), inner)
+		handler := next
+		if refusal := call.Admit(); refusal != nil {
+			handler = refusal
+		}
+		handler.ServeHTTP(httpsnoop.Wrap(w, responseHooks(call, w)), inner)
 		call.Respond(http.StatusOK, w.Header())
 		panicked = false
 	})
 }
+
+// AgentID returns the agent that [Config.AgentID] finds behind a request, or "".
+func (rec *Recorder) AgentID(r *http.Request) string { return strings.TrimSpace(rec.agentID(r)) }
+
+// Exclude makes [Recorder.Wrap] pass on the requests for a path untouched,
+// since their messages are recorded one by one.
+func (rec *Recorder) Exclude(path string) { rec.excluded.Store(path, true) }
 
 // Stats returns the counts so far.
 func (rec *Recorder) Stats() Stats {

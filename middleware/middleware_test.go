@@ -324,8 +324,10 @@ func TestBadConfig(t *testing.T) {
 
 func TestLinksNeitherClickHouseNorAnUnusedFramework(t *testing.T) {
 	for pkg, unwanted := range map[string][]string{
-		".":           {"clickhouse", "purego", "gin-gonic"},
-		"./ginvitals": {"clickhouse", "purego"},
+		".":           {"clickhouse", "purego", "gin-gonic", "modelcontextprotocol", "gqlparser"},
+		"./ginvitals": {"clickhouse", "purego", "modelcontextprotocol"},
+		"./mcpvitals": {"clickhouse", "purego", "gin-gonic", "gqlparser"},
+		"./proxy":     {"clickhouse", "modelcontextprotocol"},
 	} {
 		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", pkg).Output()
 		if err != nil || !strings.Contains(string(out), "net/http\n") {

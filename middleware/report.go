@@ -64,6 +64,7 @@ const (
 	Read        Effect = "read"
 	Write       Effect = "write"
 	Destructive Effect = "destructive"
+	Unknown     Effect = "unknown" // what was asked could not be read
 )
 
 // SetEffect says what the request does, where its method or its operation's name misleads.

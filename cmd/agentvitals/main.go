@@ -26,6 +26,7 @@ type commands struct {
 	Demo    demoCommand    `cmd:"" group:"Run" help:"Run the service on scratch data, with a simulated fleet."`
 	Check   checkCommand   `cmd:"" group:"Run" help:"Judge the agents in log files, with no service."`
 	Send    sendCommand    `cmd:"" group:"Run" help:"Ship log files to the service."`
+	Proxy   proxyCommand   `cmd:"" group:"Run" help:"Stand before an MCP, GraphQL or HTTP server, and report its requests."`
 	Version versionCommand `cmd:"" group:"Run" help:"Print the version."`
 
 	Agents     agentsCommand     `cmd:"" group:"Look" help:"List agents, worst first."`

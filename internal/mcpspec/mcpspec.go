@@ -13,6 +13,9 @@ const CallTool = "tools/call"
 // ToolError is the error code of a result with isError, as OpenTelemetry spells it.
 const ToolError = "tool_error"
 
+// DryRunArguments are the usual names of the argument that asks a tool for a preview. MCP itself has none.
+var DryRunArguments = []string{"dry_run", "dryRun", "validate_only", "validateOnly"}
+
 // IsUpkeep reports whether a method only opens or maintains a connection, and so asks nothing of the API.
 func IsUpkeep(method string) bool {
 	switch method {

@@ -30,6 +30,10 @@ func Middleware(recorder *middleware.Recorder) gin.HandlerFunc {
 			c.Writer = w.ResponseWriter
 			call.End(c.Request, route(c.FullPath()), panicked)
 		}()
+		if refusal := call.Admit(); refusal != nil {
+			refusal.ServeHTTP(w, inner)
+			c.Abort()
+		}
 		c.Next()
 		w.respond()
 		panicked = false
