@@ -26,47 +26,59 @@ const (
 func (in *Intake) mountOTLP(routes gin.IRoutes) {
 	routes.POST("/v1/traces", in.postOTLP("rejectedSpans"))
 	routes.POST("/v1/logs", in.postOTLP("rejectedLogRecords"))
+	routes.POST(grpcTraces, in.postGRPC())
+	routes.POST(grpcLogs, in.postGRPC())
 }
 
 // postOTLP serves one signal. The signals differ only in the name that their
 // JSON reply has for the count of rejections.
 func (in *Intake) postOTLP(rejectedKey string) gin.HandlerFunc {
-	// An exporter logs each warning as an error, and exports every few seconds.
-	warnings := &rate.Sometimes{Interval: time.Minute}
+	remarks := newOTLPRemarks()
 	return func(c *gin.Context) {
 		contentType := strings.ToLower(c.ContentType())
 		reply := otlpReply{c, contentType != otlpProtobuf}
-		decode := func(d *format.Decoder, body io.Reader, defaults format.Defaults, sink format.Sink) error {
-			if contentType != otlpProtobuf && contentType != otlpJSON {
-				return apierror.New(http.StatusUnsupportedMediaType, "unsupported_media_type",
-					fmt.Sprintf("Content-Type %.60q is not OTLP/HTTP", contentType),
-					"send "+otlpProtobuf+" or "+otlpJSON)
-			}
-			payload, err := io.ReadAll(body)
-			if err == nil {
-				err = d.DecodeOTLP(payload, reply.isJSON, defaults, sink)
-			}
-			if malformed, ok := errors.AsType[format.MalformedError](err); ok {
-				return apierror.New(http.StatusBadRequest, "malformed_otlp", malformed.Error(),
-					"check the exporter's protocol; logs that are not OTLP go to /v1/requests")
-			}
-			return err
-		}
-		result, failure := in.take(c, decode)
-		if failure != nil {
+		if result, failure := in.take(c, otlpDecoder(contentType)); failure != nil {
 			reply.fail(failure)
-			return
+		} else {
+			reply.succeed(rejectedKey, result.Rejected, remarks.about(result))
 		}
-		var remarks []string
-		if result.Rejected > 0 {
-			remarks = append(remarks,
-				fmt.Sprintf("%d rejected; the first: %s", result.Rejected, result.Errors[0].Message))
-		}
-		if len(result.Warnings) > 0 {
-			warnings.Do(func() { remarks = append(remarks, result.Warnings...) })
-		}
-		reply.succeed(rejectedKey, result.Rejected, strings.Join(remarks, ". "))
 	}
+}
+
+func otlpDecoder(contentType string) decodeFunc {
+	return func(d *format.Decoder, body io.Reader, defaults format.Defaults, sink format.Sink) error {
+		if contentType != otlpProtobuf && contentType != otlpJSON {
+			return apierror.New(http.StatusUnsupportedMediaType, "unsupported_media_type",
+				fmt.Sprintf("Content-Type %.60q is not OTLP/HTTP", contentType),
+				"send "+otlpProtobuf+" or "+otlpJSON)
+		}
+		payload, err := io.ReadAll(body)
+		if err == nil {
+			err = d.DecodeOTLP(payload, contentType == otlpJSON, defaults, sink)
+		}
+		if malformed, ok := errors.AsType[format.MalformedError](err); ok {
+			return apierror.New(http.StatusBadRequest, "malformed_otlp", malformed.Error(),
+				"check the exporter's protocol; logs that are not OTLP go to /v1/requests")
+		}
+		return err
+	}
+}
+
+// otlpRemarks words the message of a partial success. It rations warnings,
+// since an exporter logs each as an error, and exports every few seconds.
+type otlpRemarks struct{ warnings rate.Sometimes }
+
+func newOTLPRemarks() *otlpRemarks { return &otlpRemarks{rate.Sometimes{Interval: time.Minute}} }
+
+func (r *otlpRemarks) about(result Result) string {
+	var remarks []string
+	if result.Rejected > 0 {
+		remarks = append(remarks, fmt.Sprintf("%d rejected; the first: %s", result.Rejected, result.Errors[0].Message))
+	}
+	if len(result.Warnings) > 0 {
+		r.warnings.Do(func() { remarks = append(remarks, result.Warnings...) })
+	}
+	return strings.Join(remarks, ". ")
 }
 
 // otlpReply answers in the encoding of the request.
@@ -82,12 +94,17 @@ func (r otlpReply) succeed(rejectedKey string, rejected int, message string) {
 	case r.isJSON:
 		partialSuccess := gin.H{rejectedKey: strconv.Itoa(rejected), "errorMessage": message}
 		r.sendJSON(http.StatusOK, gin.H{"partialSuccess": partialSuccess})
-	case message == "":
-		r.Data(http.StatusOK, otlpProtobuf, nil)
 	default:
-		partialSuccess := protowire.AppendTag(nil, 1, protowire.BytesType)
-		r.Data(http.StatusOK, otlpProtobuf, protowire.AppendBytes(partialSuccess, numberAndMessage(rejected, message)))
+		r.Data(http.StatusOK, otlpProtobuf, exportResponse(rejected, message))
 	}
+}
+
+// exportResponse encodes the reply to an export in protobuf.
+func exportResponse(rejected int, message string) []byte {
+	if message == "" {
+		return nil
+	}
+	return protowire.AppendBytes(protowire.AppendTag(nil, 1, protowire.BytesType), numberAndMessage(rejected, message))
 }
 
 // fail sends a google.rpc.Status.

@@ -19,6 +19,9 @@ func TestEveryRouteButThePagesIsInTheOpenAPIDocument(t *testing.T) {
 	s.Get("/openapi.json", &document)
 	parameter := regexp.MustCompile(`:(\w+)`)
 	for _, route := range s.Server.MountedRoutes() {
+		if strings.HasPrefix(route.Path, "/opentelemetry.") {
+			continue // gRPC, which OpenAPI cannot describe
+		}
 		isPage := strings.Contains(route.Handler, "/server/web.")
 		if described := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")][strings.ToLower(route.Method)] != nil; described == isPage {
 			t.Errorf("%s %s: described is %t", route.Method, route.Path, described)

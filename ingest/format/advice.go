@@ -129,7 +129,7 @@ func (s *stream) adviseOn(l *layout, t *summary) {
 	for _, needed := range neededHeaders {
 		lacksHeader(needed.field, needed.loss, t.writes)
 	}
-	if t.pathKey == a.barePath && !t.queries && !t.logged[request.Query] {
+	if a.barePath != "" && t.pathKey == a.barePath && !t.queries && !t.logged[request.Query] {
 		lacks(fmt.Sprintf("query string in %q", a.barePath), "dry runs may be taken for real writes", a.fullPath)
 	}
 	if !t.logged[request.Time] {

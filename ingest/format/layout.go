@@ -20,6 +20,7 @@ type layout struct {
 	durationUnit time.Duration
 	// The keys of objects that hold headers, and whether those are spelt as on the wire.
 	requestHeaders, responseHeaders string
+	moreHeaders                     [][2]string // other names for that pair of objects
 	verbatimHeaders                 bool
 	allHeaders                      bool // the objects hold every header that was sent
 
@@ -57,6 +58,7 @@ type vocabulary struct {
 	layouts                   []*layout
 	specific                  []*layout // in the order in which they are tried
 	native, generic, spanKeys *layout
+	rpcSpans, mcpSpans        *layout
 
 	ids           map[string]int // from 1
 	parents       map[string]bool
@@ -85,6 +87,7 @@ func newVocabulary(mapped []layout, conventions *request.Conventions) *vocabular
 	}
 	v.spanKeys = v.add(semanticConventions())
 	v.specific = v.layouts
+	v.rpcSpans, v.mcpSpans = v.add(rpcSpans()), v.add(mcpSpans())
 	v.native, v.generic = v.add(native()), v.add(genericGateway())
 
 	for _, source := range v.native.sources {
@@ -118,6 +121,10 @@ func (v *vocabulary) add(l layout) *layout {
 	}
 	v.addHeaderObject(l.requestHeaders, request.FromClient, l.verbatimHeaders)
 	v.addHeaderObject(l.responseHeaders, request.FromServer, l.verbatimHeaders)
+	for _, pair := range l.moreHeaders {
+		v.addHeaderObject(pair[0], request.FromClient, l.verbatimHeaders)
+		v.addHeaderObject(pair[1], request.FromServer, l.verbatimHeaders)
+	}
 	v.layouts = append(v.layouts, &l)
 	return &l
 }

@@ -16,14 +16,16 @@ func semanticConventions() layout {
 		name:  "OpenTelemetry",
 		marks: [][]string{{"http.request.method"}, {"http.method"}},
 		keys: keys{
-			request.Method:    {"http.request.method_original", "http.request.method", "http.method"},
-			request.Path:      {"http.target", "url.path", "url.full", "http.url"},
-			request.Query:     {"url.query"},
-			request.Status:    {"http.response.status_code", "http.status_code"},
-			request.BodyBytes: {"http.request.body.size", "http.request_content_length"},
-			request.Route:     {"http.route"},
-			request.UserAgent: {"user_agent.original", "http.user_agent"},
-			request.Principal: {"enduser.id", "user.id"},
+			request.Method:     {"http.request.method_original", "http.request.method", "http.method"},
+			request.Path:       {"http.target", "url.path", "url.full", "http.url"},
+			request.Query:      {"url.query"},
+			request.Status:     {"http.response.status_code", "http.status_code"},
+			request.BodyBytes:  {"http.request.body.size", "http.request_content_length"},
+			request.Route:      {"http.route"},
+			request.UserAgent:  {"user_agent.original", "http.user_agent"},
+			request.Principal:  spanPrincipal,
+			request.Address:    spanAddress,
+			request.GRPCStatus: {"rpc.grpc.status_code", "grpc.status_code"},
 		},
 		requestHeaders: "http.request.header", responseHeaders: "http.response.header",
 		adjust: func(e *entry, d *request.Draft) bool {
@@ -32,19 +34,30 @@ func semanticConventions() layout {
 				_, query, _ := strings.Cut(e.first("url.full", "http.url"), "?")
 				d.Fields[request.Query], _, _ = strings.Cut(query, "#")
 			}
-			d.DefaultAgentID = e.first("gen_ai.agent.id")
+			d.DefaultAgentID = e.first(spanAgent)
 			if e.isSpan { // which has no status when there was no response
 				d.Fields[request.Status] = cmp.Or(d.Fields[request.Status], "0")
 			}
 			// If not, it is a span of another protocol, or a message logged during a request.
 			return d.Fields[request.Method] != "" && d.Fields[request.Status] != ""
 		},
-		extra: []string{"gen_ai.agent.id"},
-		advice: advice{
-			where: "the headers that the instrumentation captures",
-			header: func(h request.Header) string {
-				return byDirection(h, "http.request.header.", "http.response.header.") + strings.ToLower(h.Name)
-			},
+		extra:  []string{spanAgent},
+		advice: captureAdvice("http.request.header.", "http.response.header."),
+	}
+}
+
+const spanAgent = "gen_ai.agent.id"
+
+var (
+	spanPrincipal = request.Names{"enduser.id", "user.id"}
+	spanAddress   = request.Names{"client.address", "http.client_ip", "network.peer.address"}
+)
+
+func captureAdvice(fromClient, fromServer string) advice {
+	return advice{
+		where: "the headers that the instrumentation captures",
+		header: func(h request.Header) string {
+			return byDirection(h, fromClient, fromServer) + strings.ToLower(h.Name)
 		},
 	}
 }
@@ -176,7 +189,7 @@ func (s *stream) span(span message, w wrapping) {
 			d.DurationMS = milliseconds(time.Duration(end - start))
 		}
 		e.isSpan = true
-		s.read(e.spanKeys, w)
+		s.read(e.spanLayout(), w)
 	}
 }
 

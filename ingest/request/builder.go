@@ -241,7 +241,7 @@ func (d *Draft) checkStated() *Fault {
 }
 
 func (d *Draft) checkRequired(agent string, a *action) *Fault {
-	named := d.Fields[Operation] != ""
+	named := d.Fields[Operation] != "" || d.Fields[MCPMethod] != "" && a.operation != ""
 	switch err := CheckName(agent); {
 	case err != nil:
 		return faultf(AgentID, "%v", err)

@@ -59,6 +59,12 @@ var grpcCamelNames = func() (names []string) {
 
 const grpcOK, grpcCancelled, grpcUnknown = 0, 1, 2
 
+// IsGRPCCode reports whether text is a gRPC status, by its number or its name.
+func IsGRPCCode(text string) bool {
+	_, ok := parseGRPCCode(text)
+	return ok
+}
+
 // parseGRPCCode reads 5, NOT_FOUND, not_found and NotFound.
 func parseGRPCCode(text string) (int, bool) {
 	if text == "" {
