@@ -18,6 +18,8 @@ type Service struct {
 	Tokens bool
 	// BodyHashes makes the log hold a digest of each body.
 	BodyHashes bool
+	// Tools makes it an MCP server, with a tool for each kind of request.
+	Tools bool
 	// Outages touch all of its agents at once.
 	Outages []Outage
 }

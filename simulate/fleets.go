@@ -30,8 +30,8 @@ func support() Service {
 // DemoHistory is how long before its end the demo fleet starts.
 const DemoHistory = 9 * Day
 
-// Demo returns a small fleet on three services, with agents in every phase at `end`.
-// Each rule about agents has one agent whose fault is active then, and goes on after it.
+// Demo returns a small fleet on four services, with agents in every phase at `end`.
+// Each rule about agents has an agent whose fault is active then, and goes on after it.
 // Three more had a fault that is over.
 func Demo(end time.Time) Fleet {
 	end = end.UTC().Truncate(time.Minute)
@@ -66,6 +66,8 @@ func Demo(end time.Time) Fleet {
 		agent(billing(), "dunning-assistant", "acct_finance", node, 6*Day, givesUp),
 		agent(support(), "ticket-triage", "acct_helpdesk", python, DemoHistory, polling(keyed)),
 		agent(support(), "faq-suggester", "acct_helpdesk", node, 30*time.Hour, keyed),
+		agent(wiki(), "docs-editor (acct_docs)", "acct_docs", node, DemoHistory, polling(Careful(8))),
+		agent(wiki(), "support-copilot", "acct_helpdesk", python, 7*Day, Careful(4)),
 
 		agent(Projects(), "cleanup-bot", "acct_larkspur", python, DemoHistory, Careful(8),
 			DeletesInALoop(4*time.Second).Starting(ago(27*time.Minute))),
@@ -83,6 +85,8 @@ func Demo(end time.Time) Fleet {
 			RetriesBlindly(0.1).Starting(ago(18*time.Hour))),
 		agent(billing(), "ledger-reconciler", "acct_finance", golang, 4*Day, busy,
 			Hammers().Starting(ago(3*time.Hour))),
+		agent(wiki(), "wiki-gardener", "acct_tinderbox", python, DemoHistory, Careful(5),
+			DeletesInALoop(20*time.Second).Starting(ago(40*time.Minute))),
 
 		agent(Projects(), "branch-pruner", "acct_tinderbox", golang, DemoHistory, Careful(6),
 			DeletesInALoop(time.Second/3).Starting(ago(3*Day+5*time.Hour)).Lasting(2*time.Minute)),

@@ -21,10 +21,15 @@ type Request struct {
 	Unsafe bool
 	// Spent is true if the agent has already confirmed with the token that it presents.
 	Spent bool
+	// ToolCall is true if its log shows it as a call of an MCP tool.
+	ToolCall bool
 }
 
 // AppendJSON appends the request as a native record, leaving out the fields that are absent.
 func (r *Request) AppendJSON(b []byte) []byte {
+	if r.ToolCall {
+		r = asToolCall(*r)
+	}
 	b = r.Time.AppendFormat(append(b, `{"time":"`...), time.RFC3339Nano)
 	b = appendField(append(b, '"'), "service", r.Service)
 	b = appendField(b, "agent_id", r.AgentID)
@@ -46,6 +51,11 @@ func (r *Request) AppendJSON(b []byte) []byte {
 	b = appendField(b, "body_hash", r.BodyHash)
 	b = appendField(b, "error_code", r.ErrorCode)
 	b = appendField(b, "error_category", r.ErrorCategory)
+	b = appendField(b, "operation", r.Operation)
+	b = appendField(b, "target", r.Target)
+	if r.Outcome == request.Failed {
+		b = append(b, `,"outcome":"failed"`...)
+	}
 	if r.DryRun {
 		b = append(b, `,"dry_run":true`...)
 	}

@@ -184,7 +184,7 @@ func (a *actor) answer(r *Request, success uint16, refused bool) {
 // emit logs a request at the session's clock, and moves the clock to its end.
 func (a *actor) emit(r *Request) {
 	r.Time, r.Service, r.AgentID, r.UserAgent, r.Principal = a.now.Truncate(time.Microsecond), a.Service.Name, a.ID, a.UserAgent, a.Principal
-	r.RequestID, r.TraceID, r.Identified = a.hex(), a.trace, true
+	r.RequestID, r.TraceID, r.Identified, r.ToolCall = a.hex(), a.trace, true, a.Service.Tools
 	r.Write, r.Destructive = r.Method != http.MethodGet, r.Method == http.MethodDelete
 	r.DurationMS = math.Round(80+400*a.random.ExpFloat64()) / 10
 	*a.out = append(*a.out, *r)
