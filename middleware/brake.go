@@ -122,7 +122,7 @@ func (b *brake) ask(r *record) *Refusal {
 	}
 	refusal, err := b.verdict(r)
 	if err != nil {
-		b.failureLog.Do(func() { b.logger.Warn("agentvitals: requests pass without the brake's verdict", "error", err) })
+		b.failureLog.Do(func() { b.logger.Warn("agentvitals: writes pass without a verdict", "error", err) })
 	}
 	return refusal
 }

@@ -76,7 +76,7 @@ func (cmd *proxyCommand) Run(ctx context.Context, c *console) error {
 		log.Warn("the last requests went unrecorded", "error", err)
 	}
 	stats := recorder.Stats()
-	log.Info("stopped", "sent", stats.Sent, "dropped", stats.Dropped, "rejected", stats.Rejected, "skipped", stats.Skipped)
+	log.Info("stopped", "sent", stats.Sent, "lost", stats.Dropped+stats.Rejected, "skipped", stats.Skipped)
 	return err
 }
 

@@ -81,7 +81,8 @@ func (h *hooks) receive(next mcp.MethodHandler) mcp.MethodHandler {
 			if method != mcpspec.CallTool {
 				return nil, refusal
 			}
-			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: refusal.Error()}}}, nil
+			why := &mcp.TextContent{Text: refusal.Error()}
+			return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{why}}, nil
 		}
 		result, err := next(context.WithValue(ctx, exchangeKey{}, exchange), method, req)
 		if list, ok := result.(*mcp.ListToolsResult); ok {
@@ -119,7 +120,8 @@ func (h *hooks) listTools(ctx context.Context, next mcp.MethodHandler, call *mcp
 		params.Meta = call.Params.Meta
 	}
 	for {
-		result, _ := next(ctx, "tools/list", &mcp.ListToolsRequest{Session: call.Session, Params: params, Extra: call.Extra})
+		request := &mcp.ListToolsRequest{Session: call.Session, Params: params, Extra: call.Extra}
+		result, _ := next(ctx, "tools/list", request) // without a list, tools go by their names
 		list, _ := result.(*mcp.ListToolsResult)
 		if h.learn(list); list == nil || list.NextCursor == "" || list.NextCursor == params.Cursor {
 			return

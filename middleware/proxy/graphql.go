@@ -30,7 +30,7 @@ func (p *Proxy) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	body, r := p.peekBody(r)
 	requests, isBatch := readGraphQLRequests(r, body)
 	var calls []*middleware.Call
-	reader := newQueryReader(p.config.MaxBodyBytes)
+	reader := newQueryReader(batchLimit(r), p.config.MaxBodyBytes)
 	for i := range requests {
 		q := &requests[i]
 		p.graphQL.resolve(q)
@@ -94,11 +94,12 @@ func readGraphQLRequests(r *http.Request, body []byte) (requests []graphQLReques
 		parameters.Set("query", string(body))
 		fallthrough
 	case r.Method == http.MethodGet:
-		given := object{"variables": []byte(parameters.Get("variables")), "extensions": []byte(parameters.Get("extensions"))}
-		q := graphQLRequestOf(given)
+		q := graphQLRequestOf(object{
+			"variables": []byte(parameters.Get("variables")), "extensions": []byte(parameters.Get("extensions")),
+		})
 		q.query, q.operationName = parameters.Get("query"), parameters.Get("operationName")
 		return []graphQLRequest{q}, false
-	case len(objects) == 0 || len(objects) > maxBatch,
+	case len(objects) == 0 || len(objects) > batchLimit(r),
 		parameters.Has("query") || parameters.Has("operationName") || parameters.Has("variables"):
 		// Servers differ on whether the URL or the body wins.
 		return make([]graphQLRequest, 1), false

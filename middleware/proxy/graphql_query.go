@@ -28,8 +28,8 @@ type queryReader struct {
 	fields, queryBytes, variableBytes int
 }
 
-func newQueryReader(bodyBytes int) *queryReader {
-	return &queryReader{fields: maxBatch, queryBytes: bodyBytes, variableBytes: 4 * bodyBytes}
+func newQueryReader(fields, bodyBytes int) *queryReader {
+	return &queryReader{fields: fields, queryBytes: bodyBytes, variableBytes: 4 * bodyBytes}
 }
 
 // rootFields returns the fields that a server would run, in order, or none if it cannot tell.

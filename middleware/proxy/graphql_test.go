@@ -98,6 +98,16 @@ func TestACompressedReplyIsReadAndStaysCompressed(t *testing.T) {
 	r.want("wipe 200 failed graphql_error")
 }
 
+func TestLargeHeadersCannotBeMultipliedByFields(t *testing.T) {
+	r := newRig(t, Config{}, replies(200, asJSON, `{"data":{}}`))
+	var fields strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&fields, "f%d ", i)
+	}
+	r.do("POST /graphql", query("mutation {"+fields.String()+"}", "{}"), "User-Agent", strings.Repeat("x", 50_000))
+	r.want("unknown 200")
+}
+
 func TestAVariableCannotMultiplyTheWork(t *testing.T) {
 	large := `"` + strings.Repeat("x", 100_000) + `"`
 	uses := "wipe(ids: [" + strings.Repeat("$a ", 50_000) + "])"
@@ -106,7 +116,7 @@ func TestAVariableCannotMultiplyTheWork(t *testing.T) {
 		{query: "mutation($a: ID = " + large + ") {" + uses + "}"},
 		{query: "mutation($a: ID = [" + large + "]) {" + uses + "}"},
 	} {
-		if got := newQueryReader(1 << 20).rootFields(&q); len(got) != 1 || got[0].name != "wipe" || got[0].arguments != nil {
+		if got := newQueryReader(1, 1<<20).rootFields(&q); len(got) != 1 || got[0].name != "wipe" || got[0].arguments != nil {
 			t.Errorf("%.30s gives %d fields, or keeps their arguments", q.query, len(got))
 		}
 	}

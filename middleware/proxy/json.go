@@ -3,6 +3,8 @@ package proxy
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
+	"net/http"
 )
 
 // An object is read as JavaScript and Python read it: names match in their case, and the last
@@ -17,16 +19,28 @@ func member[T any](o object, name string) (value T) {
 	return value
 }
 
-// batchOf reads one JSON value, or an array of them. A member of another type is left at its zero value.
+// batchOf reads one JSON value, or an array of them, or else returns none.
+// A member of another type is left at its zero value.
 func batchOf[T any](body []byte) (items []T, isBatch bool) {
-	if !json.Valid(body) {
+	var err error
+	if isBatch = bytes.HasPrefix(bytes.TrimSpace(body), []byte("[")); isBatch {
+		err = json.Unmarshal(body, &items)
+	} else {
+		items = make([]T, 1)
+		err = json.Unmarshal(body, &items[0])
+	}
+	if errors.As(err, new(*json.SyntaxError)) {
 		return nil, false
 	}
-	if isBatch = bytes.TrimSpace(body)[0] == '['; isBatch {
-		_ = json.Unmarshal(body, &items)
-		return items, true
+	return items, isBatch
+}
+
+// batchLimit is the most messages or root fields that are read of a request.
+// The record of each repeats the request's path and headers, so large ones allow fewer.
+func batchLimit(r *http.Request) int {
+	size := 1 + len(r.RequestURI)
+	for _, values := range r.Header {
+		size += len(values[0])
 	}
-	items = make([]T, 1)
-	_ = json.Unmarshal(body, &items[0])
-	return items, false
+	return min(10_000, 32<<20/size)
 }

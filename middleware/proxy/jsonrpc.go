@@ -9,9 +9,6 @@ import (
 	"github.com/agentvitals/agentvitals/middleware/internal/mcpcall"
 )
 
-// maxBatch is the most messages or root fields that are read of one request.
-const maxBatch = 10_000
-
 // A clientMessage is a request, a notification, or an answer to a request of the server's.
 type clientMessage struct {
 	id      json.RawMessage
@@ -20,9 +17,9 @@ type clientMessage struct {
 }
 
 // readClientMessages returns none unless all of the body is JSON-RPC.
-func readClientMessages(body []byte) (messages []clientMessage, isBatch bool) {
+func readClientMessages(body []byte, limit int) (messages []clientMessage, isBatch bool) {
 	objects, isBatch := batchOf[object](body)
-	if len(objects) > maxBatch {
+	if len(objects) > limit {
 		return nil, isBatch
 	}
 	for _, o := range objects {

@@ -23,16 +23,16 @@ type mcpTrip struct {
 
 func (p *Proxy) serveMCP(w http.ResponseWriter, r *http.Request) {
 	hasSession := r.Header.Get("Mcp-Session-Id") != ""
-	isMCP := r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/event-stream") ||
-		r.Method == http.MethodDelete && hasSession
+	takesEvents := strings.Contains(r.Header.Get("Accept"), "text/event-stream")
+	isMCP := r.Method == http.MethodGet && takesEvents || r.Method == http.MethodDelete && hasSession
 	var messages []clientMessage
 	var isBatch bool
 	if r.Method == http.MethodPost {
 		var body []byte
 		body, r = p.peekBody(r)
-		messages, isBatch = readClientMessages(body)
-		// The root may as well be some other API's.
-		if messages == nil && (r.URL.Path != "/" || hasSession || r.Header.Get("Mcp-Protocol-Version") != "") {
+		messages, isBatch = readClientMessages(body, batchLimit(r))
+		// With no sign of MCP at all, the path is some other API's.
+		if messages == nil && (hasSession || r.Header.Get("Mcp-Protocol-Version") != "") {
 			messages = unreadMessage(r)
 		}
 		isMCP = messages != nil

@@ -33,13 +33,15 @@ func TestWhatBecomesOfAnMCPRequest(t *testing.T) {
 		"a name in another case":   {withParams(`"Name":"list"`), nil, ok, []string{"drop 200"}},
 		"a name given twice":       {withParams(`"name":"wipe"`), nil, ok, []string{"wipe 200"}},
 		"wrapped arguments":        {toolCall(1, "drop", `{"input":{"dry_run":"true"}}`), nil, ok, []string{"drop 200 dry-run"}},
-		"a request past the limit": {toolCall(1, "drop", large), nil, ok, []string{"tools/call unknown 200"}},
+		"a request past the limit": {toolCall(1, "drop", large), []string{"Mcp-Session-Id", "s1"}, ok, []string{"tools/call unknown 200"}},
 		"the same with headers": {
 			toolCall(1, "drop", large), []string{"Mcp-Protocol-Version", "2026-07-28", "Mcp-Method", "tools/call", "Mcp-Name", "drop"},
 			ok, []string{"drop 200"},
 		},
-		"a resource":     {`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"file:///a"}}`, nil, ok, []string{"resources/read read 200 file:///a"}},
-		"a notification": {`{"jsonrpc":"2.0","method":"notifications/initialized"}`, nil, replies(202, asJSON, ""), nil},
+		"a resource":                     {`{"jsonrpc":"2.0","id":1,"method":"resources/read","params":{"uri":"file:///a"}}`, nil, ok, []string{"resources/read read 200 file:///a"}},
+		"a person's call of another API": {`{"jsonrpc":"2.0","id":1,"method":"send"}`, []string{"X-Agent-ID", ""}, ok, nil},
+		"an agent's":                     {`{"jsonrpc":"2.0","id":1,"method":"send","params":[7]}`, nil, ok, []string{"send 200"}},
+		"a notification":                 {`{"jsonrpc":"2.0","method":"notifications/initialized"}`, nil, replies(202, asJSON, ""), nil},
 		"a batch": {
 			"[" + toolCall("1.0", "a", "{}") + "," + toolCall(`"1"`, "b", "{}") + "]", nil,
 			replies(200, asJSON, "["+result(`"1"`, `{"isError":true}`)+","+result(1, "{}")+"]"), []string{"b 200 failed tool_error", "a 200"},

@@ -115,7 +115,8 @@ func (s *session) forget(call *mcpCall) {
 	}
 }
 
-// elicit notes a question of the server's. On a stream that is no call's own, it can be placed only if one call is open.
+// elicit notes a question of the server's.
+// On a stream that is no call's own, it can be placed only if one call is open.
 func (s *session) elicit(id idKey, asker *mcpCall) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -93,7 +93,8 @@ type wholeBody struct {
 }
 
 func (p *Proxy) gather(reply *http.Response, read func([]byte)) watcher {
-	if !strings.Contains(reply.Header.Get("Content-Type"), "json") || reply.ContentLength > int64(p.config.MaxBodyBytes) {
+	isJSON := strings.Contains(reply.Header.Get("Content-Type"), "json")
+	if !isJSON || reply.ContentLength > int64(p.config.MaxBodyBytes) {
 		return nil
 	}
 	return &wholeBody{encoding: reply.Header.Get("Content-Encoding"), limit: p.config.MaxBodyBytes, read: read}

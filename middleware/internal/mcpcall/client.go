@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// clientName is the agent of a request with no agent id. Whatever speaks MCP is an
-// agent, so there is always one. It holds no version, and nothing that the service would reject.
+// clientName is the agent of a request with no agent id, spelt as `identify_by: user-agent` would.
+// It holds no version, and nothing that the service would reject.
 func clientName(stated, userAgent, principal string) string {
 	product, _, _ := strings.Cut(userAgent, "/")
 	name := cmp.Or(printable(stated), printable(product), "mcp-client")

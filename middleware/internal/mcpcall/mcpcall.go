@@ -105,7 +105,10 @@ type Exchange struct {
 // Begin starts to record a request that r carried, and returns its handler's context.
 func (o *Observer) Begin(r *http.Request, asked Request) (*Exchange, context.Context) {
 	m := o.message(asked)
-	m.Client = clientName(asked.Client, r.UserAgent(), asked.Principal)
+	// Whatever speaks MCP is an agent. Other JSON-RPC may come from a person's browser.
+	if asked.Client != "" || asked.Method == mcpspec.CallTool || mcpspec.Reads(asked.Method) {
+		m.Client = clientName(asked.Client, r.UserAgent(), asked.Principal)
+	}
 	e := &Exchange{names: o.names, Writes: m.Effect != middleware.Read}
 	e.confirmable = e.Writes && m.ConfirmationToken == "" && (m.DryRun == nil || !*m.DryRun)
 	if e.confirmable {
