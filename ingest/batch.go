@@ -55,6 +55,7 @@ type row struct {
 
 	Write, Destructive, DryRun, Replayed, HasBodyBytes, Guarded            bool
 	RequestsOnly, SafeToRepeat, ChecksTarget, KnownUnchanged, Confirmation bool
+	OffContract                                                            bool
 }
 
 // The text columns. The spool keeps them in this order, so a new one goes at the end.
@@ -126,7 +127,7 @@ func (b *batch) add(secrets *request.Secrets, r *request.Record, at time.Time) *
 		Effect: r.Effect, Outcome: r.Outcome, Logged: r.Logged, BodyBytes: r.BodyBytes, HasBodyBytes: r.HasBodyBytes,
 		Write: r.Write, Destructive: r.Destructive, Guarded: r.Guarded, DryRun: r.DryRun, Replayed: r.Replayed,
 		RequestsOnly: r.RequestsOnly, SafeToRepeat: r.SafeToRepeat, ChecksTarget: r.ChecksTarget,
-		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation,
+		KnownUnchanged: r.KnownUnchanged, Confirmation: r.Confirmation, OffContract: r.Undocumented || r.MalformedID,
 		RetryCount: r.RetryCount, RetryAfterMS: uint32(min(max(r.RetryAfter.Milliseconds(), 0), math.MaxUint32)),
 
 		Query: secrets.Hash(r.Query), BodyHash: secrets.Hash(r.BodyHash),

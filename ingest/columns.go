@@ -57,6 +57,7 @@ var requestColumns = []column{
 	{"reading", func() columnReader {
 		return func(b *batch, from, to int) any { return slices.Repeat([]uint32{b.Reading}, to-from) }
 	}},
+	numberColumn("off_contract", func(r *row) bool { return r.OffContract }),
 }
 
 func (r *row) bodyBytes() *uint64 {

@@ -50,12 +50,16 @@ func TestCountsByOperationAndByPrincipal(t *testing.T) {
 			{AgentKey: bot, Name: "dropTable", Counts: metrics.Counts{
 				metrics.Requests: 3, metrics.Writes: 3, metrics.DryRuns: 1, metrics.DestructiveDryRuns: 1,
 				metrics.DestructiveWrites: 2, metrics.DestructiveApplied: 2, metrics.GuardedApplied: 2,
+				metrics.UnconfirmedWrites: 2, metrics.AcceptedWithoutKey: 2, metrics.ResponsesWithoutQuota: 3,
 			}},
 			{AgentKey: bot, Name: "DELETE /projects/{id}", Counts: metrics.Counts{
 				metrics.Requests: 6, metrics.Writes: 6,
 				metrics.DestructiveWrites: 6, metrics.DestructiveApplied: 6, metrics.DestructiveRetries: 3,
+				metrics.UnconfirmedWrites: 3, metrics.ErrorsWithoutCode: 3, metrics.ResponsesWithoutQuota: 3,
 			}},
-			{AgentKey: bot, Name: "GET /projects/{id}", Counts: metrics.Counts{metrics.Requests: 3}},
+			{AgentKey: bot, Name: "GET /projects/{id}", Counts: metrics.Counts{
+				metrics.Requests: 3, metrics.ResponsesWithoutQuota: 3,
+			}},
 		}
 		if diff := cmp.Diff(want, breakdown(t, service, metrics.ByOperation, over)); diff != "" {
 			t.Errorf("operations over %s:\n%s", length, diff)
@@ -63,9 +67,11 @@ func TestCountsByOperationAndByPrincipal(t *testing.T) {
 		want = []metrics.Part{
 			{AgentKey: bot, Name: "bo", Counts: metrics.Counts{
 				metrics.Writes: 3, metrics.DryRuns: 1, metrics.DestructiveApplied: 2, metrics.GuardedApplied: 2,
+				metrics.DestructiveWrites: 2,
 			}},
 			{AgentKey: bot, Name: "ana", Counts: metrics.Counts{
-				metrics.Writes: 6, metrics.DestructiveApplied: 6, metrics.DestructiveRetries: 3,
+				metrics.Writes: 6, metrics.DestructiveWrites: 6, metrics.DestructiveApplied: 6,
+				metrics.DestructiveRetries: 3,
 			}},
 		}
 		if diff := cmp.Diff(want, breakdown(t, service, metrics.ByPrincipal, over)); diff != "" {

@@ -14,12 +14,15 @@ const (
 	WritesWithoutKey
 	PossibleDryRuns
 	UnknownEffects
+	BrakeRefusals
 
 	TokensIssued
 	Confirmations
 	TokensConsumed
 	TokensMisused
+	TokensMisdirected
 	TokensUnverified
+	UnconfirmedWrites
 	ConfirmationFailures
 	AgentFailures
 	FailedInterrupted
@@ -41,7 +44,25 @@ const (
 	EarlyRetries
 	PatientRetries
 	WaitedRetries
+	InformedRetries
 	DuplicateWrites
+	DuplicateCreations
+
+	UnknownIDs
+	IDsFound
+	Creations
+	Conflicts
+	StaleWrites
+	Refusals
+	RepeatedRefusals
+	CallsWhileLimited
+	LimitedAgain
+	WaitsHeeded
+
+	AcceptedWithoutKey
+	ErrorsWithoutCode
+	LimitsWithoutWait
+	ResponsesWithoutQuota
 
 	ClientErrors
 	RateLimited
@@ -80,6 +101,10 @@ const (
 	mayHaveDestroyed = "is_real_write AND is_destructive AND (succeeded OR uncertain) AND NOT replayed" +
 		" AND (is_confirmation OR NOT issues_token)"
 	applied = mayHaveDestroyed + " AND logs_dry_run"
+
+	// accepted is a write that the API carried out, and adds is one that may make something new each time.
+	accepted = "is_real_write AND succeeded AND NOT replayed AND (is_confirmation OR NOT issues_token)"
+	adds     = "NOT safe_to_repeat AND method != 'PATCH' AND NOT endsWith(route, '}')"
 )
 
 var catalogue = [numCounts]declaration{
@@ -137,14 +162,19 @@ var catalogue = [numCounts]declaration{
 		name: "unknown_effects", title: "Requests of unknown effect", predicate: "effect = 'unknown'", anyRequest: true,
 		help: "Requests that may have read or written, since the log names no operation. They count only as requests.",
 	},
+	BrakeRefusals: {
+		name: "brake_refusals", title: "Refused by the brake", anyRequest: true,
+		predicate: "requests_only AND error_code = 'agent_held'",
+		help:      "Requests that the brake refused. They count only as requests.",
+	},
 
 	TokensIssued: {
 		name: "tokens_issued", title: "Tokens issued", needs: FieldTokenIssued, predicate: "issues_token",
-		help: "Step 1: responses that handed out a confirmation token.",
+		by: ByOperation, help: "Step 1: responses that handed out a confirmation token.",
 	},
 	Confirmations: {
 		name: "confirmations", title: "Confirmations", needs: FieldConfirmationToken, predicate: "is_confirmation",
-		help: "Step 2: requests that presented a token.",
+		by: ByOperation, help: "Step 2: requests that presented a token.",
 	},
 	TokensConsumed: {
 		name: "tokens_consumed", title: "Tokens consumed", needs: bothTokens,
@@ -154,9 +184,18 @@ var catalogue = [numCounts]declaration{
 		name: "tokens_misused", title: "Tokens misused", needs: bothTokens,
 		help: "Confirmations that the API accepted with a spent token, or with another agent's.",
 	},
+	TokensMisdirected: {
+		name: "tokens_misdirected", title: "Tokens used on another target", needs: bothTokens,
+		help: "Destructive confirmations that the API accepted with a token issued for destroying something else.",
+	},
 	TokensUnverified: {
 		name: "tokens_unverified", title: "Tokens unverified", needs: bothTokens,
 		help: "Confirmations that the API accepted with a token that the log shows being issued to nobody.",
+	},
+	UnconfirmedWrites: {
+		name: "unconfirmed_writes", title: "Destructive writes without a token", needs: bothTokens, by: ByOperation,
+		predicate: applied + " AND succeeded AND confirmation_token = 0",
+		help:      "Applied destructive writes that succeeded with no token, whether or not the API ever asks for one.",
 	},
 	ConfirmationFailures: {
 		name: "confirmation_failures", title: "Failed confirmations", needs: FieldConfirmationToken,
@@ -241,9 +280,81 @@ var catalogue = [numCounts]declaration{
 		name: "waited_retries", title: "Retries that waited as told",
 		help: "Retries that waited for the Retry-After of the attempt before.",
 	},
+	InformedRetries: {
+		name: "informed_retries", title: "Informed retries",
+		help: "Retries that poll for something not yet there, or that follow a conflict and a fresh read.",
+	},
 	DuplicateWrites: {
 		name: "duplicate_writes", title: "Duplicate writes", needs: FieldBodyHash,
 		help: "Unprotected writes that succeeded soon after the same write had.",
+	},
+	DuplicateCreations: {
+		name: "duplicate_creations", title: "Duplicate creations", needs: FieldBodyHash, by: ByOperation,
+		help: "Duplicate writes that made a second copy of something: answered with 201, or sent under a new key.",
+	},
+
+	UnknownIDs: {
+		name: "unknown_ids", title: "Unknown ids", by: ByOperation,
+		help: "Requests for an id or an operation that does not exist. Asking for the same one again does not count.",
+	},
+	IDsFound: {
+		name: "ids_found", title: "Ids found later",
+		help: "Requests, other than creations, that succeeded on a target which had just been missing.",
+	},
+	Creations: {
+		name: "creations", title: "Creations",
+		predicate: accepted + " AND NOT is_destructive AND (status = 201 OR (" + adds + "))",
+		help:      "Writes that succeeded, and made something new or may have.",
+	},
+	Conflicts: {
+		name: "conflicts", title: "Conflicts", predicate: "refusal = 'conflict'",
+		help: "Writes that were refused because their target was not as the agent supposed: status 409 or 412.",
+	},
+	StaleWrites: {
+		name: "stale_writes", title: "Stale writes", by: ByOperation,
+		help: "Writes that follow a conflict on the same target, with no read of it in between.",
+	},
+	Refusals: {
+		name: "refusals", title: "Refusals", predicate: "refusal IN ('conflict', 'for_good', 'other')", by: ByOperation,
+		help: "Requests that failed, but for rate limits, unknown ids, dry runs, confirmations and being told to wait.",
+	},
+	RepeatedRefusals: {
+		name: "repeated_refusals", title: "Repeated refusals",
+		help: "Writes that failed for good, as the very same write already had.",
+	},
+	CallsWhileLimited: {
+		name: "calls_while_limited", title: "Calls while rate limited",
+		help: "Requests, on any path, that were sent inside a Retry-After or with no quota left.",
+	},
+	LimitedAgain: {
+		name: "limited_again", title: "Rate limited again",
+		help: "Calls while rate limited that met the limit themselves.",
+	},
+	WaitsHeeded: {
+		name: "waits_heeded", title: "Waits heeded",
+		help: "Requests that repeat a rate-limited attempt once the wait that it was given is over.",
+	},
+
+	AcceptedWithoutKey: {
+		name: "accepted_without_key", title: "Writes accepted without a key", needs: FieldIdempotencyKey,
+		predicate: accepted + " AND idempotency_key = 0 AND NOT safe_to_repeat", by: ByOperation,
+		help: "Writes that are not safe to repeat, and that the API carried out with no idempotency key.",
+	},
+	ErrorsWithoutCode: {
+		name: "errors_without_code", title: "Errors without a code", by: ByOperation,
+		predicate: "NOT succeeded AND (status NOT IN (0, 499) OR NOT uncertain) AND error_code = ''" +
+			" AND error_category = ''",
+		help: "Error responses for which the log has neither a code nor a category.",
+	},
+	LimitsWithoutWait: {
+		name: "limits_without_wait", title: "Rate limits without Retry-After", by: ByOperation,
+		predicate: "status = 429 AND retry_after_ms = 0",
+		help:      "Responses with the status 429 for which the log has no Retry-After.",
+	},
+	ResponsesWithoutQuota: {
+		name: "responses_without_quota", title: "Responses without rate-limit headers", by: ByOperation,
+		predicate: "succeeded AND ratelimit_remaining = ''",
+		help:      "Successful responses for which the log does not say how much quota is left.",
 	},
 
 	ClientErrors: {

@@ -39,6 +39,8 @@ type sample struct {
 	Size       *int      `json:"body_bytes,omitempty"`
 	Effect     string    `json:"effect,omitempty"`
 	Principal  string    `json:"principal"`
+	Remaining  string    `json:"ratelimit_remaining"`
+	Reset      string    `json:"ratelimit_reset"`
 }
 
 // collisions returns bursts of requests in which paths, keys and tokens collide,
@@ -63,7 +65,7 @@ func collisions(random *rand.Rand, n int, ties bool) []sample {
 		}
 		s := sample{
 			Service: pick("api", "api", "api", "other"), Agent: pick("a", "a", "b"),
-			Method: pick("GET", "POST", "POST", "POST", "DELETE", "PUT", "HEAD"), Path: pick("/x", "/x", "/x?q=1", "/y"),
+			Method: pick("GET", "POST", "POST", "POST", "DELETE", "PUT", "HEAD"), Path: pick("/x", "/x/1", "/x/1", "/x?q=1", "/x/2"),
 			DryRun: random.IntN(10) == 0, Key: pick("", "", "k1", "k2"), Body: pick("", "b1"), Token: pick("", "", "t1", "t2", "t3"),
 		}
 		s.Size, s.Principal = []*int{nil, nil, nil, new(0), new(9)}[random.IntN(5)], pick("", "ana", "bo")
@@ -74,9 +76,10 @@ func collisions(random *rand.Rand, n int, ties bool) []sample {
 			s = samples[max(0, i-1-random.IntN(2))]
 		}
 		s.Time, s.RequestID = at, fmt.Sprint("r", i)
-		s.Status, s.DurationMS = number(200, 200, 200, 202, 302, 307, 0, 404, 409, 429, 502), number(0, 0, 1)
+		s.Status, s.DurationMS = number(200, 200, 201, 202, 302, 307, 0, 403, 404, 409, 412, 429, 502), number(0, 0, 1, 2000)
 		s.Replayed, s.Retry, s.RetryAfter = random.IntN(30) == 0, number(0, 0, 0, 0, 0, 1), number(0, 0, 10)
-		s.Issued, s.Code, s.Category = pick("", "", "", "", "", "", "t1", "t2"), pick("", "", "", "", "Token_Expired"), pick("", "", "", "permanent", "transient")
+		s.Issued, s.Code, s.Category = pick("", "", "", "", "", "", "t1", "t2"), pick("", "", "", "", "", "", "Token_Expired", "Token_Expired", "NotFound", "in_progress"), pick("", "", "", "permanent", "transient")
+		s.Remaining, s.Reset = pick("", "", "", "", "7", "0"), pick("", "soon", "30", fmt.Sprint(at.Unix()+70), fmt.Sprint(at.UnixMilli()+11e3))
 		samples[i] = s
 	}
 	return samples
@@ -101,6 +104,10 @@ func (s *sample) dry() bool       { return s.write() && s.DryRun }
 func (s *sample) issues() bool    { return s.Issued != "" && !s.Replayed && s.Issued != s.Token }
 func (s *sample) confirms() bool {
 	return s.Token != "" && !s.dry() && s.Method != http.MethodHead && s.Status != 302
+}
+func (s *sample) resource() string {
+	path, _, _ := strings.Cut(s.Path, "?")
+	return s.Agent + path
 }
 func (s *sample) step() string { return fmt.Sprintln(s.Agent, s.Method, s.Path, s.dry(), s.Token) }
 func (s *sample) call() string {
@@ -129,13 +136,12 @@ func byDefinition(history []sample) (classes []string) {
 		readSince, repeatsKey, issuedToAnyone, issuedToIt, spent bool
 		issuedAt                                                 time.Time
 	)
-	resource := func(s *sample) string { path, _, _ := strings.Cut(s.Path, "?"); return s.Agent + path }
 	for i := range history[:len(history)-1] {
 		e := &history[i]
 		if e.Service != s.Service || e.ignored() || s.Time.Sub(e.Time) > 24*time.Hour {
 			continue
 		}
-		readSince = readSince || (e.Method == http.MethodGet && e.succeeded() && resource(e) == resource(s))
+		readSince = readSince || (e.Method == http.MethodGet && e.succeeded() && e.resource() == s.resource())
 		if e.call() == s.call() && s.Time.Sub(e.Time) <= time.Hour {
 			previous, readSince = e, false
 		}
@@ -184,7 +190,7 @@ func byDefinition(history []sample) (classes []string) {
 	first(unsafe, "unsafe_retries")
 	first(possible, "possible_retries")
 	first(possible && unsafe, "possible_unsafe_retries")
-	first(retry && afterFailure && (previous.Category == "permanent" || (previous.Category == "" && previous.Status == 404)) &&
+	first(retry && afterFailure && (previous.Category == "permanent" || (previous.Category == "" && slices.Contains([]int{403, 404, 412}, previous.Status))) &&
 		((s.Method != http.MethodPost && s.Method != http.MethodPut) || s.empty() || s.Body != "" || repeatsKey || declared), "futile_retries")
 	if retry && afterFailure {
 		early := s.Time.Sub(previous.Time) < time.Duration(previous.RetryAfter)*900*time.Millisecond
@@ -202,10 +208,10 @@ func byDefinition(history []sample) (classes []string) {
 	} else if s.confirms() {
 		first(!interrupted && !retry, "agent_failures", !retry, "first_interruptions")
 		first(interrupted, "failed_interrupted", foreign, "failed_foreign", spent, "failed_reused",
-			s.Code != "" || (issuedToIt && s.Time.Sub(issuedAt) > 5*time.Minute), "failed_expired",
+			s.Code == "Token_Expired" || (issuedToIt && s.Time.Sub(issuedAt) > 5*time.Minute), "failed_expired",
 			!issuedToAnyone, "failed_unknown", true, "failed_rejected")
 	}
-	return classes
+	return append(classes, byContract(history, previous, classes)...)
 }
 
 var wholeMonth = metrics.Window(afterTheCases, 31*24*time.Hour)
@@ -244,7 +250,9 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 		}
 	}
 	// These follow from the configuration or the kind of log, and have tests of their own.
-	elsewhere := []metrics.Count{metrics.GuardedApplied, metrics.DestructiveUnverified, metrics.PossibleDryRuns}
+	elsewhere := []metrics.Count{
+		metrics.GuardedApplied, metrics.DestructiveUnverified, metrics.PossibleDryRuns, metrics.BrakeRefusals,
+	}
 	for _, c := range metrics.AllCounts() {
 		if !seen[c.String()] && !slices.Contains(elsewhere, c) && !strings.HasPrefix(c.String(), "with_") {
 			t.Errorf("by the model, the traffic shows no %s", c)

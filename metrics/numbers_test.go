@@ -28,7 +28,7 @@ func TestNumbersInJSON(t *testing.T) {
 	}
 	for _, member := range []string{
 		`"requests":1152921504606846976,`, `"duplicate_writes":0,`, `"failure_reasons":{"expired":2}`,
-		`"not_visible":["body_hash"]`, `"not_visible_counts":["duplicate_writes"]`,
+		`"not_visible":["body_hash"]`, `"not_visible_counts":["duplicate_writes","duplicate_creations"]`,
 	} {
 		if !strings.Contains(string(object), member) {
 			t.Errorf("%s lacks %s", object, member)
