@@ -16,10 +16,12 @@ import (
 //
 // But agents decide in bulk. One previews a whole session, and another sends forty dry runs before a night's
 // real writes: forty requests, and one decision. So the requests are divided by a design effect, the number
-// of them that are worth one decision. It is the largest of three estimates:
+// of them that are worth one decision. It is the largest of these estimates:
 //
 //   - Bursts. Alikeness is 0 if neighbouring requests differ as often as chance would have it, and 1 if they never
 //     do. At 1, all the requests of a half hour are one decision.
+//   - Runs. A choice that is repeated from one request to the next outlasts any burst, and shows as too few switches.
+//     Where the share is too low, it also shows in the few that there are coming in clumps.
 //   - Habit. In the weeks before the window, the agent's hours varied so many times more than chance allows.
 //   - Unfinished work. Counts cannot show the order within a minute, so while a job may be half done, or cut by the
 //     window's start, a minute is worth only a few decisions.
@@ -31,6 +33,8 @@ const (
 	minuteDecisions = 6
 	// Chance makes independent requests look alike by up to so many standard errors, and hours vary so much more.
 	chanceErrors, chanceVariation = 1.5, 1.3
+	// mostRepeats keeps one lasting change from passing for a habit of never changing.
+	mostRepeats = 0.85
 	// Under this score in every window of the summary, the history is not worth reading.
 	promisingScore = 2.5
 	// A week can make a case of a day that has this score.
@@ -188,6 +192,9 @@ func (o *Observation) designEffect(c claim, w Window, day shape) float64 {
 	before := o.History.hoursBefore(w.from, habitsLength).since(min(c.since, w.from-minutesIn(o.Long.length())))
 	habit := o.History.habits.of(habitQuery{c.ratio.Part, before.from, before.to}, func() float64 { return c.habit(before) })
 	effect := max(1+alikeness*(own.burst-1), habit)
+	if c.deliberate && inMinutes {
+		effect = max(effect, own.run)
+	}
 	if unfinished := own.step / minuteDecisions; c.deliberate && inMinutes && unfinished > effect {
 		if all := w.steps() == o.Long.steps(); !all || o.stillWorking() {
 			return unfinished
@@ -202,10 +209,12 @@ type shape struct {
 	alikeness, withinSteps float64
 	// The sizes of the step and of the burst that a request is typically in.
 	step, burst float64
+	// run is the design effect of repeating a choice.
+	run float64
 }
 
 func (c claim) shapeOf(w Window) shape {
-	var switches, unlikePairs, stepSquares, burstSquares, burst, previous float64
+	var switches, unlikePairs, stepSquares, burstSquares, burst, previous, partSquares float64
 	burstEnd, steps, stepsWithPart := minute(math.MaxInt32), 0, 0
 	for i := w.steps() - 1; i >= 0; i-- {
 		step := w.step(i)
@@ -219,7 +228,7 @@ func (c claim) shapeOf(w Window) shape {
 		n := float64(f.Whole)
 		p := min(1, float64(f.Part)/n)
 		switches += 2 * n * p * (1 - p) // as many as the step's requests have in a random order
-		unlikePairs += n * n * p * (1 - p)
+		unlikePairs, partSquares = unlikePairs+n*n*p*(1-p), partSquares+n*n*p*p
 		if burst > 0 {
 			switches += p*(1-previous) + previous*(1-p)
 		}
@@ -243,6 +252,12 @@ func (c claim) shapeOf(w Window) shape {
 	// With only a few of the rarer kind, all that can be told is whether any fell among the others.
 	if n*variance > 3.5 || (unlikePairs == 0 && pairs > n) {
 		s.withinSteps = shortfall(unlikePairs, pairs*variance, math.Sqrt(2/pairs))
+	}
+	repeats := min(s.alikeness, mostRepeats)
+	s.run = (1 + repeats) / (1 - repeats)
+	if part := float64(all.Part); c.side == below && part > 0 {
+		clump, byChance := partSquares/part, 1+p*(s.step-1)
+		s.run = max(s.run, 2*(clump/byChance-chanceErrors/math.Sqrt(part))-1)
 	}
 	// Nothing within a run shows whether it is one decision, so it is taken for one.
 	switch {

@@ -152,11 +152,13 @@ func (r *runawayLoop) judge(o *Observation, baselineEnd minute, operation string
 func (r *runawayLoop) merelyBusy(o *Observation, baseline Window, operation string) bool {
 	const slack = 1.5
 	perOther := slack * r.LoopShare / (1 - r.LoopShare) // the most that is ever allowed
+	least := 0.0
 	if otherWrites(baseline) < enoughToLearn || o.FirstRequest.After(baseline.to.time().Add(-day)) {
-		baseline = o.History.hoursBefore(o.Short.from, baseline.length()) // it has yet to show a whole day
+		// It has yet to show a whole day, so its last hours stand in, and are not relied on far.
+		baseline, least = o.History.hoursBefore(o.Short.from, baseline.length()), perOther/3
 	}
 	if otherWrites(baseline) >= enoughToLearn {
-		perOther = min(perOther, r.Factor*o.History.usualProportion(baseline, operation))
+		perOther = min(perOther, max(least, r.Factor*o.History.usualProportion(baseline, operation)))
 	}
 	explained := func(w Window) bool {
 		expected := perOther * float64(otherWrites(w))
