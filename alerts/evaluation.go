@@ -77,7 +77,7 @@ func (e *Evaluator) takeChanges(now time.Time) bool {
 			entry.arrivingSince = now
 		}
 		entry.arrivedAt, entry.urgent = now, entry.urgent || change.Urgent
-		if e.isLate(agent, change.Since, now) {
+		if !change.Since.IsZero() && e.isLate(agent, change.Since, now) {
 			entry.lateSince, e.late[agent] = rules.Earliest(entry.lateSince, change.Since), entry
 			if change.Urgent {
 				entry.harm++

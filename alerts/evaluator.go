@@ -108,6 +108,9 @@ func (e *Evaluator) Changed(changes []metrics.Change) {
 	e.changesMu.Lock()
 	defer e.changesMu.Unlock()
 	for _, change := range changes {
+		if change.Restated { // its minutes have been judged, so they are no log that came late
+			change.Since, change.Urgent = time.Time{}, false
+		}
 		earlier := e.changes[change.AgentKey]
 		change.Since, change.Urgent = rules.Earliest(change.Since, earlier.Since), change.Urgent || earlier.Urgent
 		if e.changes[change.AgentKey] = change; change.Urgent {

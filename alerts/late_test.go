@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 func TestALoopWhoseLogComesLatePagesAndSaysSo(t *testing.T) {
@@ -37,6 +39,18 @@ func TestOlderBackfillAlertsNobody(t *testing.T) {
 	failed := each(calls("bot", "POST", 5, noon, 0), func(_ int, c *call) { c.token, c.status = 7, 403 })
 	s.send(established("bot"), loop("bot", noon), failed, background(hour))
 	s.evaluate(26 * hour)
+}
+
+func TestCountsThatAreMadeAgainAreNoLateLog(t *testing.T) {
+	t.Parallel()
+	s := start(t, "rules: {runaway_loop: {enabled: false}}")
+	s.send(established("bot"), loop("bot", noon))
+	s.evaluate(3 * hour)
+	s.Reconfigure(DefaultConfig())
+	s.evaluator.Changed([]metrics.Change{
+		{AgentKey: metrics.AgentKey{Service: "projects-api", AgentID: "bot"}, Since: noon, Restated: true},
+	})
+	s.evaluate(3*hour + minute)
 }
 
 func TestALateLogIsJudgedEvenIfTheServiceStopsFirst(t *testing.T) {

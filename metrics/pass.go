@@ -33,6 +33,7 @@ type pass struct {
 	setbacks     int    // queries that have failed
 	firstFailure error
 	handedOver   bool
+	restating    bool // its requests have all been counted before
 }
 
 func (r *Refresher) newPass(l lane) *pass {
@@ -224,7 +225,7 @@ func (p *pass) announce(c cohort, urgent map[AgentKey]bool) {
 	var changes []Change
 	for _, t := range c {
 		if last := len(changes) - 1; last < 0 || changes[last].AgentKey != t.AgentKey {
-			changes = append(changes, Change{t.AgentKey, t.From, urgent[t.AgentKey]})
+			changes = append(changes, Change{t.AgentKey, t.From, urgent[t.AgentKey], p.restating})
 		} else if t.From.Before(changes[last].Since) {
 			changes[last].Since = t.From
 		}

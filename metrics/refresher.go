@@ -76,6 +76,8 @@ type Change struct {
 	Since time.Time
 	// Urgent means that the agent has a destructive or a failed request in the minutes that were counted.
 	Urgent bool
+	// Restated means that the same requests were counted again, after an upgrade or damage, and none is new.
+	Restated bool
 }
 
 // OnChange sets a function that is called whenever new counts can be read, with each agent once. A long

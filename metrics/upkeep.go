@@ -43,7 +43,7 @@ func (r *Refresher) catchUp(ctx context.Context, l lane) error {
 		return nil
 	}
 	p := r.newPass(l)
-	p.todo = r.outdated.todo
+	p.todo, p.restating = r.outdated.todo, true
 	if err := p.carryOut(ctx); err != nil {
 		return err
 	}

@@ -68,6 +68,10 @@ func (*newDestructiveOperation) check(o *Observation) Result {
 	if len(firsts) == 0 || !o.CountedBefore(o.Long.from.time()) || !o.inFull(o.History) {
 		return Result{}
 	}
+	unnamed := o.History.hoursBefore(o.Long.to, habitsLength).beforeParts(metrics.DestructiveApplied)
+	if unnamed.Of(metrics.DestructiveApplied) > 0 {
+		return Result{} // those hours do not say which operations they held
+	}
 	slices.Sort(firsts)
 	severity, count := Critical, metrics.GuardedApplied
 	operations := slices.DeleteFunc(slices.Clone(firsts), func(name string) bool { return o.Long.ofPart(count, name) == 0 })

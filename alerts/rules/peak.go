@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/internal/wording"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // A peak is the most that a subject did in an hour.
@@ -24,7 +25,9 @@ type hoursQuery struct {
 func (h *History) busiest(operation string, end minute, length time.Duration) peak {
 	hours := h.hoursBefore(end, length)
 	return h.peaks.of(hoursQuery{operation, hours.from, hours.to}, func() peak {
-		return busiestOf(hours, func(w Window) uint64 { return destroyed(w, operation) })
+		// Hours that do not say which operations they held may have held this one.
+		unnamed := busiestOf(hours.beforeParts(metrics.DestructiveApplied), func(w Window) uint64 { return destroyed(w, "") })
+		return unnamed.higher(busiestOf(hours, func(w Window) uint64 { return destroyed(w, operation) }))
 	})
 }
 

@@ -29,6 +29,7 @@ func TestRunawayLoop(t *testing.T) {
 
 	wantFlags(t, "", scenes{
 		"19":                       agent().applies(0, projects, 19),
+		"as before an upgrade":     agent().at(day, counts{metrics.DestructiveApplied: 150}).applies(0, files, 150),
 		"all refused":              agent().at(0, counts{metrics.DestructiveWrites: 120}),
 		"three times the usual":    janitor().applies(0, files, 450),
 		"last month's clean-up":    agent().applies(31*day, files, 400).applies(0, files, 500),

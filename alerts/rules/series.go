@@ -154,6 +154,17 @@ func (w Window) ofPart(count metrics.Count, name string) uint64 {
 	return uint64(last.before + last.count - totals[0].before)
 }
 
+// beforeParts returns the steps that were counted before a count was kept by its parts.
+func (w Window) beforeParts(count metrics.Count) Window {
+	end := w.to
+	for key, totals := range w.series.parts {
+		if key.count == count && len(totals) > 0 {
+			end = min(end, totals[0].start)
+		}
+	}
+	return w.series.between(w.from, max(w.from, end))
+}
+
 // parts returns the parts of a count that are above zero, the largest first.
 func (w Window) parts(count metrics.Count) []metrics.Portion {
 	var parts []metrics.Portion
