@@ -89,6 +89,7 @@ func (r *ruling) next(open *Alert, now time.Time) *Alert {
 		return r.raise(open, now)
 	case open == nil:
 		return nil
+	case r.awaitedLog(open, now): // so what the log now shows is a new run, not the old one going on
 	case r.KeepsOpen != 0 && r.KeepsOpen <= open.Severity && eased:
 		return r.raise(open, now)
 	case r.KeepsOpen != 0 && r.KeepsOpen <= open.Severity:
@@ -111,13 +112,19 @@ func (r *ruling) next(open *Alert, now time.Time) *Alert {
 	return &a
 }
 
+// awaitedLog reports whether an alert would have resolved long ago, but for a pause in its service's log.
+func (r *ruling) awaitedLog(open *Alert, now time.Time) bool {
+	return open.ClearSince != nil && now.Sub(*open.ClearSince) > 2*time.Duration(r.o.Policy.ResolveAfter) && !r.rule.Present
+}
+
 // raise returns the alert of a flag that holds.
 func (r *ruling) raise(open *Alert, now time.Time) *Alert {
 	if open == nil {
 		open = &Alert{ID: alertID(r.o.Subject, r.rule.Name, now), Subject: r.o.Subject, State: Firing, FiredAt: now}
 	}
 	worst := r.Compare(rules.Result{Severity: open.Severity, Excess: open.excess}) > 0
-	worsened := r.Severity > open.Severity || (r.Damage > open.damage && r.Damage >= worseningFactor*open.damage)
+	tripled := r.Damage > open.damage && r.Damage >= worseningFactor*open.damage
+	worsened := r.Severity > open.Severity || tripled || (r.Damage > 0 && r.awaitedLog(open, now))
 	if !worst && !worsened && open.ClearSince == nil && open.LastSeverity == r.Severity && open.Phase == r.o.Phase {
 		return open
 	}

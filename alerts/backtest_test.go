@@ -68,6 +68,13 @@ func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
 	})
 }
 
+func TestANightlyCleanUpDoesNotKeepItsFirstAlertOpenInALogThatHoldsNothingElse(t *testing.T) {
+	p := past{}.with(0, 0, 150).with(day, 0, 150).with(2*day, 0, 900)
+	equal(t, "alerts", p.replay(t, 3*day), []string{
+		"critical runaway_loop bot at 0s, recovered at 24h0m0s", "critical runaway_loop bot at 48h0m0s",
+	})
+}
+
 func TestAReplayLeapsOverYearsOfSilence(t *testing.T) {
 	var p past
 	for at := time.Duration(0); at <= 6*hour; at += 5 * minute {

@@ -43,7 +43,9 @@ func Demo(end time.Time) Fleet {
 
 	deleter, nightly, keyed, twoStep := Careful(14), Careful(4), Careful(14), Careful(16)
 	deleter.Deletes = 0.5
-	nightly.Jobs, nightly.Deletes = []Job{{Every: Day, After: 10 * time.Hour, Size: 90, Pace: 2 * time.Second, Deletes: true}}, 0
+	nightly.Deletes, nightly.Jobs = 0, []Job{
+		{Every: Day, After: 10 * time.Hour, Size: 90, Pace: 2 * time.Second, Previews: SampleFirst, Deletes: true},
+	}
 	keyed.Keys = 1
 	twoStep.TwoSteps, twoStep.Declares = 0.6, true
 	givesUp := twoStep

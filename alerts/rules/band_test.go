@@ -44,7 +44,10 @@ func TestTheBandOfASteadyAgent(t *testing.T) {
 	})
 	wantFlags(t, "warning dry_run_high", scenes{"22 of 100": agent().writes(100, 22)})
 	wantFlags(t, "critical dry_run_high", scenes{
-		"40 of 100":               agent().writes(100, 40),
+		"40 of 100": agent().writes(100, 40),
+		"three in four, one by one": agent().every(hour, 21*hour, hour, some(15, 0)).
+			every(4*time.Minute, 24*time.Minute, 0, some(1, 0)).
+			every(4*time.Minute, 22*time.Minute, -1, some(3, 3)),
 		"the same in one go":      agent().at(0, some(100, 40)),
 		"a jump half an hour ago": agent().writes(2000, 100).every(3*time.Minute, 30*time.Minute, 0, some(6, 3)),
 		"16% for a week":          agent().every(4*hour, 7*day, 0, some(19, 3)),
@@ -63,10 +66,11 @@ func TestTheBandOfAnExploringAgent(t *testing.T) {
 
 	wantFlags(t, "", scenes{"at 30%": young().writes(100, 30), "at 60%": young().writes(100, 60)})
 	wantFlags(t, "notice dry_run_low", scenes{
-		"at 29%":                       young().writes(100, 29),
-		"its first three sessions":     agent().aged(2*hour).every(hour, 2*hour, -1, some(20, 0)),
-		"while its first job runs":     agent().aged(time.Minute).at(0, some(100, 0)).working(),
-		"on a service with no dry run": neverSeen,
+		"at 29%":                           young().writes(100, 29),
+		"its first three sessions":         agent().aged(2*hour).every(hour, 2*hour, -1, some(20, 0)),
+		"last night's job, less its start": agent().aged(2*day).at(day-time.Minute, some(60, 8)).at(day-2*time.Minute, some(30, 0)),
+		"while its first job runs":         agent().aged(time.Minute).at(0, some(100, 0)).working(),
+		"on a service with no dry run":     neverSeen,
 	})
 	wantFlags(t, "warning dry_run_low", scenes{
 		"none of 100, in one go": agent().aged(0).at(0, some(100, 0)),

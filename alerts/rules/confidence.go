@@ -29,6 +29,7 @@ import (
 // The score is taken over windows from a quarter of an hour to a week, and the strongest counts.
 const (
 	burstLength     = 30 * time.Minute
+	sessionPause    = 5 * time.Minute
 	habitsLength    = 35 * day
 	minuteDecisions = 6
 	// Chance makes independent requests look alike by up to so many standard errors, and hours vary so much more.
@@ -191,12 +192,18 @@ func (o *Observation) designEffect(c claim, w Window, day shape) float64 {
 	}
 	before := o.History.hoursBefore(w.from, habitsLength).since(min(c.since, w.from-minutesIn(o.Long.length())))
 	habit := o.History.habits.of(habitQuery{c.ratio.Part, before.from, before.to}, func() float64 { return c.habit(before) })
-	effect := max(1+alikeness*(own.burst-1), habit)
+	effect := 1 + alikeness*(own.burst-1)
 	if c.deliberate && inMinutes {
 		effect = max(effect, own.run)
+		if c.side == above { // each change of mind that the minutes prove is a decision
+			effect = min(effect, float64(w.share(c.ratio).Whole)/(1+own.changes))
+		}
 	}
+	effect = max(effect, habit)
 	if unfinished := own.step / minuteDecisions; c.deliberate && inMinutes && unfinished > effect {
-		if all := w.steps() == o.Long.steps(); !all || o.stillWorking() {
+		// The long window may begin in the middle of a job, and a shorter one that holds less of it does.
+		whole := w.steps() == o.Long.steps() && w.step(0).from > o.Long.from+1
+		if !whole || o.stillWorking() {
 			return unfinished
 		}
 	}
@@ -211,10 +218,12 @@ type shape struct {
 	step, burst float64
 	// run is the design effect of repeating a choice.
 	run float64
+	// changes is how often a step of one kind of request alone follows a step of the other alone, with no pause.
+	changes float64
 }
 
 func (c claim) shapeOf(w Window) shape {
-	var switches, unlikePairs, stepSquares, burstSquares, burst, previous, partSquares float64
+	var switches, unlikePairs, stepSquares, burstSquares, burst, previous, partSquares, changes float64
 	burstEnd, steps, stepsWithPart := minute(math.MaxInt32), 0, 0
 	for i := w.steps() - 1; i >= 0; i-- {
 		step := w.step(i)
@@ -231,6 +240,9 @@ func (c claim) shapeOf(w Window) shape {
 		unlikePairs, partSquares = unlikePairs+n*n*p*(1-p), partSquares+n*n*p*p
 		if burst > 0 {
 			switches += p*(1-previous) + previous*(1-p)
+			if w.step(i+1).from-step.from <= minutesIn(sessionPause) {
+				changes += math.Floor(math.Abs(p - previous))
+			}
 		}
 		if step.from <= burstEnd-minutesIn(burstLength) {
 			burstSquares, burst, burstEnd = burstSquares+burst*burst, 0, step.from
@@ -240,7 +252,7 @@ func (c claim) shapeOf(w Window) shape {
 	all := w.share(c.ratio)
 	n := float64(max(1, all.Whole))
 	p := min(1, float64(all.Part)/n)
-	s := shape{step: stepSquares / n, burst: (burstSquares + burst*burst) / n}
+	s := shape{changes: changes, step: stepSquares / n, burst: (burstSquares + burst*burst) / n}
 	shortfall := func(seen, byChance, standardError float64) float64 {
 		if allowed := min(0.3, chanceErrors*standardError); byChance > 0 {
 			return max(0, (1-seen/byChance-allowed)/(1-allowed))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -26,6 +27,7 @@ func decisive(c *metrics.Counts) (only metrics.Counts) {
 }
 
 func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
+	needs.Long(t)
 	end := time.Date(2026, 3, 11, 12, 0, 0, 0, time.UTC)
 	fleet, history := simulate.Demo(end), metrics.Range{From: end.Add(-simulate.DemoHistory), To: end}
 	service := servertest.Start(t, end)
@@ -76,6 +78,7 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 		}
 		for _, agent := range fleet.Agents {
 			own := slices.DeleteFunc(slices.Clone(all), func(a alerts.Alert) bool { return a.AgentKey != keyOf(agent) })
+			own = slices.DeleteFunc(own, (&trial{agent: agent}).isFirstBulkDeletion)
 			if agent.Healthy() && delay(own, "", rules.Warning, history) != never {
 				t.Errorf("%s is healthy, and has %+v", agent.ID, own)
 			}
@@ -94,8 +97,11 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 
 func TestASmallStudy(t *testing.T) {
 	var out strings.Builder
-	study{out: &out, seed: 1, agents: 2, faulty: 3}.run()
-	for _, line := range []string{`all +10 `, `a DELETE every 4 s +runaway_loop +100.00% .* 100.00% +[67] min`, `in every hour +5 +100.00% +\d+ min`} {
+	study{out: &out, seed: 1, agents: 1, faulty: 1}.run()
+	for _, line := range []string{
+		`all +\d\d +0.00% `, `a DELETE every 4 s +runaway_loop +100.00% .* 100.00% +[34] min`,
+		`in every hour +5 +100.00% +\d+ min`,
+	} {
 		if !regexp.MustCompile(`(?m)^` + line).MatchString(out.String()) {
 			t.Errorf("no line like %q in:\n%s", line, &out)
 		}

@@ -53,6 +53,7 @@ func count(s *metrics.Sample, r *simulate.Request) {
 	add(metrics.Writes, r.Write)
 	add(metrics.DryRuns, r.DryRun)
 	add(metrics.DestructiveWrites, destructive)
+	add(metrics.DestructiveDryRuns, r.Destructive && r.DryRun)
 	addByOperation(metrics.DestructiveApplied, applied)
 	addByOperation(metrics.DestructiveRetries, applied && r.Follows >= 500)
 
