@@ -172,5 +172,8 @@ func (r *Reader) Backlog(ctx context.Context) (Backlog, error) {
 			}
 		}
 	})
+	if err == nil { // on another replica, a mark may be retired before its counts have arrived
+		_, err = r.db.Shards(ctx, "counts_1m", "counts_10m", "counts_1h", "lifetimes")
+	}
 	return backlog, err
 }

@@ -101,7 +101,7 @@ func (p *pass) handOver(ctx context.Context, ended handover, remaining ...work) 
 // carryOut takes the steps in turn. Ages come first, so that no agent is
 // judged in the wrong phase while its history is being counted.
 func (p *pass) carryOut(ctx context.Context) (err error) {
-	if p.shards, err = p.db.Shards(ctx, "requests", "counts_1m", "counts_10m"); err != nil {
+	if p.shards, err = p.db.Shards(ctx, "requests", "counts_1m", "counts_10m", "lifetimes"); err != nil {
 		return err
 	}
 	stored, err := p.inventory(ctx)

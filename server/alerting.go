@@ -4,8 +4,8 @@ import (
 	"context"
 )
 
-// Evaluate applies the rules as of now. While requests wait in the spool
+// Evaluate applies the rules as of now. While requests wait in a spool
 // nothing resolves, since their absence would look like silence or like recovery.
 func (s *Server) Evaluate(ctx context.Context) error {
-	return s.evaluator.Evaluate(ctx, s.options.Now(), s.spool.Size() == 0)
+	return s.evaluator.Load().Evaluate(ctx, s.options.Now(), s.Coverage())
 }

@@ -4,15 +4,19 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
+	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -90,14 +94,36 @@ func TestTwoInstancesOverTwoShards(t *testing.T) {
 	})
 }
 
-func TestASecondEvaluatorIsNoticed(t *testing.T) {
+func TestAnEvaluatorThatIsCutOffIsReplacedAndItsSpoolIsNotTakenForSilence(t *testing.T) {
 	needs.Long(t)
-	automatic := func(_ testing.TB, o *server.Options) { o.Manual = false }
-	first := servertest.Start(t, afterTheCaptures, automatic)
-	servertest.Start(t, afterTheCaptures, automatic, servertest.On(first.DB))
+	automatic := func(_ testing.TB, o *server.Options) { o.Manual, o.Lease = false, 3*time.Second }
+	target := storetest.Target(t)
+	db := storetest.Open(t, target, metrics.Views()...)
+	proxied, line := storetest.ThroughProxy(t, target)
+	evaluates := func(s *servertest.Service) func() bool {
+		return func() bool {
+			return strings.Contains(s.Do(http.MethodGet, "/metrics", "").Body, "\nagentvitals_evaluating 1\n")
+		}
+	}
+	first := servertest.Start(t, afterTheCaptures, automatic, servertest.On(proxied))
+	needs.Eventually(t, "the first evaluates", evaluates(first))
+	second := servertest.Start(t, afterTheCaptures, automatic, servertest.On(db))
+	inDoubt := func() bool {
+		return slices.ContainsFunc(second.Server.Health().Problems(), func(p health.Problem) bool {
+			return strings.Contains(p.Summary, "no service is taken for silent")
+		})
+	}
 
-	needs.Eventually(t, "the first has noticed", func() bool {
-		return strings.Contains(first.Do(http.MethodGet, "/metrics", "").Body, "\nagentvitals_other_evaluators 1\n") &&
-			strings.Contains(first.Log(), "run all but one with --no-evaluate")
-	})
+	line.Cut()
+	first.Post(`{"agent_id":"bot","method":"GET","path":"/","status":200}`)
+	needs.Eventually(t, "the second evaluates", evaluates(second))
+	needs.Eventually(t, "the second doubts its coverage", inDoubt)
+	if second.Server.Coverage() != alerts.Incomplete {
+		t.Error("the second takes what it sees for all that there is")
+	}
+
+	line.Mend()
+	needs.Eventually(t, "the first has stood down and replayed", func() bool { return !evaluates(first)() && !inDoubt() })
+	second.Stop()
+	needs.Eventually(t, "the first evaluates again", evaluates(first))
 }

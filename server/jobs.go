@@ -41,9 +41,15 @@ func (s *Server) jobs() (jobs []job) {
 	if o.Engine != nil {
 		jobs = append(jobs, job{doing: "keeping disk space in reserve", run: o.Engine.KeepReserve})
 	}
-	if o.NoEvaluate {
-		return jobs
+	if lease := s.election.lease; lease != nil {
+		return append(jobs, job{doing: "renewing the lease", interval: lease.Interval, run: s.renewLease})
 	}
+	return append(jobs, s.evaluatorJobs()...)
+}
+
+// evaluatorJobs returns what runs on only one of the instances that share a database.
+func (s *Server) evaluatorJobs() (jobs []job) {
+	o := s.options
 	refresh := func(ctx context.Context) error { return s.refresher.Run(ctx, s.yieldToIngest, o.Log) }
 	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
 	return append(jobs,
@@ -52,7 +58,7 @@ func (s *Server) jobs() (jobs []job) {
 		}},
 		job{
 			doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate,
-			await: func(ctx context.Context) { s.evaluator.Await(ctx, o.Now()) },
+			await: func(ctx context.Context) { s.evaluator.Load().Await(ctx, o.Now()) },
 			problem: health.Problem{
 				Cause: health.EvaluationFailing, Critical: true,
 				Summary: "Evaluating the rules keeps failing, so no alert fires or resolves.",
@@ -60,7 +66,6 @@ func (s *Server) jobs() (jobs []job) {
 		},
 		job{doing: "storing the alert about agentvitals", interval: each(time.Second), run: s.StoreOwnAlert},
 		job{doing: "reading the silences", interval: each(30 * time.Second), run: s.silences.refresh},
-		job{doing: "looking for other evaluators", interval: each(heartbeatInterval), run: s.otherEvaluators.check},
 		job{doing: "applying retention", interval: each(time.Hour), run: s.Expire},
 		job{doing: "sending the daily digest", interval: each(time.Minute), run: s.SendDigest},
 		job{doing: "producing the weekly report", interval: each(time.Minute), run: s.ProduceReports})

@@ -13,7 +13,10 @@ import (
 func (s *Server) CheckHealth(ctx context.Context) error {
 	covers := s.silences.lastKnown()
 	silenced := covers != nil && covers(notify.Subject{}, degraded.Rule)
-	return s.watcher.Check(ctx, s.config.Load().Degraded, silenced, s.options.Now().UTC().Truncate(time.Microsecond))
+	// One outage is one alert: only the evaluator raises it, and whoever has raised it sees it through.
+	config := s.config.Load().Degraded
+	config.Enabled = config.Enabled && (s.election.chosen.Load() || s.watcher.Open())
+	return s.watcher.Check(ctx, config, silenced, s.options.Now().UTC().Truncate(time.Microsecond))
 }
 
 // StoreOwnAlert lists monitor_degraded with the other alerts.

@@ -23,9 +23,9 @@ func (s *Server) reporter() (reports.Reporter, reports.Config) {
 }
 
 // ProduceReports stores and announces each weekly report that is due. It
-// waits while the spool holds requests, which may be of the week in question.
+// waits while a spool may hold requests, which may be of the week in question.
 func (s *Server) ProduceReports(ctx context.Context) error {
-	if s.spool.Size() > 0 {
+	if s.Coverage() == alerts.Incomplete {
 		return nil
 	}
 	ctx, end, err := s.reads.enter(ctx, s.reads.reports)

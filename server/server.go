@@ -46,6 +46,8 @@ type Options struct {
 
 	// NoEvaluate leaves migrating, refreshing, evaluating and notifying to another instance.
 	NoEvaluate bool
+	// Lease is how long an evaluator may be silent before another takes over. Only tests change it.
+	Lease time.Duration
 	// Manual leaves the background jobs to the caller, who has Refresh, Evaluate and so on. Deliveries run, and are quick.
 	Manual bool
 	// Simulated labels the pages as showing simulated traffic.
@@ -76,11 +78,11 @@ type Server struct {
 	watcher    *degraded.Watcher
 	spoolProbe spoolProbe
 
-	// With NoEvaluate these never run.
-	evaluator            *alerts.Evaluator
+	election election
+	// These run only while this instance is the evaluator.
+	evaluator            atomic.Pointer[alerts.Evaluator]
 	outbox               *notify.Outbox
 	silences             *silenceCache
-	otherEvaluators      *otherEvaluators
 	digestedTo           time.Time
 	abandonedAlertsEnded bool
 }
@@ -131,9 +133,9 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 		delivery.Second = 20 * time.Millisecond
 	}
 	s.outbox = notify.NewOutbox(o.Config.Notify, delivery)
-	s.evaluator = alerts.NewEvaluator(s.monitor, s.outbox)
-	s.refresher.OnChange(s.evaluator.Changed)
-	s.otherEvaluators = newOtherEvaluators(o.DB, o.Log)
+	s.evaluator.Store(alerts.NewEvaluator(s.monitor, s.outbox))
+	s.refresher.OnChange(func(changes []metrics.Change) { s.evaluator.Load().Changed(changes) })
+	s.prepareElection()
 	announcer := s.outbox
 	if o.NoEvaluate {
 		announcer = nil
@@ -142,12 +144,12 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 }
 
 func (s *Server) registerMetrics() {
-	s.registry.MustRegister(s.intake, s.outbox, s.otherEvaluators.gauge, s.reads.refusals,
+	s.registry.MustRegister(s.intake, s.outbox, s.election.gauge(), s.reads.refusals,
 		monitoring.NewDatabase(s.options.DB), monitoring.NewHealth(s.watcher.Problems))
 	s.registry.MustRegister(monitoring.Process(s.options.Engine, s.reloadFailed.Load)...)
 	if !s.options.NoEvaluate {
 		config := func() monitoring.Config { return s.config.Load().Prometheus }
-		s.registry.MustRegister(monitoring.Evaluations(s.evaluator, config, s.options.Now)...)
+		s.registry.MustRegister(monitoring.Evaluations(s.evaluator.Load, config, s.options.Now)...)
 	}
 }
 
@@ -178,6 +180,7 @@ func (s *Server) Run(ctx context.Context) error {
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	ctx, stop := context.WithCancel(ctx)
 	var work sync.WaitGroup
+	defer s.leaveElection(ctx)
 	defer work.Wait()
 	defer stopWriting()
 	defer stop()

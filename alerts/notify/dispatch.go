@@ -43,6 +43,7 @@ func (q *queue) due(now time.Time) (jobs []job, pause time.Duration) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	waiting, deadline := q.byReceiver(), q.Now().Add(-time.Duration(q.config.GiveUpAfter))
+	paused := q.paused.Load()
 	// A reload may have moved a message here while its old lane is still at work on it.
 	idle := func(receiver string) bool {
 		claimed := func(m *message) bool { return q.claimed[m.ID] }
@@ -54,7 +55,7 @@ func (q *queue) due(now time.Time) (jobs []job, pause time.Duration) {
 
 	// A removed receiver's messages wait as long as any, in case it is put back.
 	expired := giveUp(waiting[removed], deadline, minFailures, "its receiver is no longer configured")
-	if expired != nil && idle(removed) {
+	if expired != nil && !paused && idle(removed) {
 		start(removed, expired, func(ctx context.Context) { q.record(ctx, expired...) })
 	}
 	for _, p := range q.planners() {
@@ -63,13 +64,13 @@ func (q *queue) due(now time.Time) (jobs []job, pause time.Duration) {
 			continue
 		}
 		l, pending := q.lane(name), waiting[name]
-		if expired := giveUp(pending, deadline, l.failures, l.problem); expired != nil {
+		if expired := giveUp(pending, deadline, l.failures, l.problem); expired != nil && !paused {
 			start(name, expired, func(ctx context.Context) { q.record(ctx, expired...) })
 		} else if resendEvery > 0 && len(q.open) > 0 && !now.Before(l.resendAt) && !now.Before(l.heldUntil) {
 			l.resendAt = now.Add(resendEvery)
 			open := slices.Collect(maps.Values(q.open))
 			start(name, nil, func(ctx context.Context) { q.resend(ctx, p, open, pending) })
-		} else if m := next(pending, p.now); m != nil && l.ready(now) {
+		} else if m := next(pending, p.now); m != nil && !paused && l.ready(now) {
 			start(name, []*message{m}, func(ctx context.Context) { q.attempt(ctx, p.to.Receiver, m) })
 		}
 	}

@@ -32,7 +32,7 @@ type Options struct {
 type Silences func(subject Subject, rule string) bool
 
 // Outbox stores messages and delivers them: at least once, and in order for each alert. Its methods may be called
-// concurrently. Of the instances that share a database, only one may run it and give it anything to send.
+// concurrently. Of the instances that share a database, all but one must pause it and give it nothing to send.
 type Outbox struct {
 	stored *queue // in ClickHouse
 	own    *queue // about agentvitals itself, in file
@@ -68,6 +68,19 @@ func (o *Outbox) Enqueue(ctx context.Context, notifications []Notification) erro
 // SetOpen gives the alerts that are open and not silenced, each as its latest notification.
 // They are re-sent to each receiver that would otherwise take them for resolved.
 func (o *Outbox) SetOpen(notifications []Notification) { o.stored.setOpen(notifications) }
+
+// Pause stops the stored messages from being read, sent or given up. Open alerts are still re-sent, or
+// an outage of ClickHouse would end them at a receiver, and messages about agentvitals itself still go.
+func (o *Outbox) Pause() { o.stored.paused.Store(true) }
+
+// Resume ends a pause.
+func (o *Outbox) Resume() {
+	o.stored.paused.Store(false)
+	o.stored.wake()
+}
+
+// Forget drops all that it knows of stored messages and open alerts, as a restart would.
+func (o *Outbox) Forget() { o.stored.forget() }
 
 // EnqueueOwn is Enqueue and SetOpen for the one alert about agentvitals itself. It needs neither ClickHouse nor a disk.
 func (o *Outbox) EnqueueOwn(ctx context.Context, n Notification) error {

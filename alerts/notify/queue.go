@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,6 +19,7 @@ type queue struct {
 	client *http.Client
 	meters meters
 	wakeup chan struct{}
+	paused atomic.Bool
 
 	// writing is held from a change to the table until pending reflects it. Take it before mu.
 	writing  sync.Mutex
@@ -54,6 +56,15 @@ func (q *queue) reconfigure(config Config) {
 		q.pending[i].NotBefore = nil
 	}
 	q.wake()
+}
+
+func (q *queue) forget() {
+	q.writing.Lock()
+	defer q.writing.Unlock()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.loaded, q.unconfirmed, q.pending = false, nil, nil
+	clear(q.open)
 }
 
 func (q *queue) enqueue(ctx context.Context, notifications []Notification) error {
@@ -157,7 +168,7 @@ func (q *queue) apply(messages []*message) {
 // Each time that the table is within reach, it also runs upkeep.
 func (q *queue) maintain(ctx context.Context, upkeep func(context.Context) error) error {
 	var sweptAt time.Time
-	for tick := time.Tick(5 * q.Second); ; {
+	tend := func() error {
 		err := q.add(ctx, func([]planner) ([]*message, error) { return nil, nil })
 		if err == nil {
 			err = upkeep(ctx)
@@ -166,8 +177,13 @@ func (q *queue) maintain(ctx context.Context, upkeep func(context.Context) error
 			sweptAt = now
 			err = q.table.dropBefore(ctx, now.Add(-retention))
 		}
-		if err != nil && ctx.Err() == nil {
-			q.Log.Warn("the outbox waits for the database", "error", err)
+		return err
+	}
+	for tick := time.Tick(5 * q.Second); ; {
+		if !q.paused.Load() {
+			if err := tend(); err != nil && ctx.Err() == nil {
+				q.Log.Warn("the outbox waits for the database", "error", err)
+			}
 		}
 		select {
 		case <-tick:

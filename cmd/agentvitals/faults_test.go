@@ -32,6 +32,16 @@ type ledger struct {
 	posts    atomic.Int64
 }
 
+func newLedger() *ledger {
+	return &ledger{promised: map[string]uint64{}, unsure: map[string]bool{}, heard: map[string]string{}}
+}
+
+func (l *ledger) hasHeard(alerts int) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.heard) >= alerts
+}
+
 func (l *ledger) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	var message struct {
 		Alerts []struct {
@@ -78,7 +88,7 @@ func (l *ledger) ship(s *process, agent string, lines int, fields string) {
 
 // underFaults keeps a service under load while faults strike in turn, and then holds it to its promises.
 func underFaults(t *testing.T, count int, args []string, causes ...func(*process)) {
-	l := &ledger{promised: map[string]uint64{}, unsure: map[string]bool{}, heard: map[string]string{}}
+	l := newLedger()
 	receiver := httptest.NewServer(l)
 	defer receiver.Close()
 	// An alert resolves as soon as it can, so that a false resolution has every chance to show.
@@ -113,7 +123,11 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*process
 	}
 	done.Store(true)
 	load.Wait()
+	l.settle(t, s, alerts)
+}
 
+// settle holds a service to its promises, once the load has stopped.
+func (l *ledger) settle(t *testing.T, s *process, alerts map[string]string) {
 	var counted map[string]uint64
 	needs.Eventually(t, "everything acknowledged is counted, and every alert has arrived", func() bool {
 		counted = s.requests()
@@ -124,7 +138,7 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*process
 				return false
 			}
 		}
-		return len(l.heard) >= count
+		return len(l.heard) >= len(alerts)
 	})
 	var total uint64
 	for agent, requests := range counted {
@@ -137,7 +151,7 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*process
 	if !maps.Equal(l.heard, alerts) {
 		t.Errorf("the receiver heard %v", l.heard)
 	}
-	t.Logf("%d faults, %d requests counted, %d alerts delivered", count, total, len(l.heard))
+	t.Logf("%d requests counted, %d alerts delivered", total, len(l.heard))
 }
 
 func killService(s *process) {

@@ -26,7 +26,7 @@ type serveCommand struct {
 	Database databaseFlags `embed:"" group:"Storage"`
 
 	SpoolSize  int64 `default:"1024" placeholder:"MIB" group:"Storage" help:"How much may wait on disk while ClickHouse is away (default: ${default})."`
-	NoEvaluate bool  `help:"Only ingest and answer. Of the instances that share a database, all but one need this."`
+	NoEvaluate bool  `help:"Only ingest and answer: never become the one instance of a database that evaluates."`
 }
 
 // serviceFlags are what `serve` and `demo` have in common.

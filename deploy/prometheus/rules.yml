@@ -43,15 +43,15 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No instance of {{ $labels.job }} is evaluating the rules.
-          description: No alert fires or resolves. One instance must run without --no-evaluate; its log has the cause.
+          description: No alert fires or resolves. Some instance must run without --no-evaluate; their logs have the cause.
 
       - alert: AgentvitalsEvaluatedTwice
-        expr: agentvitals_other_evaluators > 0
+        expr: sum by (job) (agentvitals_evaluating) > 1
         for: 2m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} is not the only instance that evaluates."
-          description: Alerts are doubled. Run all instances but one with --no-evaluate.
+          summary: Several instances of {{ $labels.job }} take themselves for the evaluator.
+          description: One is cut off from ClickHouse and has not learnt that it was replaced, or they do not share a database.
 
       - alert: AgentvitalsCountsBehind
         expr: max by (job) (agentvitals_refresh_lag_seconds) > 300

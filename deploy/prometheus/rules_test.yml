@@ -13,7 +13,8 @@ tests:
       - {series: 'agentvitals_last_evaluation_timestamp_seconds{job="agentvitals", instance="a"}', values: 0+60x30}
       - {series: 'agentvitals_clickhouse_up{job="agentvitals", instance="a"}', values: 1x27 0 0 1}
       - {series: 'agentvitals_problems{job="agentvitals", instance="a", cause="disk_low", severity="warning"}', values: 0x28 1 0}
-      - {series: 'agentvitals_other_evaluators{job="agentvitals", instance="a"}', values: 0x28 1 0}
+      - {series: 'agentvitals_evaluating{job="agentvitals", instance="a"}', values: 1x28 1 0}
+      - {series: 'agentvitals_evaluating{job="agentvitals", instance="b"}', values: 0x28 1 1}
       - {series: 'agentvitals_refresh_lag_seconds{job="agentvitals", instance="a"}', values: 2x30}
       - {series: 'agentvitals_ingest_records_total{job="agentvitals", instance="a", outcome="accepted"}', values: 0+1000x30}
       - {series: 'agentvitals_ingest_records_total{job="agentvitals", instance="a", outcome="rejected"}', values: 0+5x30}
@@ -35,7 +36,8 @@ tests:
     input_series:
       - {series: 'up{job="agentvitals", instance="b"}', values: 0x30}
       - {series: 'agentvitals_clickhouse_up{job="agentvitals", instance="a"}', values: 0x30}
-      - {series: 'agentvitals_other_evaluators{job="agentvitals", instance="a"}', values: 1x30}
+      - {series: 'agentvitals_evaluating{job="agentvitals", instance="a"}', values: 1x30}
+      - {series: 'agentvitals_evaluating{job="agentvitals", instance="c"}', values: 1x30}
       - {series: 'agentvitals_refresh_lag_seconds{job="agentvitals", instance="a"}', values: 0+60x30}
       - {series: 'agentvitals_ingest_records_total{job="agentvitals", instance="a", outcome="accepted"}', values: 0+95x30}
       - {series: 'agentvitals_ingest_records_total{job="agentvitals", instance="a", outcome="rejected"}', values: 0+5x30}

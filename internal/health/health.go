@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -70,6 +71,13 @@ func (b *Board) Report(reporter string, problems ...Problem) {
 		b.byReporter = map[string][]Problem{}
 	}
 	b.byReporter[reporter] = slices.Clone(problems)
+}
+
+// Withdraw drops what the reporters whose names begin with prefix have said.
+func (b *Board) Withdraw(prefix string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	maps.DeleteFunc(b.byReporter, func(reporter string, _ []Problem) bool { return strings.HasPrefix(reporter, prefix) })
 }
 
 // Problems returns what all reporters last said, the critical first and then the likelier causes of the rest.

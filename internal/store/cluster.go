@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -64,37 +63,6 @@ func (db *DB) findShards(ctx context.Context, server clickhouse.Conn) error {
 
 func (db *DB) nodes() []Node { return slices.Concat(db.shards...) }
 
-// Shards returns one node of each shard, holding every row of tables that was
-// acknowledged before the call. It fails if any shard has no such node.
-func (db *DB) Shards(ctx context.Context, tables ...string) ([]Node, error) {
-	if !db.target.Replicated {
-		return db.nodes(), nil
-	}
-	var chosen []Node
-	for n, replicas := range db.shards {
-		var failures []error
-		i := slices.IndexFunc(replicas, func(node Node) bool {
-			err := node.catchUp(ctx, tables)
-			failures = append(failures, err)
-			return err == nil
-		})
-		if i < 0 {
-			return nil, fmt.Errorf("no replica of shard %d is up to date: %w", n+1, errors.Join(failures...))
-		}
-		chosen = append(chosen, replicas[i])
-	}
-	return chosen, nil
-}
-
-func (n Node) catchUp(ctx context.Context, tables []string) error {
-	for _, table := range tables {
-		if err := n.Exec(ctx, "SYSTEM SYNC REPLICA "+table+" LIGHTWEIGHT"); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // shardingKey keeps an agent's rows together, so that duplicates meet and a
 // refresh needs only its own shard. All other tables live on the first shard.
 func shardingKey(table string) string {
@@ -113,11 +81,16 @@ func (db *DB) distributedTables(ctx context.Context, node Node) ([]definition, e
 		Schema string `ch:"create_table_query"`
 	}
 	if err := node.Select(ctx, &tables,
-		"SELECT name, create_table_query FROM system.tables WHERE database = currentDatabase() AND engine LIKE '%MergeTree'"); err != nil {
+		`SELECT name, create_table_query FROM system.tables
+		WHERE database = currentDatabase() AND engine LIKE '%MergeTree' ORDER BY name`); err != nil {
 		return nil, err
 	}
 	var definitions []definition
 	for _, t := range tables {
+		if t.Name == "instances" && db.target.Replicated {
+			definitions = append(definitions, db.inKeeper(t.Name, t.Schema))
+			continue
+		}
 		definitions = append(definitions, definition{name: t.Name, basis: t.Schema, sql: fmt.Sprintf(
 			"CREATE OR REPLACE TABLE %[1]s AS %[2]s.%[1]s ENGINE = Distributed(%[3]q, %[2]s, %[1]s, %[4]s)",
 			t.Name, node.options.Auth.Database, db.target.Cluster, shardingKey(t.Name))})

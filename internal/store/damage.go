@@ -41,7 +41,7 @@ func (db *DB) Days(ctx context.Context, tables ...string) (map[string][]time.Tim
 		Day   time.Time `ch:"day"`
 	}
 	days := map[string][]time.Time{}
-	for _, node := range db.nodes() {
+	for _, node := range db.answering(ctx) {
 		if err := Each(ctx, node, `
 			SELECT DISTINCT table, parseDateTimeOrZero(partition_id, '%Y%m%d', 'UTC') AS day FROM system.parts
 			WHERE database = currentDatabase() AND table IN {tables:Array(String)} AND active`,
@@ -73,7 +73,7 @@ func (db *DB) DetachedParts(ctx context.Context, tables ...string) (all []Detach
 	if db.target.Replicated {
 		return nil, nil
 	}
-	for _, node := range db.nodes() {
+	for _, node := range db.answering(ctx) {
 		var parts []DetachedPart
 		if err := node.Select(ctx, &parts, `
 			SELECT table, path, parseDateTimeOrNull(ifNull(partition_id, ''), '%Y%m%d', 'UTC') AS day
@@ -93,7 +93,7 @@ var partDirectory = regexp.MustCompile(`/[^/\s]+/\w+_\d+_\d+_\d+/`)
 
 // RecentPartErrors returns the last error of each kind that any query or merge met while reading a part.
 func (db *DB) RecentPartErrors(ctx context.Context) (all []string, err error) {
-	for _, node := range db.nodes() {
+	for _, node := range db.answering(ctx) {
 		var messages []string
 		if err := node.QueryRow(ctx, `
 			SELECT groupArray(last_error_message) FROM system.errors
@@ -113,7 +113,7 @@ func (db *DB) SetAsideDamage(ctx context.Context, message string, tables ...stri
 	if directory == "" {
 		return false, nil
 	}
-	for _, node := range db.nodes() {
+	for _, node := range db.answering(ctx) {
 		var parts []struct {
 			Table string `ch:"table"`
 			Name  string `ch:"name"`

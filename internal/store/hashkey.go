@@ -6,6 +6,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
 // HashKey returns the secret under which every instance hashes tokens and keys.
@@ -32,6 +34,11 @@ func (db *DB) createHashKey(ctx context.Context) error {
 	}
 	key := make([]byte, 16)
 	rand.Read(key)
+	// Another instance may be here too. The table takes one insert with this token, which only its own node heeds.
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"deduplicate_insert": "enable", "insert_deduplication_token": "hash_key",
+	}))
+	firstShard := &DB{Conn: db.answering(ctx)[0]}
 	// As data and not in the statement, which a server may keep in its query log.
-	return db.Insert(ctx, "hash_key", func(batch Batch) error { return batch.Append(now, string(key)) })
+	return firstShard.Insert(ctx, "hash_key", func(batch Batch) error { return batch.Append(now, string(key)) })
 }

@@ -1,15 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"embed"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"regexp"
-	"testing/fstest"
+	"net"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/pressly/goose/v3"
@@ -29,20 +29,40 @@ const (
 	roomToDrop         = 4 << 20 // less, since dropping is how room is made
 )
 
-// ErrNotMigrated means that the evaluating instance has yet to create or upgrade the schema.
+// ErrNotMigrated means that an instance has yet to create or upgrade the schema.
 var ErrNotMigrated = errors.New("the schema is missing or older than this release; " +
-	"the instance that runs without --no-evaluate creates it")
+	"an instance that runs without --no-evaluate creates it")
 
 // Migrate brings the schema up to date, with more views than its own, and creates the hash key.
 // It changes nothing in a database that is current, or that a newer release has written.
 func (db *DB) Migrate(ctx context.Context, more ...View) error {
+	type versioned struct {
+		Node
+		version int64
+	}
+	var (
+		nodes    []versioned
+		away     error
+		outdated bool
+	)
 	for _, node := range db.nodes() {
-		if err := db.checkNode(ctx, node); err != nil && !errors.Is(err, ErrNotMigrated) {
+		version, err := db.checkNode(ctx, node)
+		if _, unreachable := errors.AsType[net.Error](err); unreachable && db.target.Replicated {
+			away = err
+			continue
+		}
+		if err != nil && !errors.Is(err, ErrNotMigrated) {
 			return err
 		}
+		nodes, outdated = append(nodes, versioned{node, version}), outdated || err != nil
 	}
-	for _, node := range db.nodes() {
-		if err := db.migrateNode(ctx, node, more); err != nil {
+	if away != nil && outdated {
+		return fmt.Errorf("a change of schema needs every replica: %w", away)
+	}
+	// A new replica comes last, so that the tables which it joins have their present shape.
+	slices.SortStableFunc(nodes, func(a, b versioned) int { return cmp.Compare(b.version, a.version) })
+	for _, node := range nodes {
+		if err := db.migrateNode(ctx, node.Node, more); err != nil {
 			return fmt.Errorf("migrating ClickHouse at %s: %w", node.options.Addr[0], err)
 		}
 	}
@@ -51,8 +71,8 @@ func (db *DB) Migrate(ctx context.Context, more ...View) error {
 
 // CheckSchema succeeds if the schema is exactly this release's.
 func (db *DB) CheckSchema(ctx context.Context) error {
-	for _, node := range db.nodes() {
-		if err := db.checkNode(ctx, node); err != nil {
+	for _, node := range db.answering(ctx) {
+		if _, err := db.checkNode(ctx, node); err != nil {
 			return err
 		}
 	}
@@ -60,23 +80,22 @@ func (db *DB) CheckSchema(ctx context.Context) error {
 	return err
 }
 
-func (db *DB) checkNode(ctx context.Context, node Node) error {
-	var version int64
-	err := node.QueryRow(ctx, "SELECT max(version_id) FROM "+goose.DefaultTablename).Scan(&version)
+// checkNode returns a node's schema version, and an error unless it is this release's.
+func (db *DB) checkNode(ctx context.Context, node Node) (version int64, err error) {
+	err = node.QueryRow(ctx, "SELECT max(version_id) FROM "+goose.DefaultTablename).Scan(&version)
 	if err != nil && !isMissing(err) {
-		return fmt.Errorf("reading the schema version at %s: %w", node.options.Addr[0], err)
+		return 0, fmt.Errorf("reading the schema version at %s: %w", node.options.Addr[0], err)
 	}
 	latest, err := latestVersion()
 	switch {
 	case err != nil:
-		return err
 	case version > latest:
-		return fmt.Errorf("database %s has schema version %d, from a newer agentvitals, and this one knows up to %d; "+
+		err = fmt.Errorf("database %s has schema version %d, from a newer agentvitals, and this one knows up to %d; "+
 			"it was left untouched: upgrade agentvitals", db.Name(), version, latest)
 	case version < latest:
-		return ErrNotMigrated
+		err = ErrNotMigrated
 	}
-	return nil
+	return version, err
 }
 
 func isMissing(err error) bool {
@@ -94,8 +113,8 @@ func latestVersion() (int64, error) {
 }
 
 func (db *DB) migrateNode(ctx context.Context, node Node, more []View) error {
-	if err := db.checkNode(ctx, node); errors.Is(err, ErrNotMigrated) {
-		if err := db.runMigrations(ctx, node); err != nil {
+	if version, err := db.checkNode(ctx, node); errors.Is(err, ErrNotMigrated) {
+		if err := db.upgrade(ctx, node, version); err != nil {
 			return err
 		}
 	}
@@ -115,26 +134,33 @@ func (db *DB) migrateNode(ctx context.Context, node Node, more []View) error {
 	return define(ctx, options, definitions)
 }
 
-func (db *DB) runMigrations(ctx context.Context, node Node) error {
+func (db *DB) upgrade(ctx context.Context, node Node, version int64) error {
 	err := outsideDatabase(node.options, func(server clickhouse.Conn) error {
 		if err := checkRoom(ctx, server, roomToChangeSchema); err != nil {
 			return err
 		}
-		for _, name := range []string{db.Name(), node.options.Auth.Database} {
-			if err := server.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+name); err != nil {
-				return err
-			}
-		}
-		return nil
+		return server.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+db.Name())
 	})
+	switch {
+	case err != nil:
+		return err
+	case db.target.Replicated:
+		return db.migrateReplica(ctx, node, version)
+	}
+	return runMigrations(ctx, node.options)
+}
+
+// runMigrations creates the database of the options if need be, and applies the migrations that it lacks.
+func runMigrations(ctx context.Context, options clickhouse.Options) error {
+	if err := outsideDatabase(options, func(server clickhouse.Conn) error {
+		return server.Exec(ctx, "CREATE DATABASE IF NOT EXISTS "+options.Auth.Database)
+	}); err != nil {
+		return err
+	}
+	files, err := fs.Sub(migrationFiles, "migrations")
 	if err != nil {
 		return err
 	}
-	files, err := migrations(db.target.Replicated)
-	if err != nil {
-		return err
-	}
-	options := node.options
 	options.MaxOpenConns, options.MaxIdleConns = 0, 0 // database/sql has its own pool
 	conn := clickhouse.OpenDB(&options)
 	defer conn.Close()
@@ -163,31 +189,6 @@ func createVersionTable(ctx context.Context, conn *sql.DB) error {
 		return err
 	}
 	return versions.Insert(ctx, conn, database.InsertRequest{Version: 0})
-}
-
-// migrations returns the migration files, with each engine swapped for its replicated twin if asked.
-func migrations(replicated bool) (fs.FS, error) {
-	if !replicated {
-		return fs.Sub(migrationFiles, "migrations")
-	}
-	const location = `'/clickhouse/tables/{shard}/{database}/{table}', '{replica}'`
-	withArguments := regexp.MustCompile(`ENGINE = (\w*MergeTree)\(`)
-	bare := regexp.MustCompile(`ENGINE = (\w*MergeTree)\n`)
-	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
-	if err != nil {
-		return nil, err
-	}
-	files := fstest.MapFS{}
-	for _, name := range names {
-		sql, err := migrationFiles.ReadFile(name)
-		if err != nil {
-			return nil, err
-		}
-		sql = withArguments.ReplaceAll(sql, []byte("ENGINE = Replicated${1}("+location+", "))
-		sql = bare.ReplaceAll(sql, []byte("ENGINE = Replicated${1}("+location+")\n"))
-		files[path.Base(name)] = &fstest.MapFile{Data: sql}
-	}
-	return files, nil
 }
 
 func checkRoom(ctx context.Context, server clickhouse.Conn, room uint64) error {

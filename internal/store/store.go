@@ -27,8 +27,8 @@ import (
 // DefaultDatabase is used where a URL names none.
 const DefaultDatabase = "agentvitals"
 
-// The oldest release on which the tests have run.
-const minMajor, minMinor = 26, 7
+// The oldest long-term release that has every setting and function in use.
+const minMajor, minMinor = 26, 3
 
 // Target says where the data lives.
 type Target struct {
@@ -66,6 +66,9 @@ func Open(ctx context.Context, target Target) (*DB, error) {
 		return nil, fmt.Errorf("database name %q may hold only letters, digits and underscores", name)
 	}
 	target.Options = withDefaults(target.Options)
+	if target.Replicated {
+		maps.Copy(target.Options.Settings, replicaSettings)
+	}
 	return connect(ctx, target)
 }
 
@@ -108,6 +111,10 @@ func withDefaults(options clickhouse.Options) clickhouse.Options {
 		"max_partitions_per_insert_block":             0, // `check` takes logs of any length
 		"do_not_merge_across_partitions_select_final": 1, // a row's versions share a partition
 		"low_cardinality_allow_in_native_format":      0, // the driver's dictionaries are slower than plain strings
+		// On ClickHouse Cloud, a query sees what any server has acknowledged.
+		"select_sequential_consistency": 1,
+		// A replicated table would drop a block that it has seen before, even if its rows were deleted since.
+		"deduplicate_insert": "disable",
 		// Readers drop duplicates anyway, and this doubles the cost of an insert.
 		"optimize_on_insert": 0,
 		// Compiling takes longer than it saves on queries that run for under a second.
@@ -162,7 +169,7 @@ func (db *DB) Now(ctx context.Context) (now time.Time, err error) {
 
 // Disk returns the free and total bytes of the disk with the least room, over all nodes.
 func (db *DB) Disk(ctx context.Context) (free, total uint64, err error) {
-	for i, node := range db.nodes() {
+	for i, node := range db.answering(ctx) {
 		var f, t uint64
 		if err := node.QueryRow(ctx,
 			"SELECT free_space, total_space FROM system.disks ORDER BY free_space LIMIT 1").Scan(&f, &t); err != nil {

@@ -6,13 +6,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
+
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 )
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
-func ask[T any](t *testing.T, node store.Node, query string) (answer T) {
+func ask[T any](t *testing.T, node clickhouse.Conn, query string) (answer T) {
 	t.Helper()
 	if err := node.QueryRow(t.Context(), query).Scan(&answer); err != nil {
 		t.Fatal(err)

@@ -111,6 +111,13 @@ func (w *Watcher) Store(write func([]Alert) error) error {
 	return nil
 }
 
+// Open reports whether the alert is open.
+func (w *Watcher) Open() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.state.Alert.Open()
+}
+
 // AlertID returns the id of the latest alert, or "".
 func (w *Watcher) AlertID() string {
 	w.mu.Lock()

@@ -17,13 +17,16 @@ import (
 // staleAfter is the age at which an evaluation's numbers no longer pass for the present.
 const staleAfter = 5 * time.Minute
 
-// Evaluations returns the collectors of an instance that evaluates. They make no query.
-func Evaluations(evaluator *alerts.Evaluator, config func() Config, now func() time.Time) []prometheus.Collector {
+// Evaluations returns the collectors of an instance that may evaluate. They make no query.
+func Evaluations(
+	evaluator func() *alerts.Evaluator, config func() Config, now func() time.Time,
+) []prometheus.Collector {
+	last := func() *alerts.Evaluation { return evaluator().Last() }
 	return []prometheus.Collector{
-		NewFleet(evaluator.Last, evaluator.Vitals, config, now),
+		NewFleet(last, func() []*alerts.Vitals { return evaluator().Vitals() }, config, now),
 		prometheus.NewCounterFunc(prometheus.CounterOpts{
 			Name: "agentvitals_evaluation_failures_total", Help: "Evaluations of the rules that failed.",
-		}, func() float64 { return float64(evaluator.Failures()) }),
+		}, func() float64 { return float64(evaluator().Failures()) }),
 	}
 }
 

@@ -46,7 +46,12 @@ func NewProxy(t testing.TB, dial func(context.Context) (net.Conn, error)) *Proxy
 // BehindProxy returns a database of its own that is reached through a proxy.
 func BehindProxy(t testing.TB) (*store.DB, *Proxy) {
 	t.Helper()
-	target := Target(t)
+	return ThroughProxy(t, Target(t))
+}
+
+// ThroughProxy is BehindProxy for a database of Target's that others may reach directly.
+func ThroughProxy(t testing.TB, target store.Target) (*store.DB, *Proxy) {
+	t.Helper()
 	p := NewProxy(t, shared.engines[0].Dial)
 	target.Options.Addr, target.Options.DialContext = []string{p.Address}, nil
 	return Open(t, target), p

@@ -147,20 +147,29 @@ func Cluster(t testing.TB, reader *engine.Reader) ([]*engine.Engine, store.Targe
 }
 
 func startCluster(t testing.TB, dir string, reader *engine.Reader) ([]*engine.Engine, store.Target) {
+	return startPair(t, dir, reader, func(_ int, hosts []string) string {
+		return "<remote_servers><pair><shard>" + strings.Join(hosts, "</shard><shard>") + "</shard></pair></remote_servers>"
+	})
+}
+
+// startPair starts two engines. config returns one's configuration, given both as elements of remote_servers.
+func startPair(
+	t testing.TB, dir string, reader *engine.Reader, config func(i int, hosts []string) string,
+) ([]*engine.Engine, store.Target) {
 	const password = "only-for-tests"
 	addresses := []string{needs.FreeAddress(t), needs.FreeAddress(t)}
-	var shards strings.Builder
+	var hosts []string
 	for _, address := range addresses {
 		host, port, _ := strings.Cut(address, ":")
-		fmt.Fprintf(&shards,
-			"<shard><replica><host>%s</host><port>%s</port><user>%s</user><password>%s</password></replica></shard>",
-			host, port, engine.User, password)
+		hosts = append(hosts, fmt.Sprintf(
+			"<replica><host>%s</host><port>%s</port><user>%s</user><password>%s</password></replica>",
+			host, port, engine.User, password))
 	}
 	var engines []*engine.Engine
 	for i, address := range addresses {
 		engines = append(engines, start(t, engine.Options{
-			Dir: fmt.Sprint(dir, "/shard-", i), Listen: address, Password: password, Reader: reader,
-			ExtraConfig: "<remote_servers><pair>" + shards.String() + "</pair></remote_servers>",
+			Dir: fmt.Sprint(dir, "/node-", i), Listen: address, Password: password, Reader: reader,
+			ExtraConfig: config(i, hosts),
 		}))
 	}
 	target, err := store.External(fmt.Sprintf("clickhouse://%s:%s@%s", engine.User, password, addresses[0]))
