@@ -1,6 +1,9 @@
 package ingest_test
 
 import (
+	"cmp"
+	"encoding/json"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,19 +88,46 @@ func TestWhatWasDeletedCanBeListed(t *testing.T) {
 	}
 }
 
-func TestRequestsWhoseMethodOrStatusMisleads(t *testing.T) {
-	service := servertest.Start(t, afterTheReportedCases)
-	for _, name := range []string{"distinct-posts", "grpc-status", "mcp-session-delete", "method-override", "redirected-write"} {
-		service.Post(caseLog(t, "reported/"+name))
+// Each case is a small log of a kind that has misled other tools.
+func TestEveryReportedCaseGivesItsCountsEvenIfSentTwice(t *testing.T) {
+	var cases map[string]struct{ Agents map[string]counts }
+	if err := json.Unmarshal([]byte(servertest.Gunzip(t, "../testdata/reported/expected.json.gz")), &cases); err != nil || len(cases) != 24 {
+		t.Fatalf("%d cases: %v", len(cases), err)
 	}
-	wantCounts(t, service, map[string]counts{
-		"events-bot": {metrics.Requests: 44, metrics.Retries: 0},
-		"billing-bot": {
-			metrics.Requests: 3, metrics.Retries: 1, metrics.UnsafeRetries: 1, metrics.ConfirmationFailures: 1,
-			metrics.TokensConsumed: 0, metrics.TokensUnverified: 0,
-		},
-		"helpdesk-bot": {metrics.Requests: 480, metrics.DestructiveWrites: 0},
-		"wiki-bot":     {metrics.Requests: 5, metrics.Writes: 5, metrics.DestructiveWrites: 3},
-		"todo-bot":     {metrics.Requests: 8, metrics.DestructiveWrites: 4, metrics.Retries: 0},
-	})
+	service := servertest.Start(t, afterTheReportedCases)
+	for name := range cases {
+		for range 2 {
+			if result := service.Post(caseLog(t, "reported/"+name), "X-Service", name); result.Rejected > 0 {
+				t.Errorf("%s: %+v", name, result)
+			}
+		}
+	}
+	totals := service.Totals()
+	if len(totals) != len(cases) {
+		t.Errorf("%d agents in %d cases", len(totals), len(cases))
+	}
+	for name, c := range cases {
+		for agent, want := range c.Agents {
+			got := cmp.Or(totals[metrics.AgentKey{Service: name, AgentID: agent}], &metrics.Counts{})
+			for count, n := range want {
+				if got[count] != n {
+					t.Errorf("%s: %s has %d %s, want %d", name, agent, got[count], count, n)
+				}
+			}
+		}
+	}
+}
+
+func TestADefaultLogIsStoredOnlyOnceItsAgentsCanBeToldApart(t *testing.T) {
+	const line = `192.0.2.7 - - [14/Apr/2026:08:30:00 +0000] "DELETE /a/1 HTTP/1.1" 204 0 "-" "janitor/1.0"` + "\n"
+	log := strings.Repeat(line, 3)
+	service := servertest.Start(t, afterTheReportedCases)
+	if result := service.Post(log); result.Skipped != 3 || !strings.Contains(strings.Join(result.Warnings, ""), "set identify_by") {
+		t.Errorf("%+v", result)
+	}
+	reconfigure(t, service, `services: {"*": {identify_by: user-agent}}`)
+	service.Post(log)
+	wantStored(t, service, "agent_id", "janitor: 3")
+	service.Post(log, "X-Identify-By", "address")
+	wantStored(t, service, "agent_id", "192.0.2.7: 3")
 }

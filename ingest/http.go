@@ -164,7 +164,7 @@ func openBody(r *http.Request, limits Limits, memory *claim) (io.ReadCloser, err
 	if err := memory.holdRead(0); err != nil {
 		return nil, err
 	}
-	plain, err := format.Decompress(http.MaxBytesReader(nil, r.Body, limits.bodyBytes()))
+	plain, err := format.DecompressWithin(http.MaxBytesReader(nil, r.Body, limits.bodyBytes()), limits.bodyBytes())
 	if err != nil {
 		return nil, readFailure(err, limits)
 	}
@@ -175,7 +175,7 @@ func readFailure(err error, limits Limits) *apierror.Error {
 	if failure, ok := errors.AsType[*apierror.Error](err); ok {
 		return failure
 	}
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok || errors.Is(err, format.ErrTooLarge) {
 		return apierror.New(http.StatusRequestEntityTooLarge, codeTooLarge,
 			fmt.Sprintf("the body is over the limit of %d MiB after decompression, "+
 				"so nothing was stored", limits.BodyMiB),

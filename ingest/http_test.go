@@ -64,7 +64,7 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 		{"a gateway's line with no status", `{"request_method":"GET","request_uri":"/","http_x_agent_id":"a"}`, nil, 200, `"warnings":[]`},
 		{"one service too many", record("kept", `,"service":"other"`), nil, 400, `limits.services`},
 		{"an empty body", "", nil, 200, "the body is empty"},
-		{"a plain-text access log", `192.0.2.7 - - [02/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 12 "-" "curl"` + "\n", nil, 400, "plain-text"},
+		{"an access log in an unknown format", `200 "GET / HTTP/1.1" 192.0.2.7` + "\n", nil, 400, "plain-text"},
 		{"a truncated gzip body", zipped(strings.Repeat(lost, 5000))[:900], []string{"Content-Encoding", "gzip"}, 400, "gzip"},
 		{"a decompression bomb", zipped(lost + strings.Repeat("\n", 40<<20)), []string{"Content-Encoding", "gzip"}, 413, "over the limit of 32 MiB"},
 		{"an unknown compression", lost, []string{"Content-Encoding", "br"}, 415, `Content-Encoding \"br\" is not supported`},

@@ -102,6 +102,9 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 		added.AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
 	}
 	p.unstored.date(r.Service, when)
+	if r.AfterSubrequests {
+		p.dropSubrequests()
+	}
 	if at.Gateway && !when.After(p.since) { // an earlier reading may have skipped it
 		p.unstored.recount(r.Service, when, r.Destructive)
 	}

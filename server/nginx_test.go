@@ -4,12 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -70,39 +66,11 @@ func confirmingAPI(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// startNginx puts nginx, with the log_format of the docs, in front of backend.
-func startNginx(t *testing.T, backend string) (url, logFile string) {
-	program, dir, address := needs.Program(t, "nginx"), t.TempDir(), needs.FreeAddress(t)
-	if err := os.WriteFile(filepath.Join(dir, "nginx.conf"), fmt.Appendf(nil, `
-		daemon off; master_process off; pid nginx.pid; events {}
-		http {
-			client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
-			%s
-			access_log agents.log agentvitals;
-			server { listen %s; location / { proxy_pass %s; } }
-		}`, sourceSnippet(t, "nginx"), address, backend), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	nginx := exec.CommandContext(t.Context(), program, "-p", dir, "-c", "nginx.conf", "-e", "stderr")
-	nginx.Stderr = t.Output()
-	if err := nginx.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = nginx.Wait() })
-	needs.Eventually(t, "nginx listens", func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
-	return "http://" + address, filepath.Join(dir, "agents.log")
-}
-
 func TestFromNginxToASignedWebhook(t *testing.T) {
 	needs.Long(t)
-	backend := httptest.NewServer(http.HandlerFunc(confirmingAPI))
-	defer backend.Close()
-	gateway, logFile := startNginx(t, backend.URL)
+	gateway := needs.Nginx(t, confirmingAPI, sourceSnippet(t, "nginx"), "access_log agents.log agentvitals;")
 	call := func(agent string, project int, token string) string {
-		req, _ := http.NewRequestWithContext(t.Context(), http.MethodDelete, fmt.Sprint(gateway, "/projects/", project), nil)
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodDelete, fmt.Sprint(gateway.URL, "/projects/", project), nil)
 		req.Header.Set("X-Agent-ID", agent)
 		req.Header.Set("X-Confirmation-Token", token)
 		reply, err := http.DefaultClient.Do(req)
@@ -116,11 +84,7 @@ func TestFromNginxToASignedWebhook(t *testing.T) {
 		call("careful-bot", project, call("careful-bot", project, ""))
 		call("garbling-bot", 100+project, strings.ToUpper(call("garbling-bot", 100+project, "")))
 	}
-	var log []byte
-	needs.Eventually(t, "nginx has logged every call", func() bool {
-		log, _ = os.ReadFile(logFile)
-		return strings.Count(string(log), "\n") == 16
-	})
+	log := gateway.Log("\n", 16)
 
 	receiver, heard := signedReceiver(t)
 	start := time.Now() // nginx has stamped the log with the real clock
@@ -136,12 +100,12 @@ alerts: {repeat_every: 7d}`, receiver, signingSecret)))
 	}
 	const fired, resolved = "firing critical confirmation_failures garbling-bot", "resolved critical confirmation_failures garbling-bot"
 
-	service.Post(string(log), "X-Service", "projects-api")
+	service.Post(log, "X-Service", "projects-api")
 	service.Evaluate(start)
 	wantHeard(fired)
 
 	service.Restart()
-	service.Post(string(log), "X-Service", "projects-api")
+	service.Post(log, "X-Service", "projects-api")
 	service.Evaluate(start.Add(time.Minute))
 
 	// An alert's notices arrive in order, so a second firing would come before this.

@@ -2,14 +2,10 @@ package server_test
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -220,59 +216,17 @@ func sourceSnippet(t *testing.T, source string) string {
 	return regexp.MustCompile("(?s)```\\w+\n(.*?)```").FindStringSubmatch(string(page))[1]
 }
 
-// logOfGateway runs a gateway in front of twoStepAPI, makes the calls, and
-// returns what it wrote to agents.log or to its standard output.
-func logOfGateway(t *testing.T, config string, command ...string) string {
-	program, dir, address := needs.Program(t, command[0]), t.TempDir(), needs.FreeAddress(t)
-	backend := httptest.NewServer(http.HandlerFunc(twoStepAPI))
-	defer backend.Close()
-	_, port, _ := net.SplitHostPort(address)
-	config = strings.NewReplacer("PORT", port, "BACKEND", backend.Listener.Addr().String()).Replace(config)
-	config = regexp.MustCompile(`/var/log/\w+`).ReplaceAllLiteralString(config, dir)
-	log, err := os.OpenFile(filepath.Join(dir, "agents.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err == nil {
-		defer log.Close()
-		err = os.WriteFile(filepath.Join(dir, command[len(command)-1]), []byte(config), 0o600)
-	}
-	gateway := exec.Command(program, command[1:]...)
-	gateway.Dir, gateway.Env, gateway.Stdout, gateway.Stderr = dir, []string{"HOME=" + dir}, log, t.Output()
-	if err == nil {
-		err = gateway.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() {
-		_ = gateway.Process.Kill()
-		_ = gateway.Wait()
-	}()
-	needs.Eventually(t, command[0]+" listens", func() bool {
-		connection, err := net.Dial("tcp", address)
-		return err == nil && connection.Close() == nil
-	})
-
-	callTwoStepAPI(t, "http://"+address)
-	var text []byte
-	needs.Eventually(t, command[0]+" has logged the calls", func() bool {
-		text, _ = os.ReadFile(log.Name())
-		return strings.Count(string(text), "/projects") >= callsMade && text[len(text)-1] == '\n'
-	})
-	return string(text)
+func postWhatTheGatewayLogs(t *testing.T, gateway *needs.Gateway) {
+	callTwoStepAPI(t, gateway.URL)
+	postTheCalls(t, servertest.Start(t, time.Now()), gateway.Log("/projects", callsMade))
 }
 
 func TestCaddyWithTheDocsConfiguration(t *testing.T) {
-	needs.Long(t)
-	config := fmt.Sprintf("{\n admin off\n auto_https off\n}\nhttp://:PORT {\n bind 127.0.0.1\n%s reverse_proxy BACKEND\n}\n", sourceSnippet(t, "caddy"))
-	log := logOfGateway(t, config, "caddy", "run", "--config", "Caddyfile")
-	postTheCalls(t, servertest.Start(t, time.Now()), log)
+	postWhatTheGatewayLogs(t, needs.Caddy(t, twoStepAPI, sourceSnippet(t, "caddy")+"reverse_proxy BACKEND"))
 }
 
 func TestHAProxyWithTheDocsConfiguration(t *testing.T) {
-	needs.Long(t)
-	config := "global\n maxconn 64\n nbthread 1\ndefaults\n mode http\n timeout connect 1m\n timeout client 1m\n timeout server 1m\n" +
-		"backend api\n server api BACKEND\nfrontend agents\n bind 127.0.0.1:PORT\n default_backend api\n" + sourceSnippet(t, "haproxy")
-	log := logOfGateway(t, config, "haproxy", "-db", "-f", "haproxy.cfg")
-	postTheCalls(t, servertest.Start(t, time.Now()), log)
+	postWhatTheGatewayLogs(t, needs.HAProxy(t, twoStepAPI, sourceSnippet(t, "haproxy")))
 }
 
 // Traefik 3.7.1 wrote this log of callTwoStepAPI, with the docs' configuration.

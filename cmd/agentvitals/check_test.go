@@ -91,7 +91,7 @@ func TestCheckSaysWhyItCouldNotDoTheJob(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plain := file("plain.log", `192.0.2.7 - - [02/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 12 "-" "curl"`+"\n")
+	plain := file("plain.log", `200 "GET / HTTP/1.1" 192.0.2.7`+"\n")
 
 	agentvitals(t, "check", "missing.log").want(2, "missing.log: no such file")
 	agentvitals(t, "check", "--at", "2026-12-28", exampleLog).want(2, `--at: "2026-12-28" is not an RFC 3339 time`)

@@ -21,6 +21,10 @@ type advice struct {
 	header             func(request.Header) string // nil if all are logged unasked
 	time, requestID    string
 	barePath, fullPath string // a key that holds no query, and what to log instead
+	grpcStatus         string
+
+	instead      string // for a log to which no header can be added: where to turn
+	hiddenDryRun string // the warning for a write that may be one without showing it
 }
 
 // A summary is what the entries of one layout have shown.
@@ -28,12 +32,14 @@ type summary struct {
 	requests, accepted, writes int
 	service                    string
 
-	logged          [request.FieldCount]bool
-	headers         uint64            // a headerBit for each
-	objects         request.Direction // of the header objects
-	blanks, queries bool
-	identified      bool
-	pathKey         string
+	logged           [request.FieldCount]bool
+	headers          uint64            // a headerBit for each
+	objects          request.Direction // of the header objects
+	blanks, queries  bool
+	identified       bool
+	undated, rpc     bool // some request had no time; was a call of a gRPC method
+	otherIdentifiers bool // than the agent id were tried
+	pathKey          string
 }
 
 func headerBit(h request.Header) uint64 { return 1 << min(h.Slot, 63) }
@@ -54,6 +60,7 @@ func (t *summary) count(e *entry, l *layout, r *request.Record, accepted bool) {
 		}
 	}
 	t.blanks = t.blanks || e.blanks
+	t.otherIdentifiers = t.otherIdentifiers || e.builder.IdentifiedBy != request.ByAgentID
 	t.queries = t.queries || strings.Contains(e.builder.Draft.Fields[request.Path], "?")
 	if !accepted {
 		return
@@ -63,7 +70,8 @@ func (t *summary) count(e *entry, l *layout, r *request.Record, accepted bool) {
 		t.writes++
 	}
 	t.identified = t.identified || r.Identified
-	t.logged[request.Time] = t.logged[request.Time] || !r.Time.IsZero()
+	t.undated = t.undated || r.Time.IsZero()
+	t.rpc = t.rpc || strings.IndexByte(r.Operation, '/') > 0 && strings.HasSuffix(r.Path, r.Operation)
 	t.logged[request.ConfirmationToken] = t.logged[request.ConfirmationToken] || r.ConfirmationToken != ""
 	t.logged[request.IdempotencyKey] = t.logged[request.IdempotencyKey] || r.IdempotencyKey != ""
 }
@@ -102,17 +110,18 @@ func (s *stream) advise() {
 
 func (s *stream) adviseOn(l *layout, t *summary) {
 	a := l.advice
+	if a.instead != "" {
+		s.adviseOnClosedLog(l, t)
+		return
+	}
 	lacks := func(what, loss, remedy string) {
 		s.warn(fmt.Sprintf("the %s log has no %s, so %s; add %s to %s", l.name, what, loss, remedy, a.where))
 	}
 	lacksHeader := func(field request.Field, loss string, chances int) {
-		ofOtherField := func(h request.Header) bool { return h.Field != field }
-		isLogged := func(h request.Header) bool { return t.headers&headerBit(h) != 0 }
-		headers := slices.DeleteFunc(s.conventions.Headers(t.service), ofOtherField)
-		if t.logged[field] || len(headers) == 0 || slices.ContainsFunc(headers, isLogged) {
+		if !s.missesHeader(t, field) {
 			return
 		}
-		h := headers[0]
+		h := s.headersOf(t, field)[0]
 		what := fmt.Sprintf("%s (the %s %s header)", field, h.Name, byDirection(h, "request", "response"))
 		certain := a.fixedKeys && (t.blanks || !a.mayOmitBlanks) || a.headerObjects && t.objects&h.Direction == 0
 		switch {
@@ -123,20 +132,66 @@ func (s *stream) adviseOn(l *layout, t *summary) {
 		}
 	}
 	if t.accepted == 0 {
+		warnings := len(s.warned)
+		if !t.otherIdentifiers {
+			a.where += ", or " + identifyByRemedy
+		}
 		lacksHeader(request.AgentID, "every request was skipped", t.requests)
+		if len(s.warned) == warnings && t.requests >= enoughToDoubt {
+			s.adviseIdentifyBy(l, t)
+		}
 		return
 	}
 	for _, needed := range neededHeaders {
 		lacksHeader(needed.field, needed.loss, t.writes)
 	}
+	if t.rpc && a.grpcStatus != "" && s.missesHeader(t, request.GRPCStatus) {
+		lacks("grpc_status", "a gRPC call that failed looks like one that succeeded", a.grpcStatus)
+	}
 	if a.barePath != "" && t.pathKey == a.barePath && !t.queries && !t.logged[request.Query] {
 		lacks(fmt.Sprintf("query string in %q", a.barePath), "dry runs may be taken for real writes", a.fullPath)
 	}
-	if !t.logged[request.Time] {
+	if t.undated {
 		lacks("time", "each request is dated by its arrival", cmp.Or(a.time, "the time"))
 	} else if !t.identified && !t.logged[request.RequestID] && a.requestID != "" {
 		lacks("request_id", "a line that a shipper delivers twice counts twice", a.requestID)
 	}
+}
+
+const identifyByRemedy = "tell agents apart by their user agent, principal or address: " +
+	"set identify_by for the service, or use --identify-by"
+
+func (s *stream) adviseIdentifyBy(l *layout, t *summary) {
+	if !t.otherIdentifiers {
+		s.warn(fmt.Sprintf("no line of the %s log had an agent id, so none was stored; to do without one, %s",
+			l.name, identifyByRemedy))
+	}
+}
+
+// adviseOnClosedLog is for a format that has no place for the agents' headers.
+func (s *stream) adviseOnClosedLog(l *layout, t *summary) {
+	missing := func(field request.Field) bool { return s.missesHeader(t, field) }
+	switch {
+	case t.accepted == 0 && missing(request.AgentID):
+		s.adviseIdentifyBy(l, t)
+	case t.writes > 0 && (missing(request.ConfirmationToken) || missing(request.IdempotencyKey)):
+		s.warn(fmt.Sprintf("the %s log lacks confirmation tokens or idempotency keys, so confirmations and unsafe "+
+			"retries cannot be checked; %s", l.name, l.advice.instead))
+	}
+	if t.undated {
+		s.warn(fmt.Sprintf("the %s log has no time, so each request is dated by its arrival", l.name))
+	}
+}
+
+func (s *stream) headersOf(t *summary, field request.Field) []request.Header {
+	return slices.DeleteFunc(s.conventions.Headers(t.service), func(h request.Header) bool { return h.Field != field })
+}
+
+// missesHeader reports whether the service has a header for a field, and the log has shown neither.
+func (s *stream) missesHeader(t *summary, field request.Field) bool {
+	headers := s.headersOf(t, field)
+	isLogged := func(h request.Header) bool { return t.headers&headerBit(h) != 0 }
+	return !t.logged[field] && len(headers) > 0 && !slices.ContainsFunc(headers, isLogged)
 }
 
 func byDirection(h request.Header, fromClient, fromServer string) string {

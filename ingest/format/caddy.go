@@ -20,6 +20,9 @@ func caddy() layout {
 			request.RequestID: {"uuid"},
 			request.TraceID:   {"traceID"},
 			request.Principal: {"user_id"},
+			request.Address:   {"request.client_ip", "request.remote_ip"},
+			// Go's name for a trailer that was not announced.
+			request.GRPCStatus: {"resp_headers.Trailer:Grpc-Status"},
 		},
 		durationUnit:   time.Second,
 		requestHeaders: "request.headers", responseHeaders: "resp_headers", verbatimHeaders: true, allHeaders: true,

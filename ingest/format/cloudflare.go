@@ -2,7 +2,6 @@ package format
 
 import (
 	"strings"
-	"time"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
 )
@@ -17,15 +16,13 @@ func cloudflare() layout {
 			request.Method:    {"ClientRequestMethod"},
 			request.Path:      {"ClientRequestURI", "ClientRequestPath"},
 			request.Status:    {"EdgeResponseStatus"},
+			request.Address:   {"ClientIP"},
 			request.RequestID: {"RayID"},
 			request.UserAgent: {"ClientRequestUserAgent"},
 		},
 		requestHeaders: "RequestHeaders", responseHeaders: "ResponseHeaders", verbatimHeaders: true,
 		adjust: func(e *entry, d *request.Draft) bool {
-			start, _, started := parseTime(e.first("EdgeStartTimestamp"), time.UTC)
-			if end, _, ended := parseTime(e.first("EdgeEndTimestamp"), time.UTC); started && ended {
-				d.DurationMS = milliseconds(end.Sub(start))
-			}
+			d.DurationMS = between(e.first("EdgeStartTimestamp"), e.first("EdgeEndTimestamp"))
 			// A Worker's own request to the origin repeats the agent's headers.
 			return e.first("WorkerSubrequest") != "true"
 		},

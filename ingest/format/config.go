@@ -19,6 +19,8 @@ type Config struct {
 	Services map[string]request.ServiceConfig `yaml:"services"`
 	// Mappings are tried in order, before the built-in formats.
 	Mappings []Mapping `yaml:"mappings"`
+	// LogFormats are nginx log_format directives. They are tried in order, before all else.
+	LogFormats request.Names `yaml:"log_formats"`
 	// Aliases are tried in order.
 	Aliases []request.Alias `yaml:"aliases"`
 }

@@ -31,11 +31,13 @@ const (
 // A log passes through four steps, each of which knows nothing of the others'
 // variety: frame.go finds the entries, wrapper.go takes off what shippers put
 // around them, keys.go collects their values, and a layout says which is which.
+// For a line that is not JSON, text.go stands in for the middle two.
 type Decoder struct {
 	zone        *time.Location
 	zoneWarning string
 	conventions *request.Conventions
 	vocabulary  *vocabulary
+	logFormats  []logFormat
 	reading     uint32
 	unkeyed     func() *request.Secrets
 	streams     sync.Pool
@@ -59,9 +61,15 @@ func New(config Config) (*Decoder, error) {
 		}
 		mapped = append(mapped, l)
 	}
+	logFormats := make([]logFormat, len(config.LogFormats))
+	for i, text := range config.LogFormats {
+		if logFormats[i], err = parseLogFormat(text); err != nil {
+			return nil, fmt.Errorf("log_formats[%d]: %w", i, err)
+		}
+	}
 	described, err := json.Marshal([]any{version.String(), config})
 	return &Decoder{
-		zone: zone, conventions: conventions, vocabulary: newVocabulary(mapped, conventions),
+		zone: zone, conventions: conventions, vocabulary: newVocabulary(mapped, conventions), logFormats: logFormats,
 		unkeyed: sync.OnceValue(func() *request.Secrets { return request.NewSecrets([16]byte{}) }),
 		reading: max(1, uint32(xxhash.Sum64(described))),
 		zoneWarning: fmt.Sprintf("the log's times name no time zone and were taken as %s; "+
@@ -115,6 +123,9 @@ type stream struct {
 	builder *request.Builder
 	clock   clock
 
+	recent recentLines
+	earlierLines
+
 	splitting bool // only the wrappers matter
 
 	defaults  Defaults
@@ -126,6 +137,15 @@ type stream struct {
 	summaries []summary // by layout
 	messages  int       // entries that were no request at all
 	fellBack  bool      // some agent was named under Defaults.FallBack
+}
+
+// earlierLines holds what the lines of a log have said about those after them.
+type earlierLines struct {
+	table             *table
+	cloudFrontColumns string
+	atHeading         bool   // the entry at hand gave one of those two
+	lastMessage       []byte // of syslog
+	repeatedBytes     int
 }
 
 func (d *Decoder) open(defaults Defaults, sink Sink) *stream {
@@ -158,6 +178,8 @@ func (s *stream) close() error {
 	}
 	s.input.Reset(nil)
 	s.sink, s.written, s.fellBack = nil, nil, false
+	s.earlierLines = earlierLines{lastMessage: s.lastMessage[:0]}
+	s.recent.log++
 	clear(s.warned)
 	clear(s.summaries)
 	s.streams.Put(s)

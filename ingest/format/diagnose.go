@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
 )
 
@@ -54,10 +55,12 @@ func diagnose(object []byte) (field, message string) {
 }
 
 var (
-	// Messages of nginx and its image, HAProxy and Envoy.
+	// Messages of nginx and its image, HAProxy, Envoy and Apache, and what exports put above their lines.
 	programMessage = regexp.MustCompile(`^(\d{4}/\d\d/\d\d [\d:]{8} \[\w+\] |nginx: ` +
 		`|/docker-entrypoint\.sh: |\d\d-[\w-]+\.(env)?sh: ` +
-		`|\[(NOTICE|WARNING|ALERT)\] |\[[\d :.-]+\]\[\d+\]\[\w+\])`)
+		`|\[(NOTICE|WARNING|ALERT)\] |\[[\d :.-]+\]\[\d+\]\[\w+\]|\[\w{3} \w{3} [\d :.]+\] \[\w*:\w+\]` +
+		`|#Version: |Common labels: |Line limit: |Total bytes processed: |-- (Logs begin|Journal begins|Boot|No entries) ` +
+		`|==> .* <==$|[+-] [a-z\d. -]+ › |Attaching to |sep=.$)`)
 	plainAccess = regexp.MustCompile(`"[A-Z]+ \S+( HTTP/[\d.]+)?"|\b[A-Z]{3,} /\S* HTTP/\d`)
 	afterWords  = regexp.MustCompile(`^[^"{]*\s\{"`)
 	jsonPiece   = regexp.MustCompile(`"\s*:\s*["\d\[{ntf]|[\d"\]}el]\}\s*$`)
@@ -71,20 +74,24 @@ func (s *stream) notJSON(line []byte, w wrapping) {
 	case programMessage.Match(head):
 		s.skip(w)
 	case bytes.ContainsAny(head, "\x00\x01\x02\x03\x04"):
-		s.reject("", "this is binary data, not JSON; only gzip and zstd are decompressed, "+
+		s.reject("", "this is binary data, not JSON; only gzip, zstd, bzip2, xz, tar and zip are unpacked, "+
 			"and Fluent Bit needs \"format json_lines\"")
+	case s.table != nil && w.depth == 0:
+		s.reject("", fmt.Sprintf("the line is not a CSV row with the %d cells of its heading", len(s.table.columns)))
+	case bytes.Contains(head, []byte(`"{""`)):
+		s.reject("", "the line is a CSV row, but no heading before it has a column such as message or line")
 	case afterWords.Match(head):
 		s.reject("", "JSON follows words that are no known prefix, so it may only be quoted; "+
 			"if it is a record, have the shipper remove them")
 	case (bytes.Contains(head, []byte(`":`)) || bytes.HasSuffix(head, []byte("}"))) && jsonPiece.Match(head):
 		s.reject("", "the line is the end of a JSON record whose start is cut off")
 	case plainAccess.Match(head):
-		s.reject("", "this is a plain-text access log, which holds no agent id; have the gateway log JSON, "+
-			"as docs/sources.md shows for each")
+		s.reject("", "the line is cut off, or is a plain-text access log in a format that is not built in; "+
+			"paste nginx's log_format under log_formats in the configuration, or log JSON (docs/sources.md)")
 	case w.depth > 0:
 		s.messages++
 		s.skip(w)
 	default:
-		s.reject("", "the line is not a JSON object")
+		s.reject("", "the line is not a JSON object, nor in a known text format")
 	}
 }

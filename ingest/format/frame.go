@@ -23,6 +23,7 @@ type framer struct {
 	indent  int // of the current line
 	midLine bool
 	arrays  int // open around the current place
+	list    list
 
 	visit   func(Entry) error // both only for Split
 	refused func(Problem)
@@ -47,14 +48,16 @@ func (f *framer) run() {
 		switch c := f.buffer[f.start]; {
 		case c == '{':
 			if !first || !f.wholeLine() {
-				f.scanObject()
+				f.scanObject(first && f.indent == 0)
 			}
-		case c == '[' && (f.arrays > 0 && !first || arrayStart.Match(f.peek(64))):
+		case c == '[' && (f.arrays > 0 && !first || startsArray(f.peek(64))):
 			f.arrays++
 			f.start++
 		case c == ']' && (f.arrays > 0 || len(bytes.TrimSpace(f.peek(64))) == 1):
 			f.arrays = max(f.arrays-1, 0)
-			f.start++
+			if f.start++; f.list.objects > 0 && f.arrays == f.list.arrays {
+				f.leaveList()
+			}
 		case c == ',' && (f.arrays > 0 || !first):
 			f.start++
 		case c == byteOrderMark[0] && bytes.HasPrefix(f.peek(len(byteOrderMark)), byteOrderMark): // files were joined
@@ -67,8 +70,15 @@ func (f *framer) run() {
 		}
 	}
 	if f.arrays > 0 && f.err == nil {
-		f.warn("the log ends inside a JSON array, so it may have been cut short")
+		f.warn(cutInArray)
 	}
+}
+
+const cutInArray = "the log ends inside a JSON array, so it may have been cut short"
+
+// startsArray spares Envoy's lines, which start with a time in brackets, the regular expression.
+func startsArray(head []byte) bool {
+	return !startsWithISOTime(borrow(head[1:])) && arrayStart.Match(head)
 }
 
 // wholeLine is the fast path: it reads a line that is exactly one object.
@@ -85,7 +95,11 @@ func (f *framer) wholeLine() bool {
 }
 
 func (f *framer) textLine(first bool) {
-	switch line := f.restOfLine(); {
+	line := f.restOfLine()
+	if first && f.line > 0 && f.table != nil {
+		line = f.wholeRow()
+	}
+	switch {
 	case !first:
 		f.refuse("text follows the JSON object on this line; is a quote in one of its values not escaped?")
 	case len(line) > MaxRecordBytes:
@@ -93,12 +107,13 @@ func (f *framer) textLine(first bool) {
 	default:
 		f.text(line, f.wrapping)
 		f.found(line)
+		f.advance(len(line))
 	}
 	f.skipLine()
 }
 
 // scanObject reads the object that starts here, wherever it ends.
-func (f *framer) scanObject() {
+func (f *framer) scanObject(startsLine bool) {
 	var scan scanner
 	size, dropped := 0, false
 	for {
@@ -107,6 +122,9 @@ func (f *framer) scanObject() {
 			break
 		}
 		if dropped || oversize(f.buffer[f.start:f.start+size]) { // find its end without keeping it
+			if !dropped && f.enterList(f.buffer[f.start:f.start+size], startsLine) {
+				return
+			}
 			f.advance(size)
 			size, dropped = 0, true
 		}
@@ -115,7 +133,10 @@ func (f *framer) scanObject() {
 		}
 	}
 	object, valid := f.buffer[f.start:f.start+size], true
+	readable := scan.state == closed && scan.deepest <= MaxNesting && !oversize(object)
 	switch {
+	case !dropped && !readable && f.enterList(object, startsLine):
+		return
 	case dropped || oversize(object):
 		f.refuse(tooLarge)
 	case scan.state == closed && isOTLPJSON(object):
@@ -125,6 +146,9 @@ func (f *framer) scanObject() {
 		f.refuse(tooDeep)
 	case scan.state == closed:
 		if valid = f.object(object, f.wrapping); !valid {
+			if f.enterList(object, startsLine) {
+				return
+			}
 			f.reject(diagnose(object))
 		}
 		f.found(object)
@@ -209,8 +233,11 @@ func (f *framer) skipLine() {
 }
 
 // restOfLine returns the line without its line feed, or a part that is too large for a record.
-func (f *framer) restOfLine() []byte {
-	for length := 0; ; {
+func (f *framer) restOfLine() []byte { return f.throughLine(0) }
+
+// throughLine is restOfLine with that many bytes, which are in the buffer, before the line.
+func (f *framer) throughLine(length int) []byte {
+	for {
 		length += lineLength(f.buffer[f.start+length:])
 		if f.start+length < len(f.buffer) || length > MaxRecordBytes || !f.fill() {
 			return f.buffer[f.start : f.start+length]

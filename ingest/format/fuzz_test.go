@@ -60,6 +60,57 @@ func FuzzWrappers(f *testing.F) {
 	fuzzLogs(f, seeds...)
 }
 
+func FuzzCombined(f *testing.F) {
+	fuzzLogs(f, textLines["combined"], textLines["common"], textLines["ingress-nginx"], textLines["traefik"])
+}
+func FuzzHAProxyText(f *testing.F) { fuzzLogs(f, textLines["haproxy"]) }
+func FuzzEnvoyText(f *testing.F)   { fuzzLogs(f, textLines["envoy"], textLines["istio"]) }
+func FuzzALB(f *testing.F)         { fuzzLogs(f, textLines["alb"]) }
+func FuzzCloudFront(f *testing.F)  { fuzzLogs(f, textLines["cloudfront"], ownCloudFrontColumns) }
+func FuzzAgentgateway(f *testing.F) {
+	fuzzLogs(f, textLines["agentgateway"], cloudLines["agentgateway"])
+}
+func FuzzKubernetes(f *testing.F)  { fuzzLogs(f, cloudLines["kubernetes"]) }
+func FuzzCloudTrail(f *testing.F)  { fuzzLogs(f, cloudLines["cloudtrail"]) }
+func FuzzGoogleCloud(f *testing.F) { fuzzLogs(f, cloudLines["google"]) }
+func FuzzAPIGateway(f *testing.F)  { fuzzLogs(f, cloudLines["api-gateway"]) }
+
+func FuzzExports(f *testing.F) {
+	a := native("a")
+	fuzzLogs(f, "Time;Message\n"+shipped+";"+csvCell(a+"\n"), "agent_id,method,path,status\na,GET,/,200",
+		`{"took":1,"hits":{"total":{},"hits":[{"_source":`+a+`}]},"more":[1]}`, `{"Records":[`+a+",",
+		"Mar  2 09:15:04 gw1 nginx: message repeated 2 times: [ "+a+"]", "\x1b[32mgw-6d5f9-x2x4q\x1b[0m nginx "+a, `{"MESSAGE":[123,125]}`)
+}
+
+func FuzzLogFormat(f *testing.F) {
+	f.Add(`log_format a '$remote_addr [$time_local] $request $status $upstream_addr' " \"$http_x_agent_id\"";`,
+		`::1 [02/Mar/2026:09:15:04 +0000] GET / HTTP/1.1 200 a:1, b:2 : c:3 "a\x22"`)
+	f.Fuzz(func(t *testing.T, directive, log string) {
+		if decoder, err := format.New(format.Config{LogFormats: request.Names{directive}}); err == nil {
+			o := &outcome{}
+			if err := decoder.Decode(strings.NewReader(log), anyAgent, o); err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range o.records {
+				checkRecord(t, r)
+			}
+		}
+	})
+}
+
+func FuzzArchives(f *testing.F) {
+	files := []string{"a.log", native("a")}
+	for _, seed := range []string{tarOf(files...), zipOf(files...), gzipOf(tarOf(files...)), xzOf(native("a"))} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, data string) {
+		const limit = 1 << 20
+		if plain, _ := unpack(data, limit); len(plain) > 2*(limit+len(data)) {
+			t.Errorf("%d bytes came out", len(plain))
+		}
+	})
+}
+
 func FuzzOTLPJSON(f *testing.F) { fuzzLogs(f, oneSpan, oneLogRecord) }
 func FuzzOTLPProtobuf(f *testing.F) {
 	fuzzLogs(f, tracesToProtobuf(f, oneSpan), logsToProtobuf(f, oneLogRecord))
@@ -75,10 +126,10 @@ func fuzzLogs(f *testing.F, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(seed)
 	}
-	decoder := newDecoder(f, mappingConfig)
+	decoder := newDecoder(f, mappingConfig+"\n"+ownFormat)
 	f.Fuzz(func(t *testing.T, log string) {
 		o := &outcome{}
-		if err := decoder.Decode(strings.NewReader(log), format.Defaults{}, o); err != nil {
+		if err := decoder.Decode(strings.NewReader(log), anyAgent, o); err != nil {
 			t.Fatal(err)
 		}
 		for _, r := range o.records {

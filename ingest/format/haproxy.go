@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
@@ -17,6 +18,7 @@ func haproxy() layout {
 			request.Path:      {"url", "uri"},
 			request.Duration:  {"Ta", "Tt"},
 			request.RequestID: {"unique_id"},
+			request.Address:   {"client_ip"},
 		},
 		adjust: placeRequestTime,
 		// HAProxy keeps 1,023 bytes of the request line for capture.req.uri and %HU.
@@ -43,5 +45,38 @@ func placeRequestTime(e *entry, d *request.Draft) bool {
 		idle := (wall.Sub(accepted)%zoneStep+zoneStep+skew)%zoneStep - skew
 		d.Time = accepted.Add(idle)
 	}
+	return true
+}
+
+// haproxyText is what "option httplog" writes. Its captures have no names, so they are not read.
+func haproxyText() layout {
+	return layout{
+		name: "HAProxy", scan: scanHAProxy, advice: defaultLog("haproxy"),
+		// The line ends at 1,024 bytes, and the request comes last.
+		cutPath: func(e *entry) bool { return !strings.Contains(e.builder.Draft.Fields[request.Path], " HTTP/") },
+	}
+}
+
+func scanHAProxy(e *entry, d *request.Draft, line string) bool {
+	w := words{rest: line}
+	client := w.word()
+	w.need(consistsOf(client, true, ".:"))
+	stamp := w.bracketed()
+	if w.failed {
+		return false
+	}
+	w.skip(2)
+	timers := w.word()
+	w.need(strings.Count(timers, "/") == 4 && consistsOf(timers, false, "/+-"))
+	status := w.number()
+	// Every quote in a capture or in the request is escaped.
+	_, requestLine, found := strings.Cut(w.rest, `"`)
+	if w.failed || !found {
+		return false
+	}
+	requestLine, _, _ = strings.Cut(requestLine, `"`)
+	f := &d.Fields
+	f[request.Time], f[request.Path], f[request.Status] = stamp, e.unhexed(requestLine, '#'), status
+	f[request.Address], f[request.Duration] = withoutPort(client), timers[strings.LastIndexByte(timers, '/')+1:]
 	return true
 }

@@ -24,11 +24,13 @@ type entry struct {
 	shape   uint64   // a hash of which known keys it has
 	plans   [32]plan // by shape
 	values  []value
-	numbers *[]byte // where numbers are kept as text
+	numbers *[]byte // where numbers and unescaped values are kept as text
 	headers []*key  // that are present, even if empty
 	foreign []*key  // that the native record does not have
 	isSpan  bool
-	blanks  bool // some key is present with no value
+	blanks  bool            // some key is present with no value
+	tree    *fastjson.Value // nil unless it was parsed as one
+	remark  string          // a warning that its layout has about it
 }
 
 type value struct {
@@ -62,6 +64,7 @@ type key struct {
 	native        bool   // a key of the native record
 	nativeHeaders bool   // one of its two objects
 	foreign       bool   // unexpected in a native record
+	timeLike      bool   // and named as a time might be
 	warning       string // about that, once it was needed
 }
 
@@ -82,7 +85,7 @@ func (e *entry) reset(numbers *[]byte) {
 	e.last = e.root
 	*numbers = (*numbers)[:0]
 	e.numbers, e.headers, e.foreign = numbers, e.headers[:0], e.foreign[:0]
-	e.isSpan, e.blanks = false, false
+	e.isSpan, e.blanks, e.tree, e.remark = false, false, nil, ""
 	e.builder.Reset()
 }
 
@@ -242,6 +245,7 @@ func (v *vocabulary) define(path string) *key {
 	if k.native = v.nativeKeys[path] || k.nativeHeaders; !k.native {
 		k.header, k.flat, k.isHeader = v.header(path)
 		k.foreign = !k.isHeader && !v.shipperKeys[path]
+		k.timeLike = k.foreign && timeLike.MatchString(path)
 	}
 	return k
 }

@@ -14,6 +14,7 @@ func kong() layout {
 			request.Status:    {"response.status"},
 			request.Duration:  {"latencies.request"},
 			request.RequestID: {"request.id"},
+			request.Address:   {"client_ip"},
 			request.TraceID:   {"trace_id.w3c"},
 			request.Principal: {"consumer.username", "consumer.custom_id", "consumer.id"},
 		},

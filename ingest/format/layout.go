@@ -24,6 +24,8 @@ type layout struct {
 	verbatimHeaders                 bool
 	allHeaders                      bool // the objects hold every header that was sent
 
+	// scan, for a format of plain text, fills the draft from a line in place of keys, if the line is of this layout.
+	scan func(*entry, *request.Draft, string) bool
 	// adjust does what a table cannot say, and returns false for an entry that
 	// is no request. It may read the keys above and those in extra.
 	adjust func(*entry, *request.Draft) bool
@@ -60,6 +62,9 @@ type vocabulary struct {
 	native, generic, spanKeys *layout
 	rpcSpans, mcpSpans        *layout
 
+	scanned []*layout // those of plain text
+	nginx   *layout
+
 	ids           map[string]int // from 1
 	parents       map[string]bool
 	nativeKeys    map[string]bool
@@ -82,13 +87,21 @@ func newVocabulary(mapped []layout, conventions *request.Conventions) *vocabular
 	for _, l := range mapped {
 		v.add(l)
 	}
-	for _, l := range []layout{kong(), caddy(), traefik(), cloudflare(), envoy(), haproxy(), nginx()} {
+	for _, l := range []layout{
+		kubernetesAudit(), cloudTrail(), googleCloud(), cloudFront(), agentgateway(),
+		kong(), caddy(), traefik(), cloudflare(), envoy(), haproxy(), apiGateway(),
+	} {
 		v.add(l)
 	}
+	v.nginx = v.add(nginx())
 	v.spanKeys = v.add(semanticConventions())
 	v.specific = v.layouts
 	v.rpcSpans, v.mcpSpans = v.add(rpcSpans()), v.add(mcpSpans())
 	v.native, v.generic = v.add(native()), v.add(genericGateway())
+
+	for _, l := range []layout{combined(), haproxyText(), envoyText(), alb()} {
+		v.scanned = append(v.scanned, v.add(l))
+	}
 
 	for _, source := range v.native.sources {
 		v.nativeKeys[source.path] = true

@@ -2,6 +2,8 @@ package format
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,6 +21,7 @@ func (s *stream) read(l *layout, w wrapping) {
 	e, d := &s.entry, &s.builder.Draft
 	d.Gateway, d.Arrived, d.Entry = l != e.native, s.defaults.Arrived, s.written
 	d.IdentifyBy, d.FallBack = s.defaults.IdentifyBy, s.defaults.FallBack
+	s.position.Nameless = l.scan != nil
 	if s.position.Gateway = d.Gateway; !d.Gateway {
 		d.DefaultAgentID = s.defaults.AgentID
 		s.warnForeign()
@@ -58,7 +61,12 @@ func (s *stream) read(l *layout, w wrapping) {
 			"between 1971 and 2100")
 	default:
 		s.warnDoubts(!d.Unzoned, durationOK)
-		s.fellBack = s.fellBack || d.FallBack && s.builder.IdentifiedBy != request.ByAgentID
+		s.warnOfGaps(l, w)
+		if l == e.nginx && !d.WholeSeconds && !d.WrapperTime && s.recent.encloses(record) {
+			record.AfterSubrequests = true
+			s.warn(subrequestWarning)
+		}
+		s.fellBack = s.fellBack || s.builder.FellBack()
 		if s.err == nil {
 			s.err = s.sink.Accept(s.take(), record)
 		}
@@ -68,6 +76,9 @@ func (s *stream) read(l *layout, w wrapping) {
 // fill copies the layout's values into the draft. It returns the unit of the
 // duration, and the first key that holds something other than its field can.
 func (e *entry) fill(l *layout, d *request.Draft, t *summary) (durationUnit time.Duration, misfit string) {
+	if l.scan != nil {
+		return cmp.Or(l.durationUnit, time.Millisecond), ""
+	}
 	for _, source := range e.sourcesOf(l) {
 		v := &e.values[source.id]
 		t.logged[source.field] = true
@@ -120,7 +131,7 @@ func (s *stream) readTime(d *request.Draft, w wrapping) (ok bool) {
 	}
 	d.Time, d.WrapperTime = w.time(s.zone), !w.exact
 	d.WholeSeconds = d.Time.Nanosecond() == 0 && !hasFraction(w.stamp)
-	return d.Time.IsZero() || plausible(d.Time)
+	return d.Time.IsZero() && w.stamp == "" || plausible(d.Time)
 }
 
 func (s *stream) setTime(d *request.Draft, text string) bool {
@@ -156,6 +167,41 @@ func milliseconds(d time.Duration) float64 {
 	return float64(min(max(d, 0), maxDuration).Round(time.Microsecond).Microseconds()) / 1e3
 }
 
+// between returns the milliseconds from one time to another, or 0 if either is unreadable.
+func between(from, to string) float64 {
+	start, _, started := parseTime(from, time.UTC)
+	if end, _, ended := parseTime(to, time.UTC); started && ended {
+		return milliseconds(end.Sub(start))
+	}
+	return 0
+}
+
+// timeLike matches the keys under which a program may keep a record's time.
+var timeLike = regexp.MustCompile(`^(?i:ts|when|.*(date|time|stamp|epoch).*|.*_at)$|[a-z]At$`)
+
+// warnOfGaps tells of what the entry at hand leaves in doubt.
+func (s *stream) warnOfGaps(l *layout, w wrapping) {
+	e, r := &s.entry, &s.builder.Record
+	if e.remark != "" {
+		s.warn(e.remark)
+	}
+	if r.Logged&request.LogsDryRun == 0 && l.advice.hiddenDryRun != "" {
+		s.warn(l.advice.hiddenDryRun)
+	}
+	if !r.Time.IsZero() || l != e.native { // the advice on a gateway's log says this
+		return
+	}
+	const arrival = "a record has no time, so it is dated by its arrival; "
+	if w.yearless {
+		s.warn(arrival + "its syslog header names no year, so add a time to the record")
+	}
+	for _, k := range e.foreign {
+		if k.timeLike {
+			s.warn(fmt.Sprintf("%sif %.64q is its time, rename it to time, or add a mapping", arrival, k.path))
+		}
+	}
+}
+
 // warnDoubts tells of what was assumed or left out in a record that is accepted.
 func (s *stream) warnDoubts(zoned, durationOK bool) {
 	if !zoned {
@@ -182,18 +228,25 @@ func (s *stream) warnDoubts(zoned, durationOK bool) {
 // messageKeys mark what a program says of itself, and Cloudflare's test of a new destination.
 var messageKeys = []string{"msg", "level", "severity", "logger", "content"}
 
-// other deals with an object that is neither a request nor an envelope.
-func (s *stream) other(w wrapping) {
+const unknownObject = "the object is in no known format: it needs agent_id, method and path or operation, " +
+	"and status, or a mapping in the configuration (docs/sources.md)"
+
+func (e *entry) isMessage() bool {
+	return e.has("msg") || e.has("level") || e.has("severity") || e.has("logger")
+}
+
+// other deals with an object that is neither a request nor an envelope, and returns false if it is nothing known.
+func (s *stream) other(w wrapping) bool {
 	switch e := &s.entry; {
 	case e.first("content") != "" && len(e.foreign) <= 2:
 		s.skip(w)
-	case e.has("msg"), e.has("level"), e.has("severity"), e.has("logger"):
+	case e.isMessage():
 		s.messages++
 		s.skip(w)
 	case e.has("agent_id"), e.has("method"), e.has("path"), e.has("status"), e.has("operation"):
 		s.read(e.native, w)
 	default:
-		s.reject("", "the object is in no known format: it needs agent_id, method and path or operation, "+
-			"and status, or a mapping in the configuration (docs/sources.md)")
+		return false
 	}
+	return true
 }

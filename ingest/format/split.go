@@ -19,6 +19,8 @@ type Entry struct {
 	// Continued means that a line which Docker or CRI split is still unfinished
 	// after this entry, so a batch should not end here.
 	Continued bool
+	// Heading means that it names the columns of the lines after it, so every batch of them needs it.
+	Heading bool
 }
 
 // Split cuts UTF-8 text into entries exactly where Decode would, in bounded
@@ -40,7 +42,8 @@ func Split(r io.Reader, visit func(Entry) error, reject func(Problem)) error {
 // found tells Split's caller of an entry that has just been read.
 func (f *framer) found(text []byte) {
 	if f.visit != nil && f.err == nil {
-		f.err = f.visit(Entry{Line: f.line, Text: text, Continued: f.hasPartials()})
+		f.err = f.visit(Entry{Line: f.line, Text: text, Continued: f.hasPartials(), Heading: f.atHeading})
+		f.atHeading = false
 	}
 }
 

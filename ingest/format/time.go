@@ -1,6 +1,7 @@
 package format
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -9,15 +10,20 @@ import (
 // Go reads a fraction after the seconds whether or not the layout has one.
 var (
 	isoZones   = []string{"Z07:00", "Z0700", "Z07", " Z07:00", " Z0700", " Z0700 MST", " UTC", " GMT"}
-	otherZoned = []string{"02/Jan/2006:15:04:05 -0700", time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05 GMT"}
-	otherLocal = []string{"02/Jan/2006:15:04:05", "2006/01/02 15:04:05"}
+	otherZoned = []string{time.RFC1123Z, "Mon, 02 Jan 2006 15:04:05 GMT"}
+	otherLocal = []string{"2006/01/02 15:04:05"}
 )
 
 // parseTime reads the ways in which logs write a time, and returns it in UTC.
 // A time that names no zone is taken in local.
 func parseTime(text string, local *time.Location) (t time.Time, zoned, ok bool) {
+	if strings.HasPrefix(text, "[") {
+		text = strings.Trim(text, "[]")
+	}
 	switch {
 	case text == "":
+	case len(text) >= len(commonLogTime) && text[2] == '/':
+		t, zoned, ok = parseCommonLog(text, local)
 	case len(text) >= len(time.DateTime) && text[4] == '-':
 		t, zoned, ok = parseISO(text, local)
 	case strings.IndexByte(text, ':') < 0:
@@ -94,9 +100,45 @@ func parseISO(text string, local *time.Location) (t time.Time, zoned, ok bool) {
 	return time.Time{}, false, false
 }
 
+const commonLogTime = "02/Jan/2006:15:04:05"
+
+// parseCommonLog reads that layout, perhaps with a fraction and a zone, several times as fast as time.Parse.
+func parseCommonLog(text string, local *time.Location) (t time.Time, zoned, ok bool) {
+	const months = "JanFebMarAprMayJunJulAugSepOctNovDec"
+	ok = text[6] == '/' && text[11] == ':' && text[14] == ':' && text[17] == ':'
+	number := func(digits string, most int) (n int) {
+		for i := range len(digits) {
+			n, ok = n*10+int(digits[i]-'0'), ok && isDigit(digits[i])
+		}
+		ok = ok && n <= most
+		return n
+	}
+	rest, zone, zoned := strings.Cut(text[len(commonLogTime):], " ")
+	var nanoseconds int
+	if rest != "" {
+		const finest = len("123456789")
+		ok = ok && rest[0] == '.' && len(rest) > 1 && len(rest) <= 1+finest
+		nanoseconds = number(rest[1:], 1e9) * int(math.Pow10(finest+1-len(rest)))
+	}
+	var offset time.Duration
+	if zoned {
+		if len(zone) != len("-0700") || zone[0] != '+' && zone[0] != '-' {
+			return t, false, false
+		}
+		local, offset = time.UTC, time.Duration(number(zone[1:3], 24)*60+number(zone[3:], 59))*time.Minute
+		if zone[0] == '-' {
+			offset = -offset
+		}
+	}
+	month, day := strings.Index(months, text[3:6]), number(text[:2], 31)
+	t = time.Date(number(text[7:11], 9999), time.Month(month/3+1), day,
+		number(text[12:14], 23), number(text[15:17], 59), number(text[18:20], 59), nanoseconds, local)
+	return t.Add(-offset), zoned, ok && month%3 == 0 && day > 0 && (day <= 28 || t.Day() == day)
+}
+
 func parseAny(layouts []string, text string, zone *time.Location) (time.Time, bool) {
 	for _, layout := range layouts {
-		if t, err := time.ParseInLocation(layout, strings.Trim(text, "[]"), zone); err == nil {
+		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
 			return t, true
 		}
 	}

@@ -18,6 +18,7 @@ func traefik() layout {
 			request.Path:     {"RequestPath"},
 			request.Status:   {"DownstreamStatus"},
 			request.Duration: {"Duration"},
+			request.Address:  {"ClientHost"},
 			request.TraceID:  {"TraceId"},
 		},
 		durationUnit: time.Nanosecond,

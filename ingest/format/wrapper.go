@@ -12,11 +12,12 @@ import (
 
 // wrapping is what the wrappers around an entry say about it.
 type wrapping struct {
-	depth   int
-	stamp   string    // the innermost wrapper's time, parsed only if needed
-	at      time.Time // the same, from OTLP
-	exact   bool      // at is the request's own time, and not when it was read
-	service string    // OTLP's service.name
+	depth    int
+	stamp    string    // the innermost wrapper's time, parsed only if needed
+	at       time.Time // the same, from OTLP
+	exact    bool      // at is the request's own time, and not when it was read
+	service  string    // OTLP's service.name
+	yearless bool      // some wrapper has a time that cannot be used
 }
 
 func (w wrapping) time(zone *time.Location) time.Time {
@@ -33,6 +34,7 @@ type level struct {
 	notFlat   int // objects in a row that needed the parser
 	unescaped []byte
 	numbers   []byte
+	spelt     []byte     // a line that journald wrote as numbers
 	partials  [2]partial // of standard output and standard error
 }
 
@@ -42,18 +44,25 @@ type partial struct {
 	position Position
 }
 
-// Keys under which Docker, Fluent Bit, Vector and journald put a line, or the
+// Keys under which shippers and the exports of log stores put a line, or the
 // object parsed from it, and then their own time. The rest tell partial lines.
 var (
-	envelopeKeys = []string{"log_processed", "log", "message", "MESSAGE"}
-	stampKeys    = []string{"time", "timestamp", "@timestamp", "date", "__REALTIME_TIMESTAMP"}
-	partialKeys  = []string{"stream", "logtag", "_p", "partial_last"}
+	envelopeKeys = []string{
+		"log_processed", "log", "message", "MESSAGE", "_source", "jsonPayload", "textPayload", "line", "@message",
+		"_raw", "_msg", "CloudTrailEvent",
+	}
+	stampKeys   = []string{"time", "timestamp", "@timestamp", "date", "__REALTIME_TIMESTAMP"}
+	partialKeys = []string{"stream", "logtag", "_p", "partial_last"}
 )
 
-// object reads one JSON object, and returns false if it is not valid.
+// object reads one JSON object, and returns false if it is not valid, or is a list of records.
 func (s *stream) object(text []byte, w wrapping) bool {
 	if w.depth == 0 {
 		s.written = text
+	}
+	if s.scanLogFormats(borrow(text), w) {
+		s.read(s.entry.nginx, w)
+		return true
 	}
 	level := &s.levels[w.depth]
 	if level.notFlat < 8 || level.notFlat%64 == 0 { // a log of nested objects is only tried now and then
@@ -65,8 +74,11 @@ func (s *stream) object(text []byte, w wrapping) bool {
 	}
 	level.notFlat++
 	value, ok := level.parse(text)
-	if ok {
-		s.value(value, w)
+	if ok && !s.value(value, w) {
+		if offset, _ := listStart(text); offset > 0 {
+			return false
+		}
+		s.reject("", unknownObject)
 	}
 	return ok
 }
@@ -101,38 +113,62 @@ func appendUnescaped(out, text []byte) []byte {
 	}
 }
 
-// value reads a parsed object: a request, an envelope around one, or neither.
-func (s *stream) value(value *fastjson.Value, w wrapping) {
+// value reads a parsed object: a request, an envelope around one, or a message. It returns false for any other.
+func (s *stream) value(value *fastjson.Value, w wrapping) bool {
 	e := &s.entry
 	e.reset(&s.levels[w.depth].numbers)
-	if !e.collectJSON(value, e.root, 1) {
+	switch e.tree = value; {
+	case !e.collectJSON(value, e.root, 1):
 		s.reject("", tooDeep)
-		return
-	}
-	if l := s.recognise(); l != nil {
-		s.read(l, w)
-		return
-	}
-	if e.resemblesNative() {
+	case s.recognise() != nil:
+		s.read(s.recognise(), w)
+	case e.resemblesNative():
 		s.read(s.vocabulary.native, w)
-		return
+	default:
+		w.stamp = cmp.Or(e.first(stampKeys...), w.stamp)
+		return s.openEnvelope(value, w) || s.other(w)
 	}
-	w.stamp = cmp.Or(e.first(stampKeys...), w.stamp)
+	return true
+}
+
+// openEnvelope reads what an object carries, and returns false if it is no envelope.
+func (s *stream) openEnvelope(value *fastjson.Value, w wrapping) bool {
 	for _, key := range envelopeKeys {
 		switch inner := value.Get(key); {
 		case inner == nil:
+			continue
 		case inner.Type() == fastjson.TypeString:
 			s.envelope(inner.GetStringBytes(), key == "log", w)
-			return
-		case inner.Type() == fastjson.TypeObject && !inner.Exists("file") && !inner.Exists("offset"):
-			// Filebeat's "log" has those keys, and is no wrapper.
-			if s.descend(&w) {
-				s.value(inner, w)
-			}
-			return
+		case inner.Type() == fastjson.TypeArray && key == "MESSAGE":
+			s.envelope(s.levels[w.depth].spell(inner.GetArray()), false, w)
+		case inner.Type() != fastjson.TypeObject, key == "log" && (inner.Exists("file") || inner.Exists("offset")):
+			continue // Filebeat's "log" has those keys, and is no wrapper
+		default:
+			s.innerObject(inner, w)
 		}
+		return true
 	}
-	s.other(w)
+	return false
+}
+
+func (s *stream) innerObject(inner *fastjson.Value, w wrapping) {
+	switch inMessage := s.entry.isMessage(); {
+	case !s.descend(&w), s.value(inner, w):
+	case inMessage:
+		s.messages++
+		s.skip(w)
+	default:
+		s.reject("", unknownObject)
+	}
+}
+
+// spell returns the line that journald writes as its bytes' numbers when it is not printable UTF-8.
+func (l *level) spell(numbers []*fastjson.Value) []byte {
+	l.spelt = l.spelt[:0]
+	for _, number := range numbers {
+		l.spelt = append(l.spelt, byte(number.GetUint()))
+	}
+	return l.spelt
 }
 
 func (s *stream) descend(w *wrapping) bool {
@@ -153,7 +189,7 @@ func (s *stream) envelope(line []byte, docker bool, w wrapping) {
 	// Docker marks a partial line only by leaving out the line feed, which some
 	// shippers remove from whole lines too.
 	if docker && stream != "" && tag == "" && last == "" && !bytes.HasSuffix(line, []byte("\n")) {
-		more = !s.levels[w.depth].holdsObject(line)
+		more = !s.isWhole(line, w)
 	}
 	s.piece(s.partialOf(stream, w), line, more, w)
 }
@@ -177,7 +213,7 @@ func (s *stream) partialOf(stream string, w wrapping) *partial {
 
 // piece takes a wrapped line, or a part of one.
 func (s *stream) piece(p *partial, text []byte, more bool, w wrapping) {
-	if !more && len(p.text) > 0 && s.levels[w.depth].holdsObject(text) { // the line before it never ended
+	if !more && len(p.text) > 0 && s.isWhole(text, w) { // the line before it never ended
 		s.flush(p, w)
 	}
 	if !more && len(p.text) == 0 {

@@ -76,6 +76,13 @@ var wrappers = map[string]func(string) []string{
 	"journald":         quoted(`{"__REALTIME_TIMESTAMP":"1772496000000001","MESSAGE":%s}`),
 	"filebeat":         quoted(`{"@timestamp":"` + shipped + `","log":{"offset":7,"file":{"path":"a.log"}},"message":%s}`),
 	"otlp logs":        quoted(otlpLogs(`{"observedTimeUnixNano":"1772496000000000001","body":{"stringValue":%s}}`)),
+	"heroku":           prefixed("2026-03-03T00:00:00.000001+00:00 app[web.1]: "),
+	"heroku drain":     prefixed("412 <190>1 2026-03-03T00:00:00.000001+00:00 host app web.1 - "),
+	"grafana text":     prefixed("1772496000000\t" + shipped + "\t"),
+	"lambda":           prefixed(shipped + "\t5b1f0c52-0000-4000-8000-000000000001\tINFO\t"),
+	"loki":             quoted(`{"labels":{"job":"gw"},"line":%s,"timestamp":"1772496000000000001"}`),
+	"cloud logging":    quoted(`{"insertId":"1","severity":"INFO","textPayload":%s,"timestamp":"` + shipped + `"}`),
+	"cloudwatch":       quoted(`{"messageType":"DATA_MESSAGE","subscriptionFilters":["a"],"logEvents":[{"timestamp":1772496000001,"message":%s}]}`),
 	"fluent bit, cri pieces": func(line string) []string {
 		return inPieces(line, 37, func(piece string, last bool) string {
 			return `{"date":1772496000.5,"stream":"stdout","_p":"` + criTag(last) + `","log":` + quote(piece) + `}`

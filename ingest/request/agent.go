@@ -100,6 +100,11 @@ func (b *Builder) agent() string {
 	return ""
 }
 
+// FellBack reports whether the agent of Record was named only because of Draft.FallBack.
+func (b *Builder) FellBack() bool {
+	return b.IdentifiedBy != ByAgentID && b.Draft.IdentifyBy == nil && b.rules.identifyBy == nil
+}
+
 // paired tells the users of one product apart.
 func (b *Builder) paired(product, principal string) string {
 	if principal == "" {

@@ -32,6 +32,7 @@ type Draft struct {
 
 	// NoQuery means that the log never has one. HidesDryRun means that this request may be one without showing it.
 	NoQuery, HidesDryRun bool
+	MCPEndpoint          bool // the gateway says that the path is one, whatever its name
 
 	IdentifyBy     IdentifyBy // outranks the service's
 	FallBack       bool       // if neither says, any identifier will do

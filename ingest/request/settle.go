@@ -11,6 +11,9 @@ func (b *Builder) action(method, path string) action {
 	a := action{method: overridden(method, fields[MethodOverride]), path: path, operation: fields[Operation]}
 	_, a.route, _ = splitTarget(fields[Route])
 	a.endpoint = endpointAt(path, fields[MCPSession] != "" || fields[MCPMethod] != "")
+	if b.Draft.MCPEndpoint {
+		a.endpoint = mcpEndpoint
+	}
 	if word := fields[EffectField]; word != "" {
 		if a.stated = parseEffect(word); a.stated == 0 {
 			b.Ignored = append(b.Ignored, EffectField)

@@ -43,6 +43,7 @@ type batcher struct {
 	sent func(line int, fp fingerprint) error
 	err  error // of posting, after which nothing more is sent
 
+	heading           []byte // of the table that the log is, if it is one
 	body              []byte
 	firstLine         int      // of body
 	bodyLine          int      // on which body ends
@@ -102,6 +103,12 @@ func (b *batcher) add(entry format.Entry) error {
 		if !bytes.HasPrefix(entry.Text, []byte("{")) {
 			b.body = append(b.body, ' ') // lest a line of junk be taken for a byte-order mark
 		}
+		if b.heading != nil { // on the line before, where it counts as nothing
+			b.firstLine, b.bodyLine, b.body = entry.Line-1, entry.Line-1, append(b.body, b.heading...)
+		}
+	}
+	if entry.Heading {
+		b.heading = bytes.Clone(entry.Text)
 	}
 	for ; b.bodyLine < entry.Line; b.bodyLine++ {
 		b.body = append(b.body, '\n')

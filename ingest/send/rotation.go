@@ -36,7 +36,7 @@ func siblings(path string, since time.Time) ([]sibling, error) {
 }
 
 var (
-	compressed = regexp.MustCompile(`\.(gz|zst)$`)
+	compressed = regexp.MustCompile(`\.(gz|zst|bz2|xz)$`)
 	numbered   = regexp.MustCompile(`^[._-]\d[\d._:T-]*$`)     // after access.log: logrotate, Docker, the kubelet
 	dated      = regexp.MustCompile(`^[._-]\d{4}-?\d\d-?\d\d`) // between access and .log: Caddy, logrotate
 )

@@ -65,6 +65,8 @@ func TestLogsLargerThanABatch(t *testing.T) {
 		"pretty array":   {"[\n", pretty, ",\n", "\n]\n", 200},
 		"cuddled array":  {"[", pretty, ", ", "]", 200},
 		"CRI pieces":     {"", cri1 + cri2, "", "", 200},
+		"CSV rows":       {"Host,Message\n", `gw1,"` + strings.ReplaceAll(padded, `"`, `""`) + "\n\"", "\n", "\n", 300},
+		"a list":         {`{"Records":[`, padded, ",", `],"next":"a"}`, 300},
 		"Docker pieces":  {"", docker1 + docker2, "", "", 200},
 	} {
 		t.Run(name, func(t *testing.T) {
