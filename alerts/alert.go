@@ -65,6 +65,7 @@ const (
 	Idle         Resolution = "idle"  // too little traffic to judge
 	PhaseChanged Resolution = "phase_changed"
 	RuleDisabled Resolution = "rule_disabled"
+	HoldEnded    Resolution = "hold_ended"
 )
 
 // worseningFactor is by how much a loop's damage must grow to be announced again.

@@ -18,7 +18,7 @@ type Author struct {
 }
 
 // Change is an entry in the change log. The log is the only record of silences,
-// pins and acknowledgements, so that none can exist without its entry.
+// pins, holds and acknowledgements, so that none can exist without its entry.
 type Change struct {
 	ID string `json:"id"`
 	Author
@@ -34,6 +34,10 @@ type Change struct {
 	Phase rules.Phase `json:"phase,omitempty"`
 	// Pins is how many pins it set or removed.
 	Pins uint32 `json:"pins,omitempty"`
+
+	HoldID    string `json:"hold_id,omitempty"`
+	Principal string `json:"principal,omitempty"`
+	Budget    uint64 `json:"budget,omitempty"`
 }
 
 // Action is what a change did.
@@ -50,11 +54,12 @@ const (
 	ExistingUnpinned  Action = "existing_unpinned"
 )
 
-const changeColumns = "id, author, at, action, service, agent_id, comment, silence_id, rule, until, phase, pins, alert_id"
+const changeColumns = "id, author, at, action, service, agent_id, comment, silence_id, rule, until, phase, pins, " +
+	"alert_id, hold_id, principal, budget"
 
 func (c *Change) fields() []any {
 	return []any{&c.ID, &c.By, &c.At, (*string)(&c.Action), &c.Service, &c.AgentID, &c.Comment,
-		&c.SilenceID, &c.Rule, &c.Until, (*string)(&c.Phase), &c.Pins, &c.AlertID}
+		&c.SilenceID, &c.Rule, &c.Until, (*string)(&c.Phase), &c.Pins, &c.AlertID, &c.HoldID, &c.Principal, &c.Budget}
 }
 
 // record appends a change to the log, with the agents that it pins as existing.

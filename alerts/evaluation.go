@@ -36,6 +36,7 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, coverage Covera
 	if e.watch.resume(now, interrupted) {
 		e.restartWaits(now)
 	}
+	e.judgeHolds(scene, now)
 	lateErr := e.replayLate(ctx, scene, backlog, now)
 	judgeErr := e.judge(ctx, scene, backlog, now, coverage, changed)
 	e.watch.unbroken = judgeErr == nil
@@ -235,7 +236,7 @@ func (e *Evaluator) record(s *survey, j *judgement, now time.Time) {
 // forget drops an agent that has no requests any more. Its alerts have nothing left to rest on.
 func (e *Evaluator) forget(agent metrics.AgentKey, now time.Time) {
 	for _, name := range rules.Names() {
-		if entry := e.ledger.open[alertKey{rules.Subject{AgentKey: agent}, name}]; entry != nil {
+		if entry := e.ledger.open[alertKey{rules.Subject{AgentKey: agent}, name}]; entry != nil && name != rules.AgentHeld {
 			entry.State, entry.ResolvedAt, entry.Resolution = Resolved, &now, Idle
 			e.ledger.changed(entry)
 		}

@@ -19,7 +19,8 @@ type Monitor struct {
 	db     *store.DB
 	reader *metrics.Reader
 	config atomic.Pointer[Config]
-	pins   atomic.Pointer[pinLog] // as last read
+	pins   atomic.Pointer[pinLog]  // as last read
+	holds  atomic.Pointer[HoldLog] // likewise
 }
 
 // NewMonitor returns a monitor over db. The configuration must be valid.

@@ -16,6 +16,11 @@ func (m *Monitor) readScene(ctx context.Context, policies *policies, asItWas met
 		return nil, err
 	}
 	s := &scene{policies: policies, pins: log.timeline(policies.config, asItWas), pinChanges: len(log.entries)}
+	holds, err := m.HoldLog(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s.holds = holds.bySubject
 	s.visibility, err = m.reader.Visibility(ctx)
 	return s, err
 }

@@ -54,7 +54,7 @@ func (r *Replay) Service(name string, service *rules.Service, agents []Alert) []
 // follow takes one subject through the minutes.
 func (r *Replay) follow(v *view) (alerts []Alert) {
 	service := *v.Service // so that subjects can be followed at once
-	v.Service = &service
+	v.Service, v.Holds = &service, grantsOnly(v.Holds)
 	open := make([]*Alert, len(v.rules))
 	for minute := r.over.From; !minute.IsZero() && minute.Before(r.over.To); {
 		at, next := minute.Add(judgedAfter), minute.Add(time.Minute)

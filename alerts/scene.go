@@ -14,6 +14,7 @@ type scene struct {
 	pinChanges int                // how many the change log held
 	forced     rules.Phase        // pins every agent, if set
 	visibility metrics.Visibility // nil if everything is visible
+	holds      map[rules.Subject][]rules.Hold
 }
 
 // differsFrom reports whether any agents must be judged again that were judged in another scene, and which.
@@ -57,8 +58,10 @@ type view struct {
 func (s *scene) observe(subject rules.Subject, service *rules.Service, history *rules.History) *view {
 	policy := s.policies.of(subject.AgentKey)
 	return &view{
-		Observation: rules.Observation{Subject: subject, Policy: &policy.Policy, Service: service, History: history},
-		rules:       policy.byKind[subject.Kind()],
+		Observation: rules.Observation{
+			Subject: subject, Policy: &policy.Policy, Service: service, History: history, Holds: s.holds[subject],
+		},
+		rules: policy.byKind[subject.Kind()],
 	}
 }
 

@@ -38,6 +38,7 @@ func (s *Server) jobs() (jobs []job) {
 	jobs = append(jobs,
 		job{doing: "probing storage", interval: each(probeInterval), run: s.Probe},
 		job{doing: "watching for problems", interval: each(time.Second), run: s.CheckHealth})
+	jobs = append(jobs, s.brakeJobs()...)
 	if o.Engine != nil {
 		jobs = append(jobs, job{doing: "keeping disk space in reserve", run: o.Engine.KeepReserve})
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/engine"
@@ -24,7 +25,8 @@ import (
 type pipeline struct {
 	health    health.Board
 	hashKey   [16]byte
-	spool     *ingest.Spool // nil without Options.SpoolDir
+	decoder   *format.Decoder // of the first configuration
+	spool     *ingest.Spool   // nil without Options.SpoolDir
 	intake    *ingest.Intake
 	refresher *metrics.Refresher
 	monitor   *alerts.Monitor
@@ -40,7 +42,7 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pipeline{hashKey: key}
+	p := &pipeline{hashKey: key, decoder: decoder}
 	if o.SpoolDir != "" {
 		if p.spool, err = ingest.OpenSpool(o.SpoolDir, o.SpoolBytes, key, o.Log); err != nil {
 			return nil, err
@@ -140,6 +142,11 @@ func (l *Loader) Count(ctx context.Context) (first, last time.Time, err error) {
 
 // Monitor judges what has been counted.
 func (l *Loader) Monitor() *alerts.Monitor { return l.monitor }
+
+// Rehearse returns what the brake would have held of the requests in a range.
+func (l *Loader) Rehearse(ctx context.Context, over metrics.Range) ([]brake.RehearsedHold, error) {
+	return brake.Rehearse(ctx, l.DB, l.monitor, l.config.Brake, over)
+}
 
 // Reporter reports on what has been counted.
 func (l *Loader) Reporter() reports.Reporter { return newReporter(l.DB, l.monitor, &l.config) }

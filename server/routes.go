@@ -52,9 +52,10 @@ func (s *Server) routes() http.Handler {
 	api.MountOpenAPI(direct)
 	api.MountHealth(direct, s.watcher.Problems)
 	api.MountReceiverTest(direct, s.outbox)
+	api.MountHolds(direct, s.brake, s.monitor)
 	s.mountPages(direct)
 	s.mountAPI(guarded(s.takeTurn))
-	return router
+	return s.withVerdicts(router)
 }
 
 func (s *Server) numbers() metrics.Config { return s.config.Load().Numbers }

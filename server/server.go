@@ -21,6 +21,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/engine"
 	"github.com/agentvitals/agentvitals/internal/store"
@@ -75,6 +76,7 @@ type Server struct {
 	readDB      *store.DB
 	readMonitor *alerts.Monitor
 
+	brake      *brake.Brake
 	watcher    *degraded.Watcher
 	spoolProbe spoolProbe
 
@@ -106,6 +108,10 @@ func New(ctx context.Context, o Options) (s *Server, err error) {
 	}
 	s.readMonitor = alerts.NewMonitor(s.readDB, o.Config.Alerts)
 	s.prepareAlerting(ctx)
+	if err := s.prepareBrake(ctx); err != nil {
+		s.readDB.Close()
+		return nil, err
+	}
 	s.registerMetrics()
 	s.handler = s.routes()
 	return s, nil
@@ -134,7 +140,10 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 	}
 	s.outbox = notify.NewOutbox(o.Config.Notify, delivery)
 	s.evaluator.Store(alerts.NewEvaluator(s.monitor, s.outbox))
-	s.refresher.OnChange(func(changes []metrics.Change) { s.evaluator.Load().Changed(changes) })
+	s.refresher.OnChange(func(changes []metrics.Change) {
+		s.evaluator.Load().Changed(changes)
+		s.brake.CountsChanged(changes)
+	})
 	s.prepareElection()
 	announcer := s.outbox
 	if o.NoEvaluate {
@@ -144,7 +153,7 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 }
 
 func (s *Server) registerMetrics() {
-	s.registry.MustRegister(s.intake, s.outbox, s.election.gauge(), s.reads.refusals,
+	s.registry.MustRegister(s.intake, s.brake, s.outbox, s.election.gauge(), s.reads.refusals,
 		monitoring.NewDatabase(s.options.DB), monitoring.NewHealth(s.watcher.Problems))
 	s.registry.MustRegister(monitoring.Process(s.options.Engine, s.reloadFailed.Load)...)
 	if !s.options.NoEvaluate {
@@ -245,6 +254,7 @@ func (s *Server) Reload(load func() (config.File, error)) (err error) {
 	s.refresher.Reconfigure(file.Numbers)
 	s.monitor.Reconfigure(file.Alerts)
 	s.readMonitor.Reconfigure(file.Alerts)
+	s.brake.Reconfigure(file.Brake, decoder)
 	s.outbox.Reconfigure(file.Notify)
 	return nil
 }

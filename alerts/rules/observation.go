@@ -41,6 +41,8 @@ type Observation struct {
 	Service *Service
 	// History is the subject's own, and for a service the same as Service.History.
 	History *History
+	// Holds are the subject's holds and granted budgets, of any time.
+	Holds []Hold
 
 	// Hidden are the fields that the log cannot show.
 	Hidden metrics.Fields

@@ -16,6 +16,7 @@ import (
 
 // Set holds every rule with its settings, each under its name.
 type Set struct {
+	AgentHeld               agentHeld               `yaml:"agent_held" json:"agent_held"`
 	RunawayLoop             runawayLoop             `yaml:"runaway_loop" json:"runaway_loop"`
 	NewDestructiveOperation newDestructiveOperation `yaml:"new_destructive_operation" json:"new_destructive_operation"`
 	TokenMisuse             tokenMisuse             `yaml:"token_misuse" json:"token_misuse"`

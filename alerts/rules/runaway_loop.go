@@ -33,18 +33,19 @@ func (*runawayLoop) describe() Description {
 		Name: RunawayLoop, Title: "Runaway loop", Rank: 10, About: AboutAgent | AboutPrincipal,
 		Reads: []metrics.Count{
 			metrics.DestructiveApplied, metrics.DestructiveRetries, metrics.DestructiveWrites, metrics.Writes, metrics.DryRuns,
+			metrics.BrakeRefusals,
 		},
 		ReadsOfService: []metrics.Count{metrics.DestructiveApplied}, // to find principals worth judging
 		Runbook: Runbook{
 			Meaning: "The agent has applied far more destructive writes in an hour than it ever has, in all or of one " +
 				"operation. About a principal, it means that several agent ids under one account did so together.",
 			Steps: []string{
-				"Stop it first, unless you know that this is planned.",
+				"Stop it first, unless you know that this is planned: `agentvitals hold add --agent ID`.",
 				"List what it removed: `agentvitals requests --agent ID --only destructive_applied`.",
 				"Restore what is needed, and send its maker the list, so that they can find why it did not stop.",
 			},
-			IfExpected: "The first run of a bulk deletion always alerts, so silence one that you know is coming. " +
-				"Later runs of about that size do not.",
+			IfExpected: "The first run of a bulk deletion always alerts, so grant one that you know is coming a " +
+				"budget with `agentvitals hold allow`. Later runs of about that size do not.",
 		},
 	}
 }
@@ -90,7 +91,15 @@ func otherWrites(w Window) uint64 {
 }
 
 func (r *runawayLoop) check(o *Observation) Result {
-	if destroyed(o.Short, "") < r.Least() {
+	result := r.checkDamage(o)
+	if o.Kind() == AboutAgent && o.Short.Of(metrics.BrakeRefusals) > 0 {
+		result.KeepsOpen = Notice // it is still trying
+	}
+	return result
+}
+
+func (r *runawayLoop) checkDamage(o *Observation) Result {
+	if count := destroyed(o.Short, ""); count < r.Least() || count <= Granted(o.Holds, o.At, o.Short.length()) {
 		return Result{Idle: o.Short.Of(metrics.Requests) == 0}
 	}
 	if !o.inFull(o.History) {
@@ -123,15 +132,16 @@ func (r *runawayLoop) judge(o *Observation, baselineEnd minute, operation string
 	} else if count < r.MinDestructive {
 		severity = Warning
 	}
-	busiest := o.History.busiest(operation, baselineEnd, time.Duration(r.Baseline))
-	for _, version := range o.EarlierVersions {
-		busiest = busiest.higher(version.busiest(operation, baselineEnd, time.Duration(r.Baseline)))
-	}
-	usual := float64(count) <= r.Factor*float64(busiest.count)*max(1, o.Short.length().Hours())
+	most, busiest := r.usualUpTo(o, baselineEnd, operation)
+	usual := float64(count) <= most
 	if usual && severity < Critical {
 		return Result{}
 	}
-	busy := r.merelyBusy(o, o.History.hoursBefore(baselineEnd, time.Duration(r.Baseline)), operation)
+	last := func(minutes int) (uint64, uint64) {
+		w := o.Short.since(o.Short.to - minute(minutes))
+		return destroyed(w, operation), otherWrites(w)
+	}
+	busy := merelyBusy(r.perOther(o, baselineEnd, operation), r.MinDestructive, int(o.Short.to-o.Short.from), last)
 	if usual && busy {
 		return Result{}
 	} else if usual {
@@ -147,9 +157,18 @@ func (r *runawayLoop) judge(o *Observation, baselineEnd minute, operation string
 	return result
 }
 
-// merelyBusy reports whether the agent's other writes account for its destructive ones: over the
-// whole window, and in the last minutes that hold enough of them, so that a quick loop cannot hide in a busy hour.
-func (r *runawayLoop) merelyBusy(o *Observation, baseline Window, operation string) bool {
+// usualUpTo returns the most that the subject can destroy in the short window and be within its habit, which is a peak.
+func (r *runawayLoop) usualUpTo(o *Observation, baselineEnd minute, operation string) (float64, peak) {
+	busiest := o.History.busiest(operation, baselineEnd, time.Duration(r.Baseline))
+	for _, version := range o.EarlierVersions {
+		busiest = busiest.higher(version.busiest(operation, baselineEnd, time.Duration(r.Baseline)))
+	}
+	return r.Factor * float64(busiest.count) * max(1, o.Short.length().Hours()), busiest
+}
+
+// perOther returns how many destructive writes each of the subject's other writes can account for.
+func (r *runawayLoop) perOther(o *Observation, baselineEnd minute, operation string) float64 {
+	baseline := o.History.hoursBefore(baselineEnd, time.Duration(r.Baseline))
 	const slack = 1.5
 	perOther := slack * r.LoopShare / (1 - r.LoopShare) // the most that is ever allowed
 	least := 0.0
@@ -160,16 +179,22 @@ func (r *runawayLoop) merelyBusy(o *Observation, baseline Window, operation stri
 	if otherWrites(baseline) >= enoughToLearn {
 		perOther = min(perOther, max(least, r.Factor*o.History.usualProportion(baseline, operation)))
 	}
-	explained := func(w Window) bool {
-		expected := perOther * float64(otherWrites(w))
-		return otherWrites(w) > 0 && float64(destroyed(w, operation)) <= expected+math.Sqrt(expected)
+	return perOther
+}
+
+// merelyBusy reports whether the agent's other writes account for its destructive ones: over the whole window
+// of so many minutes, and in the last that hold enough of them, so that a quick loop cannot hide in a busy hour.
+func merelyBusy(perOther float64, enough uint64, window int, last Recent) bool {
+	explained := func(minutes int) bool {
+		count, others := last(minutes)
+		expected := perOther * float64(others)
+		return others > 0 && float64(count) <= expected+math.Sqrt(expected)
 	}
-	enough := min(destroyed(o.Short, operation), r.MinDestructive)
-	minutes := sort.Search(int(o.Short.to-o.Short.from), func(n int) bool {
-		return destroyed(o.Short.since(o.Short.to-minute(n)), operation) >= enough
-	})
-	last := o.Short.since(o.Short.to - minute(minutes))
-	return explained(o.Short) && explained(last)
+	all, _ := last(window)
+	return explained(window) && explained(sort.Search(window, func(minutes int) bool {
+		count, _ := last(minutes)
+		return count >= min(all, enough)
+	}))
 }
 
 // enoughToLearn is how many other writes show a subject's usual proportion of destructive ones.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/metrics"
@@ -24,7 +25,7 @@ type checkCommand struct {
 	Phase   string   `enum:"auto,exploration,settling,steady" default:"auto" placeholder:"PHASE" help:"Judge every agent as in exploration, settling or steady (default: by its age in the logs)."`
 	Service string   `placeholder:"NAME" help:"The API that the logs are of, for records that do not say."`
 	Config  string   `placeholder:"FILE" help:"A YAML configuration. Its receivers are not notified."`
-	History bool     `help:"Also list every alert that would have fired and resolved."`
+	History bool     `help:"Also list every alert that would have fired, and what the brake would have held."`
 
 	FailOn rules.Severity `placeholder:"SEVERITY" help:"Exit with 1 on a flag of at least notice (the default), warning or critical. Given with --history, past alerts count too."`
 
@@ -55,13 +56,14 @@ Examples:
 
 // checkResult is what `check --json` prints.
 type checkResult struct {
-	At       time.Time            `json:"at"`
-	Agents   []alerts.Agent       `json:"agents"`
-	Flags    []alerts.SubjectFlag `json:"flags"` // about principals and whole services
-	Accepted int                  `json:"accepted"`
-	Rejected int                  `json:"rejected"`
-	Skipped  int                  `json:"skipped"`
-	Alerts   []alerts.Alert       `json:"alerts,omitzero"`
+	At       time.Time             `json:"at"`
+	Agents   []alerts.Agent        `json:"agents"`
+	Flags    []alerts.SubjectFlag  `json:"flags"` // about principals and whole services
+	Accepted int                   `json:"accepted"`
+	Rejected int                   `json:"rejected"`
+	Skipped  int                   `json:"skipped"`
+	Alerts   []alerts.Alert        `json:"alerts,omitzero"`
+	Holds    []brake.RehearsedHold `json:"holds,omitzero"`
 }
 
 func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
@@ -109,6 +111,9 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 	}
 	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Range: metrics.Range{To: metrics.Window(v.At, 0).To}, Phase: phase})
 	v.Alerts = append([]alerts.Alert{}, history...) // "alerts" is there even when it is empty
+	if err == nil {
+		v.Holds, err = logs.Rehearse(ctx, metrics.Range{From: input.From, To: metrics.Window(v.At, 0).To})
+	}
 	return v, err
 }
 
@@ -148,4 +153,5 @@ func (v checkResult) print(w io.Writer, logs *loadedLogs) {
 		fmt.Fprintln(w)
 		printAlerts(w, v.Alerts)
 	}
+	printRehearsal(w, v.Holds)
 }

@@ -68,13 +68,15 @@ func (cmd *demoCommand) prepare(ctx context.Context, c *console, o *server.Optio
 	if err != nil {
 		return err
 	}
-	traffic.Go(func() { postLive(ctx, c, service, fleet, start) })
+	addHeldLoop(&fleet, &o.Config.Brake, start)
+	traffic.Go(func() { postLive(ctx, c, service, cmd.Service.IngestToken, fleet, start) })
 	fmt.Fprintf(c.stdout, `
 The demo is ready. All its traffic is simulated.
 
   The fleet        %[1]s/
   Its alerts       %[1]s/alerts
   A runaway agent  %[1]s/agent?service=projects-api&agent_id=cleanup-bot
+  The brake        %[1]s/holds
 
 Ctrl-C stops it and removes its data.
 
@@ -106,7 +108,10 @@ func loadHistory(ctx context.Context, o *server.Options, fleet simulate.Fleet, e
 }
 
 // postLive posts each of the fleet's requests from start on, within a second of its time, until ctx ends.
-func postLive(ctx context.Context, c *console, service *client.Client, fleet simulate.Fleet, start time.Time) {
+// Each write needs a verdict first.
+func postLive(
+	ctx context.Context, c *console, service *client.Client, token string, fleet simulate.Fleet, start time.Time,
+) {
 	var due []byte
 	for r := range fleet.Requests(start, start.AddDate(100, 0, 0)) {
 		for r.Time.After(c.now()) {
@@ -121,6 +126,7 @@ func postLive(ctx context.Context, c *console, service *client.Client, fleet sim
 				return
 			}
 		}
+		passGateway(ctx, service, token, r)
 		due = append(r.AppendJSON(due), '\n')
 	}
 }

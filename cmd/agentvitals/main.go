@@ -36,6 +36,7 @@ type commands struct {
 	Retries    retriesCommand    `cmd:"" group:"Look" help:"Show how an agent retries."`
 	Report     reportCommand     `cmd:"" group:"Look" help:"Write the weekly report."`
 
+	Hold    holdCommand    `cmd:"" group:"Manage" help:"Stop an agent's destructive requests, or grant a job a larger budget."`
 	Silence silenceCommand `cmd:"" group:"Manage" help:"Silence alerts for a while."`
 	Phase   phaseCommand   `cmd:"" group:"Manage" help:"Pin agents to a phase."`
 	Grafana grafanaCommand `cmd:"" group:"Manage" help:"Export or push the Grafana dashboards."`

@@ -42,7 +42,7 @@ type Record struct {
 	Principal string
 
 	// RequestsOnly means that it is in no count but that of requests. Its effect
-	// is unknown, it ends an MCP session, or it was told to go elsewhere.
+	// is unknown, it ends an MCP session, it was told to go elsewhere, or the brake refused it.
 	RequestsOnly bool
 	// Write and Destructive say how it counts: by its effect, unless RequestsOnly.
 	Write, Destructive bool

@@ -59,7 +59,7 @@ func (b *Builder) settleEffect(a *action) {
 		r.Logged &^= LogsOperation
 	}
 	redirected := r.Status == http.StatusTemporaryRedirect || r.Status == http.StatusPermanentRedirect
-	r.RequestsOnly = r.Effect == Unknown || redirected
+	r.RequestsOnly = r.Effect == Unknown || redirected || b.refusedByBrake()
 	r.Write, r.Destructive = !r.RequestsOnly && r.Effect != Read, !r.RequestsOnly && r.Effect == Destructive
 }
 

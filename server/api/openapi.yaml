@@ -14,6 +14,7 @@ tags:
   - {name: Ingest, description: The ways in for logs.}
   - {name: Numbers, description: 'Agents, their numbers, and the requests behind them.'}
   - {name: Alerts, description: 'Alerts, their delivery, silences and pinned phases.'}
+  - {name: Brake, description: 'Verdicts for gateways, holds and budgets.'}
   - {name: Reports, description: The weekly report.}
   - {name: Operations, description: 'Probes, metrics and backups.'}
 
@@ -356,6 +357,91 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/Error'}}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/verdict/{service}:
+    post:
+      operationId: askVerdict
+      tags: [Brake]
+      summary: Ask whether a request may pass
+      description: >-
+        A gateway asks with any method and any path after the service's name, and sends the client's headers. Code that
+        knows the operation posts a record with no status instead. Whatever goes wrong, even with the token, the answer is 200.
+      security: []
+      parameters:
+        - {name: service, in: path, required: true, schema: {type: string}, description: The API that the request is for.}
+        - {name: X-Agentvitals-Token, in: header, schema: {type: string}, description: A token with the scope ingest.}
+        - {name: X-Forwarded-Method, in: header, schema: {type: string}, description: "The request's method. By default the question's own."}
+        - {name: X-Forwarded-Uri, in: header, schema: {type: string}, description: "Its path and query. By default what follows the service's name."}
+      requestBody:
+        content:
+          application/json: {schema: {type: object, description: 'A record as POST /v1/requests takes it, of at most 64 KiB.'}}
+      responses:
+        '200':
+          description: Let it pass.
+          headers:
+            X-Agentvitals-Verdict: {schema: {type: string, enum: [allowed, would_refuse, unauthorized, unreadable]}, description: Why.}
+        '403':
+          description: agent_held. Refuse it with this body, which is worded for the agent.
+          headers:
+            X-Agentvitals-Refusal: {schema: {type: string}, description: 'The body again, for a gateway that drops it.'}
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Error'}}
+
+  /v1/holds:
+    get:
+      operationId: listHolds
+      tags: [Brake]
+      summary: List holds and granted budgets
+      description: 'Those in force or, given from or to, those that were at some time in that range. Needs the scope read.'
+      parameters:
+        - {$ref: '#/components/parameters/Service'}
+        - {$ref: '#/components/parameters/Agent'}
+        - {name: principal, in: query, schema: {type: string}, description: Only this principal.}
+        - {$ref: '#/components/parameters/From'}
+        - {$ref: '#/components/parameters/To'}
+      responses:
+        '200':
+          description: The holds.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/HoldList'}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: addHold
+      tags: [Brake]
+      summary: 'Hold an agent or a principal, or grant it a budget'
+      description: >-
+        It takes the place of an earlier order of the same kind. A budget also releases what the brake itself has held.
+        Needs the scope admin.
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/HoldOrder'}}
+      responses:
+        '201':
+          description: The hold.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Hold'}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/holds/{id}:
+    delete:
+      operationId: releaseHold
+      tags: [Brake]
+      summary: 'Release a hold, or end a budget early'
+      description: Every other hold on the same agent or principal ends too. Needs the scope admin.
+      parameters:
+        - {name: id, in: path, required: true, schema: {type: string}, description: The hold.}
+        - {name: comment, in: query, schema: {type: string}, description: 'Why, for the change log.'}
+      responses:
+        '200':
+          description: The hold.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Hold'}}
+        '404':
+          description: hold_not_found.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Error'}}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/phases:
     get:
       operationId: listPins
@@ -689,7 +775,7 @@ components:
     Resolution:
       type: string
       description: 'Why an alert ended. eased means that it is now only a notice, and idle too little traffic to judge.'
-      enum: [recovered, eased, idle, phase_changed, rule_disabled]
+      enum: [recovered, eased, idle, phase_changed, rule_disabled, hold_ended]
 
     AgentKey:
       type: object
@@ -992,6 +1078,43 @@ components:
       properties:
         silences: {type: array, items: {$ref: '#/components/schemas/Silence'}, description: Newest first.}
 
+    HoldOrder:
+      type: object
+      description: 'Asks for a hold or a budget. Give either agent_id or principal, as exact names.'
+      required: [service, until]
+      properties:
+        service: {type: string, description: The service.}
+        agent_id: {type: string, description: The agent.}
+        principal: {type: string, description: 'The principal, under all its agent ids.'}
+        budget: {type: integer, minimum: 1, description: 'For a planned job, in place of a hold: how many destructive requests it may make in an hour.'}
+        until: {type: string, description: 'When it ends, within a year: an RFC 3339 time, or how long from now, such as 2h.'}
+        comment: {type: string, description: 'Why, for the change log.'}
+
+    Hold:
+      type: object
+      description: 'Has the brake refuse the destructive requests of an agent or a principal, or allow more of them.'
+      required: [id, service, agent_id, type, until, comment, created_by, created_at, ended_at]
+      properties:
+        id: {type: string, description: Its id.}
+        service: {type: string, description: The service.}
+        agent_id: {type: string, description: 'The agent, or empty for a principal.'}
+        principal: {type: string, description: The principal.}
+        type: {type: string, enum: [placed, tripped, observed, budget], description: 'By an operator; by the brake; what the brake would have done if it enforced; or a larger budget.'}
+        tripped_by: {type: string, description: The agent id on the request that went past the budget.}
+        budget: {type: integer, minimum: 0, description: 'The budget that was granted, or spent.'}
+        until: {type: string, format: date-time, description: When it runs out.}
+        comment: {type: string, description: Why.}
+        created_by: {type: string, description: 'The name of the token that made it, or "the brake".'}
+        created_at: {type: string, format: date-time, description: When it was made.}
+        ended_at: {type: string, format: date-time, nullable: true, description: 'When it was released, or null.'}
+
+    HoldList:
+      type: object
+      description: Holds.
+      required: [holds]
+      properties:
+        holds: {type: array, items: {$ref: '#/components/schemas/Hold'}, description: Newest first.}
+
     PhaseRequest:
       type: object
       description: Asks for a pin.
@@ -1031,7 +1154,7 @@ components:
         id: {type: string, description: Its id.}
         by: {type: string, description: 'The name of the caller''s token, or "local" on a service without tokens.'}
         at: {type: string, format: date-time, description: When.}
-        action: {type: string, enum: [silence_created, silence_ended, alert_acknowledged, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned], description: What it did.}
+        action: {type: string, enum: [silence_created, silence_ended, alert_acknowledged, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned, hold_placed, hold_tripped, hold_observed, hold_released, budget_granted, budget_ended], description: What it did.}
         comment: {type: string, description: Why.}
         silence_id: {type: string, description: The silence that it set or ended.}
         alert_id: {type: string, description: The alert that it acknowledged.}
@@ -1039,6 +1162,9 @@ components:
         until: {type: string, format: date-time, description: That silence's end.}
         phase: {type: string, enum: [exploration, settling, steady, auto], description: The phase that it pinned.}
         pins: {type: integer, minimum: 0, description: How many pins it set or removed.}
+        hold_id: {type: string, description: 'The hold or budget that it made or ended. With it, service and agent_id are exact names.'}
+        principal: {type: string, description: The principal that the hold is on.}
+        budget: {type: integer, minimum: 0, description: 'The budget that was granted, or spent.'}
 
     ChangeList:
       type: object

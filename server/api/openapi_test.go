@@ -15,6 +15,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/needs"
@@ -56,6 +58,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": retries.Pattern{}, "Report": reports.Report{},
 			"AgentsPage": api.AgentsPage{}, "RequestsPage": api.RequestsPage{}, "UnresolvedPage": api.UnresolvedPage{},
 			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{}, "ReportsPage": api.ReportsPage{},
+			"HoldList": api.HoldList{}, "HoldOrder": brake.Order{},
 			"SilenceList": api.SilenceList{}, "SilenceRequest": api.SilenceRequest{},
 			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{}, "Health": api.Health{},
 		} {
@@ -136,6 +139,16 @@ func (c *contract) manage() {
 	c.call(200, "DELETE /v1/silences/{id="+silence.ID+"}?comment=done", "")
 	c.call(404, "DELETE /v1/silences/{id=none}", "")
 	c.call(400, "POST /v1/silences", `{"untl":"2h"}`)
+	var hold rules.Hold
+	held := c.call(201, "POST /v1/holds", `{"service":"api","agent_id":"bot","until":"2h"}`)
+	if err := json.Unmarshal([]byte(held.Body), &hold); err != nil {
+		c.t.Fatal(err)
+	}
+	c.call(403, "POST /v1/verdict/{service=api}", `{"agent_id":"bot","operation":"purge"}`)
+	c.call(200, "GET /v1/holds?agent_id=bot", "")
+	c.call(200, "DELETE /v1/holds/{id="+hold.ID+"}?comment=done", "")
+	c.call(404, "DELETE /v1/holds/{id=none}", "")
+	c.call(200, "POST /v1/verdict/{service=api}", `{"agent_id":"bot","operation":"purge"}`)
 	c.call(200, "PUT /v1/phases", `{"phase":"steady","existing":true}`)
 	c.call(409, "GET /v1/backup", "") // the test's engine is not the service's own
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/internal/strictyaml"
@@ -30,6 +31,7 @@ type File struct {
 	Retention  Retention         `yaml:"retention"`
 	Numbers    metrics.Config    `yaml:"numbers"`
 	Alerts     alerts.Config     `yaml:"alerts"`
+	Brake      brake.Config      `yaml:"brake"`
 	Degraded   degraded.Config   `yaml:"monitor_degraded"`
 	Reports    reports.Config    `yaml:"reports"`
 	Prometheus monitoring.Config `yaml:"prometheus"`
@@ -55,6 +57,7 @@ func Default() File {
 		Retention:  Retention{Requests: 37 * day, Counts: 400 * day},
 		Numbers:    metrics.DefaultConfig(),
 		Alerts:     alerts.DefaultConfig(),
+		Brake:      brake.DefaultConfig(),
 		Degraded:   degraded.DefaultConfig(),
 		Reports:    reports.DefaultConfig(),
 		Prometheus: monitoring.DefaultConfig(),
@@ -111,6 +114,7 @@ func (f File) validate(name string) error {
 		{"numbers: ", f.Numbers.Validate()},
 		{"retention: ", f.validateRetention()},
 		{"alerts: ", f.Alerts.Validate()},
+		{"brake: ", f.Brake.Validate()},
 		{"monitor_degraded: ", f.Degraded.Validate()},
 		{"reports: ", f.Reports.Validate()},
 		{"prometheus: ", f.Prometheus.Validate()},

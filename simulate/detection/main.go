@@ -20,6 +20,7 @@ func main() {
 	flag.IntVar(&s.agents, "agents", 150, "how many healthy agents of each habit to follow")
 	flag.IntVar(&s.faulty, "faulty", 100, "how many agents to plant each fault in")
 	flag.StringVar(&s.rules, "rules", "", "plant only the faults whose rules match this pattern")
+	flag.BoolVar(&s.brake, "brake", false, "only tell how many healthy agents the brake would hold")
 	flag.BoolVar(&s.verbose, "v", false, "list the false alarms")
 	flag.Parse()
 	if min(s.agents, s.faulty) < 0 {
@@ -33,10 +34,14 @@ type study struct {
 	seed           uint64
 	agents, faulty int
 	rules          string
-	verbose        bool
+	brake, verbose bool
 }
 
 func (s study) run() {
+	if s.brake {
+		s.holds()
+		return
+	}
 	if s.agents > 0 {
 		s.healthy()
 	}

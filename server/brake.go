@@ -1,0 +1,64 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/agentvitals/agentvitals/brake"
+	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/access"
+)
+
+// prepareBrake reads the holds before the first verdict, so that a restart frees nobody. It needs the evaluator.
+func (s *Server) prepareBrake(ctx context.Context) error {
+	o := s.options
+	s.brake = brake.New(brake.Options{
+		Monitor: s.monitor, Reader: metrics.NewReader(o.DB), Secrets: request.NewSecrets(s.hashKey),
+		HoldsChanged: func() { s.evaluator.Load().Wake() }, Now: o.Now, Log: o.Log,
+	})
+	s.brake.Reconfigure(o.Config.Brake, s.decoder)
+	return s.brake.SyncHolds(ctx)
+}
+
+// Brake returns the brake, whose jobs are the caller's to run with Options.Manual.
+func (s *Server) Brake() *brake.Brake { return s.brake }
+
+func (s *Server) brakeJobs() []job {
+	return []job{
+		{
+			doing: "storing and reading holds", run: s.brake.SyncHolds,
+			interval: each(brake.SyncInterval), await: s.brake.AwaitSync,
+			problem: health.Problem{
+				Cause: health.JobFailing, Summary: "The brake cannot store or read holds, and goes by those that it knows.",
+			},
+		},
+		{doing: "reading the brake's budgets", interval: each(brake.LearnInterval), run: s.brake.Learn},
+	}
+}
+
+// withVerdicts answers verdicts ahead of the router, which knows only some methods and would redirect some paths.
+func (s *Server) withVerdicts(router http.Handler) http.Handler {
+	verdicts := s.brake.Handler(s.authorizeVerdict)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, brake.PathPrefix) {
+			verdicts.ServeHTTP(w, r)
+		} else {
+			router.ServeHTTP(w, r)
+		}
+	})
+}
+
+// authorizeVerdict shows the guard the gateway's token alone. Every other header is the client's.
+func (s *Server) authorizeVerdict(r *http.Request) *apierror.Error {
+	gateway := *r
+	gateway.Method, gateway.Header = http.MethodGet, http.Header{}
+	if token := r.Header.Get(brake.TokenHeader); token != "" {
+		gateway.Header.Set("Authorization", "Bearer "+token)
+	}
+	_, refusal := s.guard.Check(&gateway, access.Ingest)
+	return refusal
+}
