@@ -130,3 +130,6 @@ INNER JOIN
 -- or just the minutes to count.
 ALTER TABLE marks
     ADD COLUMN IF NOT EXISTS kind Enum8('insert' = 0, 'postponed_insert' = 1, 'postponed_count' = 2);
+
+-- A mark's rows must meet in one part before the last of them expires, or an earlier one would count as waiting again.
+ALTER TABLE marks MODIFY SETTING min_age_to_force_merge_seconds = 60;
