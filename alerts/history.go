@@ -36,6 +36,12 @@ type AlertQuery struct {
 	Severity rules.Severity // the highest reached; 0 for all
 	After    *Place         // where the list goes on from; nil for its start
 	Limit    int            // 0 for all
+
+	AgentIDs []string // nil for all
+	State    State    // "" for all
+	// WorstFirst orders by severity before time. Such a list goes on from an Offset, and not from After.
+	WorstFirst bool
+	Offset     int
 }
 
 // Place is an alert's place in a list.
@@ -47,11 +53,11 @@ type Place struct {
 // Place returns the alert's place in a list.
 func (a *Alert) Place() Place { return Place{a.FiredAt, a.ID} }
 
-// Alerts returns alerts, newest first. An open one is marked as silenced by the silences in force at now.
-func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Alert, error) {
-	query := "SELECT " + alertColumns + " FROM alerts FINAL WHERE " + metrics.FilterSQL +
+// from returns the clauses that choose the alerts.
+func (q AlertQuery) from() (query string, args []any) {
+	query = " FROM alerts FINAL WHERE " + metrics.FilterSQL +
 		" AND ({rule:String} = '' OR rule = {rule:String}) AND ({severity:String} = '' OR severity = {severity:String})"
-	args := q.Filter.Args(clickhouse.Named("rule", string(q.Rule)), clickhouse.Named("severity", q.Severity.String()))
+	args = q.Filter.Args(clickhouse.Named("rule", string(q.Rule)), clickhouse.Named("severity", q.Severity.String()))
 	if q.To.IsZero() && q.ID == "" {
 		query += " AND state = 'firing'"
 	} else if !q.To.IsZero() {
@@ -62,14 +68,44 @@ func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Al
 		query += " AND id = {id:String}"
 		args = append(args, clickhouse.Named("id", q.ID))
 	}
+	if q.AgentIDs != nil {
+		query += " AND agent_id IN {agent_ids:Array(String)}"
+		args = append(args, clickhouse.Named("agent_ids", q.AgentIDs))
+	}
+	if q.State != "" {
+		query += " AND state = {state:String}"
+		args = append(args, clickhouse.Named("state", string(q.State)))
+	}
+	return query, args
+}
+
+// CountAlerts returns how many alerts a query has in all, and how many of those are more than a notice.
+func (m *Monitor) CountAlerts(ctx context.Context, q AlertQuery) (all, alarming int, err error) {
+	from, args := q.from()
+	counts, err := selectAll(ctx, m, "alerts", func(n *[2]uint64) []any { return []any{&n[0], &n[1]} },
+		"SELECT count(), countIf(severity != 'notice')"+from, args...)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int(counts[0][0]), int(counts[0][1]), nil
+}
+
+// Alerts returns alerts, newest first. An open one is marked as silenced by the silences in force at now.
+func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Alert, error) {
+	query, args := q.from()
+	query = "SELECT " + alertColumns + query
 	if q.After != nil {
 		query += " AND (fired_at, id) < ({after_time:DateTime64(6, 'UTC')}, {after_id:String})"
 		args = append(args, clickhouse.Named("after_time", q.After.FiredAt), clickhouse.Named("after_id", q.After.ID))
 	}
-	query += " ORDER BY fired_at DESC, id DESC"
+	query += " ORDER BY "
+	if q.WorstFirst {
+		query += "indexOf(['critical', 'warning', 'notice'], severity), "
+	}
+	query += "fired_at DESC, id DESC"
 	if q.Limit > 0 {
-		query += " LIMIT {limit:UInt32}"
-		args = append(args, clickhouse.Named("limit", q.Limit))
+		query += " LIMIT {limit:UInt32} OFFSET {offset:UInt32}"
+		args = append(args, clickhouse.Named("limit", q.Limit), clickhouse.Named("offset", q.Offset))
 	}
 	alerts, err := selectAll(ctx, m, "alerts", (*Alert).fields, query, args...)
 	if err != nil {

@@ -92,6 +92,7 @@ func TestQueries(t *testing.T) {
 	s.service.SetNow(noon.Add(-time.Hour))
 	s.service.JSON("POST", "/v1/silences", `{"agent_id":"cost-optimizer","until":"2h","comment":"known"}`, nil)
 	s.service.Evaluate(lastDay.To)
+	s.service.Evaluate(lastDay.To.Add(30 * time.Second)) // by when the agents that were just posted are at rest
 
 	t.Run("each has the shape that its panel needs", s.shapes)
 	t.Run("the fleet's numbers and order are those of the API", s.fleetAgreesWithAPI)

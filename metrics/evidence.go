@@ -32,7 +32,8 @@ func (r *Reader) Evidence(ctx context.Context, inquiries []Inquiry, n int) ([][]
 	for i, q := range inquiries {
 		if q.AgentID == "" {
 			var err error
-			page := RequestQuery{Filter: Filter{Service: q.Service}, Principal: q.Principal, Range: q.Range, Only: q.Only, Limit: n}
+			page := RequestQuery{Filter: Filter{Service: q.Service}, Range: q.Range, Only: q.Only, Limit: n}
+			page.Principal = q.Principal
 			if answers[i], _, err = r.Requests(ctx, page); err != nil {
 				return nil, err
 			}

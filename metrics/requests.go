@@ -96,11 +96,10 @@ func ParseCursor(text string) (c Cursor, err error) {
 type RequestQuery struct {
 	Filter
 	Range
-	// Principal, if set, keeps the requests of that principal. Only must then be a count that is kept by principal.
-	Principal string
-	Only      Count
-	After     Cursor
-	Limit     int
+	Match
+	Only  Count
+	After Cursor
+	Limit int
 }
 
 // Requests returns a page of requests, newest first, and the cursor of the next page if there is one.
@@ -111,30 +110,38 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 	if end := Window(q.After.Time, 0).To; end.Before(q.To) {
 		q.To = end
 	}
-	search := requestSearch{Filter: q.Filter, Principal: q.Principal, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: q.Limit + 1}
-	minutes, err := r.minutesWith(ctx, search)
-	if err != nil {
-		return nil, nil, err
+	find := r.findByCounts
+	if q.Match != (Match{}) {
+		find = r.findByScan
 	}
-	// The counts say how few minutes fill the page. They promise too much where requests have been lost.
-	enough := search.enough(minutes)
-	requests, err := r.requestsIn(ctx, search, enough)
-	if err == nil && len(requests) < search.limit && len(enough) < len(minutes) {
-		requests, err = r.requestsIn(ctx, search, minutes)
-	}
-	if err != nil || len(requests) < search.limit {
+	requests, err := find(ctx, q, q.Limit+1)
+	if err != nil || len(requests) <= q.Limit {
 		return requests, nil, err
 	}
 	last := requests[q.Limit-1]
 	return requests[:q.Limit], &Cursor{last.Time, last.Identity}, nil
 }
 
+func (r *Reader) findByCounts(ctx context.Context, q RequestQuery, limit int) ([]Request, error) {
+	search := requestSearch{Filter: q.Filter, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: limit}
+	minutes, err := r.minutesWith(ctx, search)
+	if err != nil {
+		return nil, err
+	}
+	// The counts say how few minutes fill the page. They promise too much where requests have been lost.
+	enough := search.enough(minutes)
+	requests, err := r.requestsIn(ctx, search, enough)
+	if err == nil && len(requests) < limit && len(enough) < len(minutes) {
+		return r.requestsIn(ctx, search, minutes)
+	}
+	return requests, err
+}
+
 // A requestSearch finds requests in steps, so that it reads few of them: the counts say which minutes to
 // look in, those give the identities of the newest, and only these are read in full. Templates see it.
 type requestSearch struct {
 	Filter
-	Principal string
-	Only      sqlCount
+	Only sqlCount
 	// PerAgent applies the limit to each agent in `asked`, within its own range.
 	PerAgent bool
 
@@ -143,13 +150,8 @@ type requestSearch struct {
 	limit int
 }
 
-// ByPrincipal reports whether the counts say which minutes hold the principal's requests.
-func (s requestSearch) ByPrincipal() bool {
-	return s.Principal != "" && catalogue[s.Only.Count].by&ByPrincipal != 0
-}
-
 func (s requestSearch) args(over Range) []any {
-	return over.Args(s.Args(clickhouse.Named("limit", s.limit), clickhouse.Named("principal", s.Principal),
+	return over.Args(s.Args(clickhouse.Named("limit", s.limit),
 		clickhouse.Named("before_time", s.after.Time), clickhouse.Named("before_identity", s.after.Identity))...)
 }
 

@@ -3,6 +3,9 @@ package metrics
 import (
 	"cmp"
 	"time"
+
+	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/moment"
 )
 
 // AgentKey names an agent. The same id on two services is two agents.
@@ -17,6 +20,11 @@ type Filter struct {
 	AgentID string
 }
 
+// Matches reports whether the filter lets an agent through.
+func (f Filter) Matches(agent AgentKey) bool {
+	return (f.Service == "" || f.Service == agent.Service) && (f.AgentID == "" || f.AgentID == agent.AgentID)
+}
+
 // Range is a run of whole minutes. It includes From and excludes To.
 type Range struct {
 	From time.Time `json:"from"`
@@ -27,6 +35,29 @@ type Range struct {
 func Window(at time.Time, length time.Duration) Range {
 	to := at.UTC().Truncate(time.Minute).Add(time.Minute)
 	return Range{From: to.Add(-length), To: to}
+}
+
+// ParseRange reads two times as package moment does, and widens them to whole minutes.
+// By default it ends with the present minute, and is 24 hours long.
+func ParseRange(from, to string, now time.Time, zone *time.Location) (Range, error) {
+	present, ok := Window(now, 0).To, true
+	r := Range{To: present}
+	if to != "" {
+		if _, r.To, ok = moment.Parse(to, now, zone); !ok {
+			return r, apierror.Invalid("to", to, moment.Forms)
+		}
+	}
+	r.To = r.Widen(time.Minute).To
+	r.From = r.To.Add(-24 * time.Hour)
+	if from != "" {
+		if r.From, _, ok = moment.Parse(from, present, zone); !ok {
+			return r, apierror.Invalid("from", from, moment.Forms)
+		}
+	}
+	if r.empty() {
+		return r, apierror.Invalid("from", from, "a time before `to`")
+	}
+	return r.Widen(time.Minute), nil
 }
 
 // Widen returns the shortest run of whole steps that covers the range.

@@ -74,9 +74,7 @@ func (d *draft) readAgents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if d.lifetimes, err = d.reader.Lifetimes(ctx, d.Filter); err != nil {
-		return err
-	}
+	judged = keep(judged, func(a alerts.Agent) bool { return d.covers(a.AgentKey) })
 	if err := d.readPreviousWeek(ctx); err != nil {
 		return err
 	}
@@ -103,7 +101,7 @@ func (d *draft) readAgents(ctx context.Context) error {
 
 // readPreviousWeek leaves the week before empty if retention has taken a part of it.
 func (d *draft) readPreviousWeek(ctx context.Context) error {
-	before := d.Week.Previous().minutes()
+	before := d.Period.Previous().minutes()
 	if d.report.Coverage.countsExpired(before.From) {
 		return nil
 	}
@@ -114,7 +112,9 @@ func (d *draft) readPreviousWeek(ctx context.Context) error {
 	totals, err := d.reader.Totals(ctx, d.Filter, before)
 	d.previous = map[metrics.AgentKey]*metrics.Numbers{}
 	for agent, counts := range totals {
-		d.previous[agent] = new(visibility.Numbers(agent.Service, before.To, counts))
+		if d.covers(agent) {
+			d.previous[agent] = new(visibility.Numbers(agent.Service, before.To, counts))
+		}
 	}
 	return err
 }
@@ -122,9 +122,10 @@ func (d *draft) readPreviousWeek(ctx context.Context) error {
 func (d *draft) readDays(ctx context.Context) error {
 	var days []metrics.Range
 	var totals []map[metrics.AgentKey]*metrics.Counts
-	for i := 0; i < 7 && d.Week.day(i).From.Before(d.over.To); i++ {
-		day := d.Week.day(i)
-		day.To = earlier(day.To, d.over.To)
+	for _, day := range d.Period.days() {
+		if day.To = earlier(day.To, d.over.To); !day.From.Before(day.To) {
+			break
+		}
 		counts, err := d.reader.Totals(ctx, d.Filter, day)
 		if err != nil {
 			return err
@@ -139,7 +140,7 @@ func (d *draft) readDays(ctx context.Context) error {
 			if !a.Pinned {
 				phase = policy.PhaseByAge(a.FirstWrite, day.To.Add(-time.Microsecond))
 			}
-			date := day.From.In(d.Week.From.Location()).Format(time.DateOnly)
+			date := day.From.In(d.Period.From.Location()).Format(time.DateOnly)
 			a.Days = append(a.Days, Day{date, counts[metrics.Writes], share.Part, share.Whole, phase, policy.Bands.Of(phase)})
 		}
 	}

@@ -20,7 +20,7 @@ type Archive struct{ DB *store.DB }
 
 // Stored describes a stored report. Its times are in UTC.
 type Stored struct {
-	Week
+	Period
 	GeneratedAt time.Time    `json:"generated_at"`
 	Summary     string       `json:"summary"`
 	Files       []StoredFile `json:"files"`
@@ -58,7 +58,7 @@ func (a Archive) put(ctx context.Context, r *Report) error {
 // List returns the stored reports, newest first.
 func (a Archive) List(ctx context.Context) ([]Stored, error) {
 	type row struct {
-		Week        string    `ch:"week"`
+		Period      string    `ch:"week"`
 		TimeZone    string    `ch:"time_zone"`
 		From        time.Time `ch:"week_from"`
 		To          time.Time `ch:"week_to"`
@@ -72,11 +72,11 @@ func (a Archive) List(ctx context.Context) ([]Stored, error) {
 	if err := store.Each(ctx, a.DB, `
 		SELECT week, time_zone, week_from, week_to, generated_at, summary, format, bytes, sha256
 		FROM reports ORDER BY week DESC, format, stored_at LIMIT 1 BY week, format`, nil, func(r *row) error {
-		if len(all) == 0 || all[len(all)-1].Name != r.Week {
-			all = append(all, Stored{Week: Week{r.Week, r.TimeZone, r.From, r.To}, GeneratedAt: r.GeneratedAt, Summary: r.Summary})
+		if len(all) == 0 || all[len(all)-1].Name != r.Period {
+			all = append(all, Stored{Period: Period{r.Period, r.TimeZone, r.From, r.To}, GeneratedAt: r.GeneratedAt, Summary: r.Summary})
 		}
 		s := &all[len(all)-1]
-		s.Files = append(s.Files, StoredFile{Format(r.Format), r.Bytes, r.SHA256, "/v1/reports/stored/" + r.Week + "?format=" + r.Format})
+		s.Files = append(s.Files, StoredFile{Format(r.Format), r.Bytes, r.SHA256, "/v1/reports/stored/" + r.Period + "?format=" + r.Format})
 		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("listing stored reports: %w", err)

@@ -12,13 +12,14 @@ import (
 )
 
 // chart draws the dry-run share of each day against that day's band, as chart.Share or chart.Sparkline.
-func (a *Agent) chart(draw func(string, []chart.Step) (template.HTML, error)) template.HTML {
-	steps := make([]chart.Step, 7)
+func (r *Report) chart(a *Agent, draw func(string, []chart.Step) (template.HTML, error)) template.HTML {
+	days := r.days()
+	steps := make([]chart.Step, len(days))
 	for i, day := range a.Days {
 		steps[i] = chart.Step{Share: day.share(), Low: day.Band.Low, High: day.Band.High, Thin: day.Writes < a.MinWrites}
 	}
-	for i := range steps {
-		steps[i].Label = time.Weekday((i + 1) % 7).String()
+	for i := 0; i < len(days); i += (len(days) + 6) / 7 {
+		steps[i].Label = days[i].From.In(r.From.Location()).Format("Mon 2")
 	}
 	svg, err := draw("Dry-run share by day: "+a.sayDays(), steps)
 	if err != nil {
@@ -27,7 +28,7 @@ func (a *Agent) chart(draw func(string, []chart.Step) (template.HTML, error)) te
 	return svg
 }
 
-// timeline draws when in the week a finding was open.
+// timeline draws when in the period a finding was open.
 func (r *Report) timeline(f *Finding) template.HTML {
 	s := r.newStrip()
 	for _, e := range f.Episodes {
@@ -44,30 +45,37 @@ func (r *Report) gapChart(gaps []metrics.Range) template.HTML {
 	return s.svg(wording.Plural(len(gaps), "gap"))
 }
 
-// A strip is the week from left to right. Its colours are in report.css.
+// A strip is the period from left to right. Its colours are in report.css.
 type strip struct {
-	week   Week
+	period Period
 	shapes strings.Builder
 }
 
-const dayWidth, stripWidth = 14, 7 * 14
+const stripWidth = 98
 
-func (w Week) newStrip() *strip {
-	s := &strip{week: w}
-	for i, initial := range "MTWTFSS" {
-		s.fill(metrics.Range{From: w.day(i).From.Add(time.Hour / 2), To: w.day(i).To.Add(-time.Hour / 2)}, "day")
-		fmt.Fprintf(&s.shapes, `<text x="%d" y="11.5">%c</text>`, i*dayWidth+dayWidth/2, initial)
+func (w Period) newStrip() *strip {
+	s, days := &strip{period: w}, w.days()
+	if len(days) < 3 || len(days) > 15 {
+		s.fill(w.minutes(), "day")
+		return s
+	}
+	for _, day := range days {
+		s.fill(metrics.Range{From: day.From.Add(time.Hour / 2), To: day.To.Add(-time.Hour / 2)}, "day")
+		initial := day.From.In(w.From.Location()).Weekday().String()[0]
+		fmt.Fprintf(&s.shapes, `<text x="%.1f" y="11.5">%c</text>`, (s.x(day.From)+s.x(day.To))/2, initial)
 	}
 	return s
 }
 
+func (s *strip) x(t time.Time) float64 {
+	return stripWidth * t.Sub(s.period.From).Hours() / s.period.To.Sub(s.period.From).Hours()
+}
+
 // fill makes even a minute wide enough to see.
 func (s *strip) fill(span metrics.Range, class string) {
-	x := func(t time.Time) float64 {
-		return stripWidth * t.Sub(s.week.From).Hours() / s.week.To.Sub(s.week.From).Hours()
-	}
-	width := max(1, x(span.To)-x(span.From))
-	fmt.Fprintf(&s.shapes, `<rect class="%s" x="%.1f" width="%.1f" height="6"/>`, class, min(x(span.From), stripWidth-width), width)
+	width := max(1, s.x(span.To)-s.x(span.From))
+	fmt.Fprintf(&s.shapes, `<rect class="%s" x="%.1f" width="%.1f" height="6"/>`,
+		class, min(s.x(span.From), stripWidth-width), width)
 }
 
 func (s *strip) svg(label string) template.HTML {

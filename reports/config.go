@@ -32,7 +32,7 @@ func (c Config) Validate() error {
 }
 
 // due returns when a week's report is due. The configuration must be valid.
-func (c Config) due(w Week) time.Time {
+func (c Config) due(w Period) time.Time {
 	at, _ := time.Parse(clockLayout, c.At)
 	year, month, day := w.To.Date()
 	return later(w.To, time.Date(year, month, day, at.Hour(), at.Minute(), 0, 0, w.To.Location()))

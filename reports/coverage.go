@@ -31,7 +31,7 @@ type Coverage struct {
 	RequestsExpired bool `json:"requests_expired"`
 	// CountsKeptFrom is set if retention has taken counts from this week or the one before.
 	CountsKeptFrom *time.Time `json:"counts_kept_from"`
-	// PreviousWeekPartial means that the first request ever came after the first day of the week before.
+	// PreviousWeekPartial means that the first request ever came after the first day, or seventh, of the period before.
 	PreviousWeekPartial bool `json:"previous_week_partial"`
 }
 
@@ -59,7 +59,7 @@ func (d *draft) readBacklog(ctx context.Context) error {
 	// Live traffic always has its last moments waiting.
 	upTo := earlier(d.over.To, d.Now.Add(-2*time.Minute))
 	for agent, since := range backlog.Since {
-		if since.Before(upTo) && cmp.Or(d.Service, agent.Service) == agent.Service && cmp.Or(d.AgentID, agent.AgentID) == agent.AgentID {
+		if since.Before(upTo) && d.covers(agent) {
 			d.report.Coverage.UncountedAgents++
 		}
 	}
@@ -81,13 +81,14 @@ func (d *draft) readRetention(ctx context.Context) error {
 		keptFrom = cmp.Or(first, &d.Now).UTC().Truncate(day)
 		return keptFrom, firstEver.Before(earlier(keptFrom, d.over.To)) && from.Before(keptFrom)
 	}
-	c, previous := &d.report.Coverage, d.Week.Previous()
+	c, previous := &d.report.Coverage, d.Period.Previous()
 	_, c.RequestsExpired = lost(firstRequest, d.over.From)
 	// While a first backlog is counted, newest first, the oldest counts are missing for another reason.
 	if keptFrom, lost := lost(firstCount, previous.From); lost && c.UncountedAgents == 0 {
 		c.CountsKeptFrom = &keptFrom
 	}
-	c.PreviousWeekPartial = !d.report.forVendor() && !firstEver.Before(previous.day(1).From) && firstEver.Before(previous.To)
+	c.PreviousWeekPartial = !d.report.forVendor() && firstEver.Before(previous.To) &&
+		firstEver.Sub(previous.From) >= previous.To.Sub(previous.From)/7
 	return nil
 }
 
@@ -137,7 +138,7 @@ func (d *draft) readServices(ctx context.Context) error {
 	for _, life := range lifetimes {
 		names = append(names, life.AgentKey)
 	}
-	span := metrics.Span{HoursFrom: d.Week.Previous().From.Truncate(time.Hour), MinutesFrom: d.over.From.Truncate(time.Hour), To: d.over.To}
+	span := metrics.Span{HoursFrom: d.Period.Previous().From.Truncate(time.Hour), MinutesFrom: d.over.From.Truncate(time.Hour), To: d.over.To}
 	if err := d.reader.ServiceSamples(ctx, names, span, []metrics.Count{metrics.Requests}, func(s *metrics.Sample) {
 		log(s.Service, s.Start)
 	}); err != nil {

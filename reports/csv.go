@@ -1,33 +1,33 @@
 package reports
 
 import (
-	"encoding/csv"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/agentvitals/agentvitals/internal/terminal"
+	"github.com/agentvitals/agentvitals/internal/sheet"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// writeCSV writes one row for each agent. Without the byte order mark, Excel would not take it for UTF-8.
+// writeCSV writes one row for each agent.
 func (r *Report) writeCSV(w io.Writer) error {
-	if _, err := io.WriteString(w, "\ufeff"); err != nil {
+	columns := r.csvColumns()
+	row := make([]string, len(columns))
+	for i, c := range columns {
+		row[i] = c.name
+	}
+	out, err := sheet.New(w, row)
+	if err != nil {
 		return err
 	}
-	columns := r.csvColumns()
-	rows := make([][]string, 1+len(r.Agents))
-	for _, c := range columns {
-		rows[0] = append(rows[0], c.name)
-		for i := range r.Agents {
-			rows[i+1] = append(rows[i+1], spreadsheetText(c.value(&r.Agents[i])))
+	for i := range r.Agents {
+		for j, c := range columns {
+			row[j] = c.value(&r.Agents[i])
 		}
+		out.Row(row)
 	}
-	out := csv.NewWriter(w)
-	out.UseCRLF = true
-	return out.WriteAll(rows)
+	return out.Flush()
 }
 
 type csvColumn struct {
@@ -38,7 +38,7 @@ type csvColumn struct {
 func (r *Report) csvColumns() []csvColumn {
 	findings := r.findingsByAgent()
 	columns := []csvColumn{
-		{"week", func(*Agent) string { return r.Name }},
+		{"week", func(*Agent) string { return r.label() }},
 		{"service", func(a *Agent) string { return a.Service }},
 		{"agent_id", func(a *Agent) string { return a.AgentID }},
 		{"owner", func(a *Agent) string { return a.Owner }},
@@ -117,12 +117,4 @@ func decimal(ratio *float64) string {
 		return ""
 	}
 	return strconv.FormatFloat(*ratio, 'f', -1, 64)
-}
-
-// A formula can begin a field, or follow a semicolon, at which spreadsheets in many countries split rows.
-var formula = regexp.MustCompile(`(^|;)([\s"]*[-=+@＝＋－＠])`)
-
-// spreadsheetText puts an apostrophe before what would be taken for a formula.
-func spreadsheetText(text string) string {
-	return formula.ReplaceAllString(terminal.Text(text), "$1'$2")
 }

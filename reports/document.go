@@ -13,6 +13,7 @@ import (
 type document struct {
 	Title, Subtitle string
 	Cautions        []string
+	Menus           []Menu
 	Sections        []*section
 }
 
@@ -49,6 +50,7 @@ type card struct {
 	Facts    []fact
 	Timeline template.HTML
 	Evidence *table
+	Links    []Link
 }
 
 type fact struct{ Label, Text string }
@@ -70,6 +72,7 @@ type cell struct {
 	Text  string
 	Notes []string // each on a line of its own
 	Class string   // of report.css
+	Link  string   // where Text leads in a browser
 	// Chart stands in place of Text where it can be drawn.
 	Chart template.HTML
 }
@@ -139,12 +142,14 @@ func figure(n uint64, class string) cell {
 
 // document words the report.
 func (r *Report) document() document {
-	doc := document{Title: "Weekly agent report, " + r.Name, Subtitle: r.dates() + ", " + r.TimeZone, Cautions: r.Summary.Cautions}
+	doc := document{
+		Title: r.title(), Subtitle: r.dates() + ", " + r.TimeZone, Cautions: r.Summary.Cautions, Menus: r.links.Menus,
+	}
 	if r.Service != "" {
 		doc.Subtitle = "Service " + r.Service + ". " + doc.Subtitle
 	}
 	if r.forVendor() {
-		doc.Subtitle = "Agent " + r.AgentID + ". " + doc.Subtitle
+		doc.Subtitle = r.selection() + ". " + doc.Subtitle
 	}
 	add := func(title string, fill func(*section)) {
 		s := &section{Title: title}
@@ -163,7 +168,7 @@ func (r *Report) document() document {
 	add("Destructive writes", ofAgents(r.wordDestructive))
 	add("Retry safety", ofAgents(r.wordRetries))
 	if r.forVendor() {
-		add("The agent", ofAgents(r.wordAgentTable))
+		add("By agent", ofAgents(r.wordAgentTable))
 	} else {
 		add("Every agent", r.wordAgents)
 	}

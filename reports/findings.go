@@ -79,8 +79,9 @@ func (d *draft) readFindings(ctx context.Context) error {
 	}
 	bySubject := map[subject][]alerts.Alert{}
 	for _, a := range replayed {
-		s := subject{a.Subject, a.Rule}
-		bySubject[s] = append(bySubject[s], a)
+		if s := (subject{a.Subject, a.Rule}); d.covers(a.AgentKey) {
+			bySubject[s] = append(bySubject[s], a)
+		}
 	}
 	d.report.Findings = []Finding{}
 	for _, episodes := range bySubject {

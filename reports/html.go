@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/internal/wording"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 var (
@@ -22,6 +23,32 @@ var (
 // rowsUnfolded is how many rows of a long table are shown, and printed, until the reader asks for the rest.
 const rowsUnfolded = 25
 
+// Links lead from a report that the service shows to its other pages. A file has none.
+type Links struct {
+	Menus []Menu
+	Agent func(metrics.AgentKey) string
+	// Finding returns at least one link, the most useful first.
+	Finding func(*Finding) []Link
+}
+
+// Menu is a line of links above the report.
+type Menu struct {
+	Title string
+	Links []Link
+}
+
+// Link leads to a page, or to a file to download.
+type Link struct {
+	Text, URL string
+	Download  bool
+}
+
+// Page writes the report as HTML with links.
+func (r Report) Page(links Links) ([]byte, error) {
+	r.links = links
+	return r.Render(HTML)
+}
+
 func (r *Report) writeHTML(w io.Writer) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
 		"text": terminal.Text, "number": wording.Number[int], "next": func(i int) int { return i + 1 },
@@ -30,7 +57,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 		return err
 	}
 	// Each printed page says what it is a page of.
-	footer := "Weekly agent report, " + r.Name
+	footer := r.title()
 	if r.Simulated {
 		footer += ", simulated traffic"
 	}

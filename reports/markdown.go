@@ -52,7 +52,7 @@ func (m markdown) block(b block) {
 	case b.Table != nil:
 		m.table(b.Table)
 	case len(b.Tiles) > 0:
-		t := newTable("Headline", "#This week", "Against")
+		t := newTable("Headline", "#Value", "Against")
 		for _, tile := range b.Tiles {
 			t.addText(tile.Label, tile.Value, tile.Note)
 		}

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/agentvitals/agentvitals/alerts"
@@ -10,8 +11,8 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// Method is what the week was judged by, and what operators did. In the report of one
-// agent it holds only that agent's thresholds, since patterns and comments may name others.
+// Method is what the week was judged by, and what operators did. In a vendor's
+// report it holds only its agents' thresholds, since patterns and comments may name others.
 type Method struct {
 	// Thresholds, Overrides and Pins are those in force when the report was generated.
 	Thresholds []Thresholds      `json:"thresholds"`
@@ -27,7 +28,7 @@ type Method struct {
 	Unreproduced []alerts.Alert `json:"alerts_not_reproduced"`
 }
 
-// Thresholds is the policy for all agents, or for the report's one agent on Service.
+// Thresholds is the policy for all agents, or in a vendor's report for some of its agents on Service.
 type Thresholds struct {
 	Service string `json:"service"`
 	rules.Policy
@@ -47,7 +48,10 @@ func (d *draft) readMethod(ctx context.Context) error {
 	}
 	if d.report.forVendor() {
 		for _, life := range d.lifetimes {
-			m.Thresholds = append(m.Thresholds, Thresholds{life.Service, d.config.PolicyFor(life.AgentKey)})
+			own := Thresholds{life.Service, d.config.PolicyFor(life.AgentKey)}
+			if !slices.ContainsFunc(m.Thresholds, func(other Thresholds) bool { return reflect.DeepEqual(own, other) }) {
+				m.Thresholds = append(m.Thresholds, own)
+			}
 		}
 		return nil
 	}

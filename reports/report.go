@@ -8,6 +8,7 @@
 package reports
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -15,16 +16,18 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/version"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// Report is one week's report. docs/report.md describes each part.
+// Report is the report of a week, or of another period. docs/report.md describes each part.
 type Report struct {
-	Week
+	Period
 	InProgress bool `json:"in_progress"`
-	// Service and AgentID are what it is limited to. With an AgentID it holds nothing of other agents.
+	// Service and AgentID are what it is limited to. AgentID may be a pattern or a vendor.
+	// With one, it holds nothing of other agents.
 	Service     string    `json:"service"`
 	AgentID     string    `json:"agent_id"`
 	Simulated   bool      `json:"simulated"`
@@ -38,6 +41,8 @@ type Report struct {
 	Destructive []DestructiveRoute `json:"destructive_routes"`
 	Coverage    Coverage           `json:"coverage"`
 	Method      Method             `json:"method"`
+
+	links Links
 }
 
 // Reporter reads reports from a database.
@@ -51,11 +56,13 @@ type Reporter struct {
 	Simulated bool
 }
 
-// Query asks for the report of a week that has begun.
+// Query asks for the report of a period that has begun.
 type Query struct {
-	Week Week
+	Period Period
 	metrics.Filter
-	Now time.Time
+	// Agents chooses those with a vendor label or, if none has it, those whose ids match it as a pattern.
+	Agents string
+	Now    time.Time
 }
 
 // A draft is a report that is being read.
@@ -68,7 +75,8 @@ type draft struct {
 	over   metrics.Range
 	report *Report
 
-	lifetimes []metrics.Lifetime // of the agents in the filter
+	byVendor  bool
+	lifetimes []metrics.Lifetime // of the agents that it covers
 	agents    map[metrics.AgentKey]*Agent
 	previous  map[metrics.AgentKey]*metrics.Numbers // of the week before
 }
@@ -76,14 +84,16 @@ type draft struct {
 // Build reads a report.
 func (r Reporter) Build(ctx context.Context, q Query) (*Report, error) {
 	d := &draft{
-		Reporter: r, Query: q, reader: metrics.NewReader(r.DB), config: r.Monitor.Config(), over: q.Week.minutes(),
+		Reporter: r, Query: q, reader: metrics.NewReader(r.DB), config: r.Monitor.Config(), over: q.Period.minutes(),
 		report: &Report{
-			Week: q.Week, InProgress: q.Now.Before(q.Week.To), Service: q.Service, AgentID: q.AgentID,
+			Period: q.Period, InProgress: q.Now.Before(q.Period.To), Service: q.Service,
+			AgentID:   cmp.Or(q.Agents, q.AgentID),
 			Simulated: r.Simulated, GeneratedAt: q.Now.UTC().Truncate(time.Second), Version: version.String(),
 		},
 	}
 	d.over.To = earlier(d.over.To, metrics.Window(q.Now, 0).To)
-	for _, read := range []func(context.Context) error{d.readBacklog, d.readRetention, d.readAgents, d.readMethod} {
+	steps := []func(context.Context) error{d.choose, d.readBacklog, d.readRetention, d.readAgents, d.readMethod}
+	for _, read := range steps {
 		if err := read(ctx); err != nil {
 			return nil, err
 		}
@@ -99,7 +109,41 @@ func (r Reporter) Build(ctx context.Context, q Query) (*Report, error) {
 	return d.report, nil
 }
 
-// forVendor reports whether the report is about one agent, and may be forwarded to its maker.
+// choose finds the agents that the report is about.
+func (d *draft) choose(ctx context.Context) error {
+	all, err := d.reader.Lifetimes(ctx, d.Filter)
+	d.byVendor = d.Agents != "" && slices.ContainsFunc(all, func(life metrics.Lifetime) bool {
+		return d.vendorOf(life.AgentKey) == d.Agents
+	})
+	d.lifetimes = keep(all, func(life metrics.Lifetime) bool { return d.covers(life.AgentKey) })
+	if d.Agents != "" && len(d.lifetimes) == 1 {
+		d.Filter = metrics.Filter(d.lifetimes[0].AgentKey) // which spares reading the others
+	}
+	return err
+}
+
+func (d *draft) vendorOf(agent metrics.AgentKey) string {
+	_, vendor := d.Ownership(agent.Service, agent.AgentID)
+	return vendor
+}
+
+// covers reports whether the report is about an agent or, given one with no id, about its whole service.
+func (d *draft) covers(agent metrics.AgentKey) bool {
+	switch {
+	case !d.Matches(agent):
+		return false
+	case d.Agents == "":
+		return true
+	case agent.AgentID == "":
+		return false
+	case d.byVendor:
+		return d.vendorOf(agent) == d.Agents
+	default:
+		return pattern.Match(d.Agents, agent.AgentID)
+	}
+}
+
+// forVendor reports whether the report is about chosen agents, and may be forwarded to their maker.
 func (r *Report) forVendor() bool { return r.AgentID != "" }
 
 // ownership returns an agent's labels, which are the operator's own notes and so not for a vendor.

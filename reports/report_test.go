@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/config"
@@ -57,6 +58,7 @@ func writtenWeek() string {
 }
 
 func TestAWrittenWeek(t *testing.T) {
+	needs.Long(t)
 	s := service{servertest.Start(t, nextMonday.Add(time.Hour)), t}
 	s.Post(writtenWeek())
 	s.Post(writtenWeek()) // as shippers do
@@ -210,6 +212,40 @@ func TestAWrittenWeek(t *testing.T) {
 		wantTexts(t, text, "No counts are available for 2026-W52", "are no longer kept, so figures")
 		wantNoTexts(t, text, "No requests were logged", "| Requests | 0 |")
 	})
+}
+
+func TestAnyRangeForAPatternOrAVendor(t *testing.T) {
+	needs.Long(t)
+	noon := monday.Add(12 * time.Hour)
+	s := service{servertest.Start(t, noon.Add(time.Hour), servertest.Config(
+		`labels: [{agent_id: "acme-*", vendor: Acme}, {agent_id: helper, vendor: Acme}]`)), t}
+	var l logFile
+	for _, agent := range []string{"acme-1", "acme-2", "helper", "rival", "Acme"} {
+		l.add(noon.Add(-90*time.Minute), agent, "GET /things 200", nil)
+		l.misuse(noon, agent)
+	}
+	l.add(noon.Add(-90*time.Minute), "rival-gone", "GET /things 200", nil)
+	s.Post(l.String())
+	s.Refresh()
+
+	const hour = "tz=Asia/Seoul&from=2026-12-21+20:30&to=2026-12-21+21:30"
+	for agents, want := range map[string]string{"acme-*": "acme-1 acme-2", "Acme": "acme-1 acme-2 helper"} {
+		r := s.report(hour + "&agents=" + agents)
+		var got []string
+		for _, f := range r.Findings {
+			got = append(got, f.AgentID)
+		}
+		if requests := r.Summary.Headlines[1]; strings.Join(got, " ") != want || len(r.Agents) != len(got) ||
+			*requests.Value != uint64(3*len(got)) || *requests.Previous != uint64(len(got)) {
+			t.Errorf("%s has findings of %v, and %d requests after %d", agents, got, *requests.Value, *requests.Previous)
+		}
+		for _, format := range reports.Formats() {
+			wantNoTexts(t, r.text(format), "rival")
+		}
+	}
+	text := s.text(hour, reports.Markdown)
+	wantTexts(t, text, "# Agent report, 21 Dec 2026 20:30 to 21 Dec 2026 21:30", "against 6 in the period before")
+	wantNoTexts(t, text[:strings.Index(text, "Thresholds in force")], "week", "Mon to Sun")
 }
 
 func TestAFindingIsItsWorstEpisodeAndLaterPinsChangeNothing(t *testing.T) {

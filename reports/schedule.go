@@ -42,7 +42,7 @@ func (r Reporter) Produce(ctx context.Context, config Config, started, now time.
 		return nil
 	}
 	zone, _ := ParseZone(config.TimeZone)
-	for week := WeekOf(s.since, zone).Previous(); !now.Before(config.due(week)); week = week.next() {
+	for week := WeekOf(s.since, zone).Previous(); !now.Before(config.due(week)); week = week.Next() {
 		if s.done[week.Name] || config.due(week).Before(s.since) {
 			continue
 		}
@@ -53,7 +53,7 @@ func (r Reporter) Produce(ctx context.Context, config Config, started, now time.
 	return nil
 }
 
-func (r Reporter) produce(ctx context.Context, week Week, now time.Time, announce func(Stored) error) error {
+func (r Reporter) produce(ctx context.Context, week Period, now time.Time, announce func(Stored) error) error {
 	stored, err := r.stored(ctx, week)
 	if err == nil && stored == nil {
 		if err = r.store(ctx, week, now); err == nil {
@@ -70,7 +70,7 @@ func (r Reporter) produce(ctx context.Context, week Week, now time.Time, announc
 }
 
 // stored returns the week's stored report, or nil.
-func (r Reporter) stored(ctx context.Context, week Week) (*Stored, error) {
+func (r Reporter) stored(ctx context.Context, week Period) (*Stored, error) {
 	all, err := Archive{r.DB}.List(ctx)
 	if i := slices.IndexFunc(all, func(s Stored) bool { return s.Name == week.Name }); i >= 0 {
 		return &all[i], nil
@@ -79,7 +79,7 @@ func (r Reporter) stored(ctx context.Context, week Week) (*Stored, error) {
 }
 
 // store stores the week's report, unless its requests are still being counted, or no agent has ever called.
-func (r Reporter) store(ctx context.Context, week Week, now time.Time) error {
+func (r Reporter) store(ctx context.Context, week Period, now time.Time) error {
 	reader := metrics.NewReader(r.DB)
 	backlog, err := reader.Backlog(ctx)
 	if err != nil {
@@ -97,7 +97,7 @@ func (r Reporter) store(ctx context.Context, week Week, now time.Time) error {
 	if !slices.ContainsFunc(lifetimes, func(life metrics.Lifetime) bool { return life.FirstRequest.Before(week.To) }) {
 		return r.record(ctx, now, passed, week.Name)
 	}
-	report, err := r.Build(ctx, Query{Week: week, Now: now})
+	report, err := r.Build(ctx, Query{Period: week, Now: now})
 	if err != nil || report.Coverage.UncountedAgents > 0 {
 		return err
 	}
@@ -106,9 +106,9 @@ func (r Reporter) store(ctx context.Context, week Week, now time.Time) error {
 
 func (r Reporter) readSchedule(ctx context.Context) (schedule, error) {
 	type row struct {
-		At    time.Time `ch:"at"`
-		Event string    `ch:"event"`
-		Week  string    `ch:"week"`
+		At     time.Time `ch:"at"`
+		Event  string    `ch:"event"`
+		Period string    `ch:"week"`
 	}
 	s := schedule{done: map[string]bool{}}
 	if _, err := r.DB.Shards(ctx, "reports", "report_events"); err != nil {
@@ -121,7 +121,7 @@ func (r Reporter) readSchedule(ctx context.Context) (schedule, error) {
 		case disabled:
 			s.since = time.Time{}
 		default:
-			s.done[e.Week] = true
+			s.done[e.Period] = true
 		}
 		return nil
 	}); err != nil {

@@ -46,12 +46,12 @@ func (r *Report) cautions() []string {
 	}
 	c := &r.Coverage
 	say(r.Simulated, "This report shows simulated traffic.")
-	say(r.InProgress, "This week is still in progress. The report covers it up to "+r.clock(r.GeneratedAt)+".")
+	say(r.InProgress, r.words("This week is still in progress. The report covers it up to ")+r.clock(r.GeneratedAt)+".")
 	say(c.UncountedAgents > 0, "Requests of "+wording.Plural(c.UncountedAgents, "agent")+" are still being counted, so figures may be too low. Ask again shortly.")
 	if c.countsExpired(r.From) {
 		say(true, "Counts from before "+r.date(*c.CountsKeptFrom)+" are no longer kept, so figures and findings leave that time out.")
 	}
-	say(c.RequestsExpired, "The week's requests are no longer all kept. Routes, writes without a token, unresolved writes, "+
+	say(c.RequestsExpired, r.words("The week's requests are no longer all kept. Routes, writes without a token, unresolved writes, ")+
 		"keys with different bodies and principals cannot be shown, and evidence may be missing.")
 	return cautions
 }
@@ -85,18 +85,18 @@ func (d *draft) sayTraffic() string {
 	switch {
 	case len(r.Agents) > 0:
 	case r.Coverage.countsExpired(r.From) || r.Coverage.UncountedAgents > 0:
-		return "No counts are available for " + r.Name + "."
+		return "No counts are available for " + r.within() + "."
 	case r.forVendor():
-		return "No requests of " + r.AgentID + " were logged in " + r.Name + "."
+		return "No requests of " + r.AgentID + " were logged in " + r.within() + "."
 	default:
-		return "No requests were logged in " + r.Name + ": either no agent called, or the logs did not arrive."
+		return "No requests were logged in " + r.within() + ": either no agent called, or the logs did not arrive."
 	}
 	who := wording.Plural(len(r.Agents), "agent")
 	if r.forVendor() {
-		who = "Agent " + r.AgentID
+		who = r.selection()
 	}
 	total, _ := requests.sum(r.Agents)
-	text := fmt.Sprintf("%s made %s to %s in %s", who, wording.Plural(total, "request"), wording.List(r.services(), 3), r.Name)
+	text := fmt.Sprintf("%s made %s to %s in %s", who, wording.Plural(total, "request"), wording.List(r.services(), 3), r.within())
 	var before uint64
 	for _, numbers := range d.previous {
 		before += numbers.Counts[metrics.Requests]
@@ -105,12 +105,25 @@ func (d *draft) sayTraffic() string {
 	case before == 0:
 		return text + "."
 	case r.InProgress:
-		return text + " so far, against " + wording.Number(before) + " in the whole week before."
+		return text + " so far, against " + wording.Number(before) + r.words(" in the whole week before.")
 	case r.Coverage.PreviousWeekPartial:
-		return text + ", against " + wording.Number(before) + " in the week before, partway through which the logs begin."
+		return text + ", against " + wording.Number(before) + r.words(" in the week before, partway through which the logs begin.")
 	default:
-		return text + ", against " + wording.Number(before) + " in the week before."
+		return text + ", against " + wording.Number(before) + r.words(" in the week before.")
 	}
+}
+
+// selection names the agents of a vendor's report.
+func (r *Report) selection() string {
+	var ids []string
+	for i := range r.Agents {
+		ids = append(ids, r.Agents[i].AgentID)
+	}
+	slices.Sort(ids)
+	if ids = slices.Compact(ids); len(ids) > 1 {
+		return "Agents " + wording.List(ids, 5)
+	}
+	return "Agent " + append(ids, r.AgentID)[0]
 }
 
 // services returns the names of the services that the agents called.
@@ -143,10 +156,10 @@ func (r *Report) sayAttention() string {
 	case len(r.Findings) == 0 && len(r.Agents) == 0:
 		return ""
 	case r.forVendor() && len(seen) == 0:
-		return "It has no findings."
+		return "There are no findings."
 	case r.forVendor():
 		f := &r.Findings[0]
-		return fmt.Sprintf("Its worst finding is %s: %s.", f.Severity, strings.ToLower(ruleTitle(f.Rule)))
+		return fmt.Sprintf("The worst finding is %s: %s.", f.Severity, strings.ToLower(ruleTitle(f.Rule)))
 	case len(seen) == 0:
 		text = "No agent has a finding."
 	case len(critical) > 0:

@@ -98,10 +98,10 @@ func (r *Report) wordTokens(s *section) {
 
 func (r *Report) wordDestructive(s *section) {
 	s.note("These are writes that delete or destroy, other than dry runs. Both steps of a confirmed write count.",
-		"A route asks for a token if one was issued or presented on it this week.")
+		r.words("A route asks for a token if one was issued or presented on it this week."))
 	const none = "No agent made a destructive write."
 	if r.Coverage.RequestsExpired {
-		s.paragraph("Routes and tokens are", notKept, "for this week.")
+		s.paragraph("Routes and tokens are", notKept, r.words("for this week."))
 		t, _ := r.ledger([]*measure{destructiveWrites}, []*measure{destructiveWrites})
 		s.table(t, none)
 		return
@@ -175,20 +175,20 @@ func (r *Report) wordAgents(s *section) {
 	}
 	s.heading("New agents")
 	if len(r.Agents) > 0 && len(newcomers.Rows) == len(r.Agents) && len(r.Vanished) == 0 {
-		s.paragraph("Every agent was first seen this week.")
+		s.paragraph(r.words("Every agent was first seen this week."))
 	} else {
-		s.table(newcomers, "No agent was first seen this week.")
+		s.table(newcomers, r.words("No agent was first seen this week."))
 	}
 
-	vanished := foldingTable("Agent", "#Requests the week before")
+	vanished := foldingTable("Agent", r.words("#Requests the week before"))
 	for _, a := range r.Vanished {
 		vanished.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.PreviousRequests, ""))
 	}
 	s.heading("Vanished agents")
 	if r.Coverage.CountsKeptFrom != nil {
-		s.paragraph("The week before is", notKept+".")
+		s.paragraph(r.words("The week before is"), notKept+".")
 	} else {
-		s.table(vanished, "No agent of the week before is missing.")
+		s.table(vanished, r.words("No agent of the week before is missing."))
 	}
 
 	s.heading("Agent ids seen under several principals")
@@ -202,7 +202,7 @@ func (r *Report) wordAgents(s *section) {
 }
 
 func (r *Report) wordAgentTable(s *section) {
-	s.note("Each share is given with what it is a share of, above the figure of the week before. Mon to Sun is the dry-run share of each day",
+	s.note(r.words("Each share is given with what it is a share of, above the figure of the week before. Mon to Sun is the dry-run share of each day"),
 		"against the healthy band for the agent's phase. In a chart the band is green, a day outside it a red square, and one with too few writes to judge hollow.")
 	findings := r.findingsByAgent()
 	agents := make([]*Agent, len(r.Agents))
@@ -217,14 +217,14 @@ func (r *Report) wordAgentTable(s *section) {
 	}
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.AgentKey)) })
 
-	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", "Mon to Sun", "#Tokens consumed", "#Confirmations failed", "#Retries")
+	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", r.words("Mon to Sun"), "#Tokens consumed", "#Confirmations failed", "#Retries")
 	for _, a := range agents {
 		t.add(r.nameCell(a.AgentKey, Ownership{}), r.worstFinding(a, findings[a.AgentKey]),
 			a.compared(requests, func(c *metrics.Counts) string { return wording.Number(c[metrics.Requests]) }),
 			a.compared(dryRuns, func(c *metrics.Counts) string {
 				return share(a.DryRunBasis.DryRunShare().Of(c), a.Band.Low, a.Band.High)
 			}),
-			cell{Text: a.sayDays(), Chart: a.chart(chart.Sparkline), Class: "spark"},
+			cell{Text: a.sayDays(), Chart: r.chart(a, chart.Sparkline), Class: "spark"},
 			a.compared(consumed, func(c *metrics.Counts) string { return share(metrics.TokenConsumption.Of(c)) }),
 			a.compared(failures, func(c *metrics.Counts) string {
 				return share(metrics.ConfirmationFailureShare.Of(c))
@@ -232,9 +232,10 @@ func (r *Report) wordAgentTable(s *section) {
 			a.compared(retried, func(c *metrics.Counts) string { return wording.Number(c[metrics.Retries]) }))
 	}
 	s.table(t, "")
-	if r.forVendor() {
-		for _, a := range agents {
-			s.Blocks = append(s.Blocks, block{Figure: &picture{"Dry-run share by day on " + a.Service, a.chart(chart.Share)}})
+	if r.forVendor() && len(r.days()) > 2 {
+		for _, a := range agents[:min(len(agents), findingsInFull)] {
+			caption := "Dry-run share by day of " + a.AgentID + " on " + a.Service
+			s.Blocks = append(s.Blocks, block{Figure: &picture{caption, r.chart(a, chart.Share)}})
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (r *Report) wordSummary(s *section) {
 	var tiles []tile
 	var partial bool
 	for _, h := range r.Summary.Headlines {
-		t := tile{Label: sentence(strings.ReplaceAll(h.Name, "_", " ")), Value: notVisible, Note: "no figure for the week before"}
+		t := tile{Label: sentence(strings.ReplaceAll(h.Name, "_", " ")), Value: notVisible, Note: r.words("no figure for the week before")}
 		if h.Value != nil {
 			t.Value = wording.Number(*h.Value)
 		}
@@ -32,7 +32,7 @@ func (r *Report) wordSummary(s *section) {
 			t.Label, partial = t.Label+" †", true
 		}
 		if h.Previous != nil {
-			t.Note = wording.Number(*h.Previous) + " the week before"
+			t.Note = wording.Number(*h.Previous) + r.words(" the week before")
 		}
 		if h.Value != nil || len(r.Agents) > 0 {
 			tiles = append(tiles, t)
@@ -48,7 +48,8 @@ func (r *Report) wordSummary(s *section) {
 	t := newTable("#No.", "Severity", "About", "Finding", "State", "When")
 	for i := range r.Findings[:min(len(r.Findings), findingsOnFirstPage)] {
 		f := &r.Findings[i]
-		t.add(cell{Text: wording.Number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()}, cell{Text: alerts.SubjectName(f.Subject)},
+		t.add(cell{Text: wording.Number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()},
+			cell{Text: alerts.SubjectName(f.Subject), Link: r.agentLink(f.AgentKey)},
 			cell{Text: ruleTitle(f.Rule)}, cell{Text: strings.Join(f.marks(), ", ")}, cell{Text: r.sayWhen(f), Chart: r.timeline(f)})
 	}
 	s.heading("What to look at first")
@@ -62,7 +63,7 @@ func (r *Report) wordFindings(s *section) {
 	}
 	s.note("A critical finding is fit to page someone. A warning is unlikely to be chance.",
 		"A notice means that a rule's plain condition held, but chance or the agent's habits could explain it.",
-		"New findings began this week and are still open, continuing ones were open at both of its ends, and resolved ones are over.",
+		r.words("New findings began this week and are still open, continuing ones were open at both of its ends, and resolved ones are over."),
 		"The numbers are from when each was at its worst, and the requests are the latest behind those numbers.")
 	inFull := min(len(r.Findings), findingsInFull)
 	for i := range r.Findings[:inFull] {
@@ -88,7 +89,13 @@ func (r *Report) wordFindings(s *section) {
 		for _, e := range f.Evidence {
 			evidence = append(evidence, strings.Join(r.evidenceTexts(e), " · "))
 		}
-		tables[k].add(cell{Text: wording.Number(f.Rank)}, who, cell{Text: sentence(f.Text), Notes: []string{r.sayWhen(&f)}}, cell{Notes: evidence, Class: "code"})
+		requests := cell{Notes: evidence, Class: "code"}
+		if r.links.Finding != nil {
+			first := r.links.Finding(&f)[0]
+			requests.Text, requests.Link = first.Text, first.URL
+		}
+		numbers := cell{Text: sentence(f.Text), Notes: []string{r.sayWhen(&f)}}
+		tables[k].add(cell{Text: wording.Number(f.Rank)}, who, numbers, requests)
 	}
 	for _, k := range kinds {
 		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity, wording.Plural(len(tables[k].Rows), "more finding")))
@@ -102,6 +109,9 @@ func (r *Report) card(f *Finding) *card {
 		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), alerts.SubjectName(f.Subject)), Severity: f.Severity.String(),
 		Marks: f.marks(), Numbers: sentence(f.Text), Timeline: r.timeline(f),
 		Facts: []fact{{"When", r.sayWhen(f)}},
+	}
+	if r.links.Finding != nil {
+		c.Links = r.links.Finding(f)
 	}
 	c.Facts = append(c.Facts, fact{"How sure", f.Confidence})
 	if len(f.Operations) > 0 {
@@ -153,7 +163,7 @@ func (f *Finding) marks() []string {
 func sentence(text string) string { return strings.ToUpper(text[:1]) + text[1:] }
 
 func (r *Report) sayWhen(f *Finding) string {
-	text, last := "From before the week", f.last()
+	text, last := r.words("From before the week"), f.last()
 	if first := f.Episodes[0].FiredAt; first != nil {
 		text = "From " + r.clock(*first)
 	}
@@ -199,5 +209,12 @@ func (r *Report) nameCell(agent metrics.AgentKey, o Ownership) cell {
 	if o != (Ownership{}) {
 		notes = append(notes, o.owners())
 	}
-	return cell{Text: agent.AgentID, Class: "name", Notes: notes}
+	return cell{Text: agent.AgentID, Class: "name", Notes: notes, Link: r.agentLink(agent)}
+}
+
+func (r *Report) agentLink(agent metrics.AgentKey) string {
+	if r.links.Agent == nil {
+		return ""
+	}
+	return r.links.Agent(agent)
 }

@@ -36,7 +36,7 @@ func (r *Report) wordCoverage(s *section) {
 		s.table(hidden, "None: the logs hold every field that the checks need.")
 	}
 
-	few := foldingTable("Agent", "#Writes in the week", "#On its busiest day", "#Needed")
+	few := foldingTable("Agent", r.words("#Writes in the week"), "#On its busiest day", "#Needed")
 	for i := range r.Agents {
 		if a := &r.Agents[i]; a.tooLittleData() {
 			few.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Writes], ""), figure(a.busiestDay(), ""), figure(a.MinWrites, ""))
@@ -70,7 +70,7 @@ func (r *Report) wordLogs(s *section) {
 		t.add(cell{Text: c.Service, Class: "name"}, hours, when, figure(c.RejectedLines, "warning"), figure(c.SkippedLines, ""), figure(c.SkippedWrites, "warning"))
 	}
 	s.heading("The logs")
-	s.table(t, "No service has logs from this week or the one before.")
+	s.table(t, r.words("No service has logs from this week or the one before."))
 	s.note("An hour with no logs is either a quiet hour or a broken log. A rejected line could not be read. A skipped line has no agent id, like people's traffic.")
 }
 
@@ -94,13 +94,14 @@ func (r *Report) wordMethod(s *section) {
 
 	n := r.Method.Numbers
 	s.heading("Method")
-	s.paragraph("Counts are exact, and nothing is sampled. Findings come from applying the alerting rules to each minute of the week's counts,",
+	s.paragraph(r.words("Counts are exact, and nothing is sampled. Findings come from applying the alerting rules to each minute of the week's counts,"),
 		"under the thresholds in force when the report was generated and the pins of that minute. So they do not depend on when the logs arrived.",
-		"The rules look back, so a finding early on Monday can rest on Sunday's requests.",
+		r.words("The rules look back, so a finding early on Monday can rest on Sunday's requests."),
 		fmt.Sprintf("Tokens and keys are followed for %s, and a token is taken to last %s.", n.LookBack, n.TokenLifetime),
 		fmt.Sprintf("A repeat within %s of a failure is a retry, and one within %s of a success a duplicate. A write is unresolved after %s.",
 			n.RetryGap, n.DuplicateWindow, n.UnresolvedAfter))
-	s.paragraph(fmt.Sprintf("The period is ISO week %s in %s, from %s up to %s. Generated at %s by agentvitals %s.", r.Name, r.TimeZone,
+	s.paragraph(fmt.Sprintf("The report covers %s in %s, from %s up to %s. Generated at %s by agentvitals %s.",
+		r.within(), r.TimeZone,
 		r.From.Format(time.RFC3339), r.To.Format(time.RFC3339), r.GeneratedAt.Format(time.RFC3339), r.Version))
 }
 
@@ -116,7 +117,7 @@ func (r *Report) wordChanges(s *section) {
 		}
 		changes.addText(r.clock(c.At), c.By, what, cmp.Or(c.Comment, noReason))
 	}
-	s.heading("Changes made in the week")
+	s.heading(r.words("Changes made in the week"))
 	s.table(changes, "Nobody changed a pin or a silence, or acknowledged an alert.")
 
 	silences := newTable("Silenced", "Rule", "From", "To", "Who", "Why")
@@ -136,7 +137,7 @@ func (r *Report) wordChanges(s *section) {
 		}
 	}
 	s.heading("Silences and pins in force")
-	s.table(silences, "No silence was in force during the week.")
+	s.table(silences, r.words("No silence was in force during the week."))
 	s.table(pins, "No agent's phase is pinned.")
 
 	if len(m.Unreproduced) > 0 {

@@ -34,8 +34,8 @@ func newReadClass(name string, atOnce int, deadline time.Duration) *readClass {
 
 // reads bounds how many reads run at once, and so their memory and their share of ClickHouse, and for how long.
 type reads struct {
-	lists, scans, reports, changes *readClass
-	refusals                       *prometheus.CounterVec
+	lists, scans, reports, exports, changes *readClass
+	refusals                                *prometheus.CounterVec
 
 	mu sync.Mutex
 	// answering ends when ClickHouse is found frozen, and with it every read.
@@ -48,12 +48,13 @@ func newReads() *reads {
 		lists:   newReadClass("lists", 4, 15*time.Second),
 		scans:   newReadClass("scans", 2, 30*time.Second),
 		reports: newReadClass("reports", 1, 2*time.Minute),
+		exports: newReadClass("exports", 2, time.Hour),
 		changes: newReadClass("changes", 4, 30*time.Second),
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "agentvitals_reads_refused_total", Help: "Reads that got no turn, by class.",
 		}, []string{"class"}),
 	}
-	for _, class := range []*readClass{r.lists, r.scans, r.reports, r.changes} {
+	for _, class := range []*readClass{r.lists, r.scans, r.reports, r.exports, r.changes} {
 		r.refusals.WithLabelValues(class.name)
 	}
 	r.answering, r.freeze = context.WithCancelCause(context.Background())
@@ -66,10 +67,12 @@ func (r *reads) classOf(c *gin.Context) *readClass {
 		return r.changes
 	}
 	switch c.FullPath() {
-	case "/v1/reports/weekly":
+	case "/v1/reports/weekly", "/report":
 		return r.reports
+	case "/v1/requests/export":
+		return r.exports
 	case "/v1/alerts", "/v1/silences", "/v1/phases", "/v1/changes", "/v1/deliveries", "/v1/reports",
-		"/alert", "/sign-in":
+		"/reports", "/sign-in":
 		return r.lists
 	default:
 		return r.scans
@@ -156,3 +159,13 @@ func (w *promptWriter) Write(data []byte) (int, error) {
 	})
 	return w.ResponseWriter.Write(data)
 }
+
+// Flush gives the next part of a long reply its own time.
+func (w *promptWriter) Flush() {
+	w.ResponseWriter.Flush()
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Time{})
+	w.once = sync.Once{}
+}
+
+// Unwrap is for http.ResponseController.
+func (w *promptWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

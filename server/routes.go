@@ -25,7 +25,8 @@ func (s *Server) routes() http.Handler {
 	gin.SetMode(gin.ReleaseMode)
 	router := gin.New()
 	router.HandleMethodNotAllowed = true
-	router.Use(s.logFailures, gin.CustomRecoveryWithWriter(nil, recovered), func(c *gin.Context) {
+	router.Use(s.logFailures, gin.CustomRecoveryWithWriter(nil, recovered))
+	router.Use(endpoint.ShowBrowsers(web.ShowFailure), func(c *gin.Context) {
 		c.Header("X-Content-Type-Options", "nosniff")
 		c.Header("Cross-Origin-Resource-Policy", "same-origin")
 	})
@@ -63,6 +64,7 @@ func (s *Server) numbers() metrics.Config { return s.config.Load().Numbers }
 func (s *Server) mountAPI(r endpoint.Router) {
 	reader := metrics.NewReader(s.readDB)
 	api.MountRequests(r, reader)
+	api.MountExport(r, reader)
 	api.MountUnresolved(r, s.readDB, s.numbers)
 	api.MountRetries(r, s.readDB, s.numbers)
 	api.MountAgents(r, s.readMonitor)
@@ -78,6 +80,7 @@ func (s *Server) mountAPI(r endpoint.Router) {
 func (s *Server) mountPages(r endpoint.Router) {
 	web.Mount(r, web.Options{
 		DB: s.readDB, Monitor: s.readMonitor, Numbers: s.numbers, Problems: s.watcher.Problems, Admit: s.reads.admit,
+		Reporter:     s.reporter,
 		HasReceivers: func() bool { return len(s.config.Load().Notify.Receivers) > 0 },
 		HasTokens:    func() bool { return len(s.config.Load().Tokens) > 0 },
 		Challenge:    challenge, PublicURL: s.options.PublicURL, Simulated: s.options.Simulated,
@@ -94,6 +97,9 @@ func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 		if refusal == nil {
 			endpoint.SetCaller(c, caller)
 			return
+		}
+		if refusal.Code == "missing_scope" && endpoint.FromBrowser(c) {
+			refusal.Status = http.StatusUnauthorized // or it would never ask for another token
 		}
 		if refusal.Status == http.StatusUnauthorized {
 			c.Header("WWW-Authenticate", challenge)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
@@ -25,8 +26,11 @@ func checkField(t *testing.T, code int, line string, more ...string) checked {
 	args := strings.Fields(line)
 	args[len(args)-1] = "../../testdata/field/" + args[len(args)-1] + ".gz"
 	c := checked{t: t}
-	printed := agentvitals(t, slices.Concat([]string{"check", "--json"}, more, args)...).want(code).stdout
-	if err := json.Unmarshal([]byte(printed), &c.checkResult); err != nil {
+	var printed strings.Builder
+	afterTheLogs := &console{stdout: &printed, stderr: t.Output(), now: func() time.Time { return today.AddDate(0, 1, 0) }}
+	got := run(t.Context(), slices.Concat([]string{"check", "--json"}, more, args), afterTheLogs)
+	outcome{t: t, code: got, stdout: printed.String()}.want(code)
+	if err := json.Unmarshal([]byte(printed.String()), &c.checkResult); err != nil {
 		t.Fatal(err)
 	}
 	return c

@@ -49,7 +49,7 @@ type identifyFlag struct {
 type scopeFlags struct {
 	Service string `placeholder:"NAME" help:"Only this service."`
 	Agent   string `placeholder:"ID" help:"Only this agent."`
-	From    string `placeholder:"TIME" help:"Start of the range: an RFC 3339 time, or how long ago, such as 7d (default: 24 hours before its end)."`
+	From    string `placeholder:"TIME" help:"Start of the range: a date or a time, in UTC unless it says, or how long ago, such as 7d (default: 24 hours before its end)."`
 	To      string `placeholder:"TIME" help:"End of the range (default: now)."`
 }
 

@@ -29,8 +29,10 @@ type reportCommand struct {
 	Files []string `arg:"" optional:"" name:"file" help:"Log files to report on, with no service; - is standard input."`
 	serverFlags
 	Week    string `placeholder:"WEEK" help:"An ISO week, such as 2026-W52 (default: the last complete one, or that of the files' last request)."`
+	From    string `placeholder:"TIME" help:"In place of a week, a range that starts at a date or a time in --tz, or so long ago, such as 6h."`
+	To      string `placeholder:"TIME" help:"The end of that range (default: now, or the files' last request)."`
 	TZ      string `name:"tz" placeholder:"ZONE" help:"The time zone, such as Asia/Seoul (default: reports.time_zone, or UTC)."`
-	Agent   string `placeholder:"ID" help:"Only this agent, with nothing about any other, to forward to its vendor."`
+	Agent   string `placeholder:"AGENTS" help:"Only this vendor label, or the agents that match this pattern, with nothing about any other."`
 	Service string `placeholder:"NAME" help:"Only this service. In files, also the service of records that name none."`
 	Format  string `enum:",html,md,csv,json" default:"" placeholder:"html|md|csv|json" help:"The format (default: that of --out's extension, md on a terminal, or html)."`
 	Out     string `placeholder:"FILE" help:"Write to this file, not to standard output."`
@@ -48,13 +50,17 @@ func (*reportCommand) Help() string {
   agentvitals report --out last-week.html
   agentvitals report access.log access.log.1.gz --tz Asia/Seoul --out week.html
   agentvitals report --week 2026-W52 --agent cleanup-bot --format md
+  agentvitals report --from 3h --agent Acme --out incident.html
   agentvitals report --stored --week 2026-W52 --out reviewed.html`
 }
 
 func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 	switch archived := cmd.Stored || cmd.List; {
-	case archived && (len(cmd.Files) > 0 || cmd.Agent+cmd.Service+cmd.TZ != ""):
-		return errors.New("a stored report is the whole service's, as it was produced, so files, --agent, --service and --tz do not apply")
+	case archived && (len(cmd.Files) > 0 || cmd.Agent+cmd.Service+cmd.TZ+cmd.From+cmd.To != ""):
+		return errors.New("a stored report is the whole service's, as it was produced, " +
+			"so files, --agent, --service, --tz, --from and --to do not apply")
+	case cmd.Week != "" && cmd.From+cmd.To != "":
+		return errors.New("give either --week, or --from and --to")
 	case len(cmd.Files) == 0 && cmd.Phase != "":
 		return errors.New("--phase applies only to files; on a service, pin agents with `agentvitals phase`")
 	case cmd.Format == "" && strings.EqualFold(filepath.Ext(cmd.Out), ".pdf"):
@@ -69,7 +75,10 @@ func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	format := cmd.format(c)
-	path, query := "/v1/reports/weekly", url.Values{"week": {cmd.Week}, "tz": {cmd.TZ}, "service": {cmd.Service}, "agent_id": {cmd.Agent}}
+	path, query := "/v1/reports/weekly", url.Values{
+		"week": {cmd.Week}, "from": {cmd.From}, "to": {cmd.To}, "tz": {cmd.TZ},
+		"service": {cmd.Service}, "agents": {cmd.Agent},
+	}
 	if cmd.Stored || cmd.List {
 		var page api.ReportsPage
 		switch err := remote.JSON(ctx, http.MethodGet, "/v1/reports", nil, nil, &page); {
@@ -110,12 +119,12 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 	if err != nil {
 		return fmt.Errorf("--tz %w", err)
 	}
-	q := reports.Query{Filter: metrics.Filter{Service: cmd.Service, AgentID: cmd.Agent}, Now: c.now()}
+	q := reports.Query{Filter: metrics.Filter{Service: cmd.Service}, Agents: cmd.Agent, Now: c.now()}
 	if cmd.Week != "" {
-		if q.Week, err = reports.ParseWeek(cmd.Week, zone); err != nil {
+		if q.Period, err = reports.ParseWeek(cmd.Week, zone); err != nil {
 			return fmt.Errorf("--week %w", err)
-		} else if q.Now.Before(q.Week.From) {
-			return fmt.Errorf("--week %s has not begun", q.Week.Name)
+		} else if q.Now.Before(q.Period.From) {
+			return fmt.Errorf("--week %s has not begun", q.Period.Name)
 		}
 	}
 	if out, err := os.Stat(cmd.Out); err == nil && slices.ContainsFunc(cmd.Files, func(name string) bool {
@@ -133,8 +142,12 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 	if q.Now = c.now(); q.Now.Before(logs.last) { // the gateway's clock may be a little ahead
 		q.Now = logs.last
 	}
-	if cmd.Week == "" {
-		q.Week = reports.WeekOf(logs.last, zone)
+	if cmd.From+cmd.To != "" {
+		if q.Period, err = reports.ParseRange(cmd.From, cmd.To, logs.last, zone); err != nil {
+			return err
+		}
+	} else if cmd.Week == "" {
+		q.Period = reports.WeekOf(logs.last, zone)
 	}
 	report, err := logs.Reporter().Build(ctx, q)
 	if err != nil {

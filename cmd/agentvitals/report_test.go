@@ -39,6 +39,8 @@ func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
 	}
 
 	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-bot").want(0, "<!doctype html>", "Agent cleanup-bot")
+	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-*", "--from", "2026-12-26 10:00", "--to", "2026-12-26").
+		want(0, "Agent report, 26 Dec 2026 10:00 to 27 Dec 2026 00:00", "Agent cleanup-bot")
 	agentvitals(t, "report", "--server", s.URL, "--stored").want(2, "has stored no report yet")
 	for _, days := range []int{0, 4} {
 		s.SetNow(today.AddDate(0, 0, days))
@@ -56,6 +58,7 @@ func TestReportRefusesBeforeItReads(t *testing.T) {
 	agentvitals(t, "report", file, "--week", "2025-W53").want(2, "2025 has no week 53")
 	agentvitals(t, "report", file, "--week", "2027-W09").want(2, "has not begun")
 	agentvitals(t, "report", file, "--tz", "Seoul").want(2, `--tz "Seoul" is not a time zone`)
+	agentvitals(t, "report", file, "--week", "2026-W52", "--from", "1d").want(2, "give either")
 	agentvitals(t, "report", file, "--out", file).want(2, "would be overwritten")
 	agentvitals(t, "report", file, "--out", "week.pdf").want(2, "cannot be a PDF")
 	agentvitals(t, "report", "--stored", "--agent", "bot").want(2, "do not apply")

@@ -1,8 +1,7 @@
 -- The newest minutes that hold a request of one count. Each holds at least one, so `limit` of them are enough.
 WITH matching AS
 (
-    SELECT service, agent_id, start,
-        {{if .ByPrincipal}}principals.{{.Only}}[indexOf(principals.name, {principal:String})]{{else}}{{.Only}}{{end}} AS matching
+    SELECT service, agent_id, start, {{.Only}} AS matching
     FROM counts_1m FINAL
     WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND matching > 0 AND {{filter}}
 )

@@ -3,9 +3,6 @@ SELECT service, agent_id, toStartOfMinute(time) AS start, identity
 FROM requests FINAL
 WHERE {{template "wanted_requests"}}
   AND (time, identity) < ({before_time:DateTime64(6, 'UTC')}, {before_identity:UInt64})
-{{- if .Principal}}
-  AND principal = {principal:String}
-{{- end}}
 {{- with .Only.Predicate}}
   AND {{.}}
 {{- else}}

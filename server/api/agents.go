@@ -1,8 +1,6 @@
 package api
 
 import (
-	"encoding/base64"
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
@@ -52,7 +50,7 @@ func MountAgents(r endpoint.Router, monitor *alerts.Monitor) {
 			return page, err
 		}
 		cursor := agentsCursor{Range: q.Range, At: q.JudgedAt()}
-		if err := readCursor(c, &cursor); err != nil {
+		if err := endpoint.ReadCursor(c, &cursor); err != nil {
 			return page, err
 		}
 		q.Range, q.At = cursor.Range, cursor.At
@@ -72,7 +70,7 @@ func MountAgents(r endpoint.Router, monitor *alerts.Monitor) {
 		page.Range, page.Agents = q.Range, first.Sorted()
 		if len(page.Agents) > limit {
 			page.Agents, cursor.After = page.Agents[:limit], new(page.Agents[limit-1].Rank())
-			page.Next, err = writeCursor(cursor)
+			page.Next = new(endpoint.WriteCursor(cursor))
 		}
 		return page, err
 	}))
@@ -92,21 +90,4 @@ func oneOf[T ~string](allowed []T) string {
 		names[i] = string(name)
 	}
 	return "one of " + strings.Join(names, ", ")
-}
-
-// readCursor reads the parameter cursor, if there is one, on top of into.
-func readCursor(c *gin.Context, into any) error {
-	text := c.Query("cursor")
-	if text == "" {
-		return nil
-	}
-	if raw, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(raw, into) != nil {
-		return apierror.Invalid("cursor", text, "the `next` of the page before")
-	}
-	return nil
-}
-
-func writeCursor(cursor any) (*string, error) {
-	raw, err := json.Marshal(cursor)
-	return new(base64.RawURLEncoding.EncodeToString(raw)), err
 }

@@ -32,7 +32,7 @@ func MountAlerts(r endpoint.Router, monitor *alerts.Monitor) {
 			return page, err
 		}
 		page.Alerts = page.Alerts[:limit]
-		page.Next, err = writeCursor(page.Alerts[limit-1].Place())
+		page.Next = new(endpoint.WriteCursor(page.Alerts[limit-1].Place()))
 		return page, err
 	}))
 }
@@ -58,7 +58,7 @@ func alertQuery(c *gin.Context, now time.Time) (q alerts.AlertQuery, err error) 
 	if q.Range, err = optionalRange(c, now); err != nil {
 		return q, err
 	}
-	return q, readCursor(c, &q.After)
+	return q, endpoint.ReadCursor(c, &q.After)
 }
 
 // optionalRange is Range, or the zero range if neither from nor to is given.

@@ -93,14 +93,45 @@ paths:
         - {$ref: '#/components/parameters/Agent'}
         - {$ref: '#/components/parameters/From'}
         - {$ref: '#/components/parameters/To'}
-        - {name: principal, in: query, schema: {type: string}, description: Only the requests of this authenticated account.}
-        - {name: only, in: query, schema: {$ref: '#/components/schemas/Class'}, description: The count whose requests to list. By default all.}
+        - {$ref: '#/components/parameters/Only'}
+        - {$ref: '#/components/parameters/Operation'}
+        - {$ref: '#/components/parameters/Target'}
+        - {$ref: '#/components/parameters/Outcome'}
+        - {$ref: '#/components/parameters/HTTPStatus'}
+        - {$ref: '#/components/parameters/Principal'}
         - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}, description: How many a page holds.}
         - {$ref: '#/components/parameters/Cursor'}
       responses:
         '200':
           description: A page of requests.
           content:
+            application/json: {schema: {$ref: '#/components/schemas/RequestsPage'}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/requests/export:
+    get:
+      operationId: exportRequests
+      tags: [Numbers]
+      summary: Download any number of requests as one file
+      description: 'Newest first. If it fails midway the connection is cut, so a file that arrives whole is complete. Needs the scope read.'
+      parameters:
+        - {$ref: '#/components/parameters/Service'}
+        - {$ref: '#/components/parameters/Agent'}
+        - {$ref: '#/components/parameters/From'}
+        - {$ref: '#/components/parameters/To'}
+        - {$ref: '#/components/parameters/Only'}
+        - {$ref: '#/components/parameters/Operation'}
+        - {$ref: '#/components/parameters/Target'}
+        - {$ref: '#/components/parameters/Outcome'}
+        - {$ref: '#/components/parameters/HTTPStatus'}
+        - {$ref: '#/components/parameters/Principal'}
+        - {name: format, in: query, schema: {type: string, enum: [csv, json], default: csv}, description: The file's format.}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1}, description: At most this many. By default all.}
+      responses:
+        '200':
+          description: The file.
+          content:
+            text/csv: {schema: {type: string}}
             application/json: {schema: {$ref: '#/components/schemas/RequestsPage'}}
         default: {$ref: '#/components/responses/Error'}
 
@@ -494,6 +525,9 @@ paths:
       description: An unknown parameter is refused. Needs the scope read.
       parameters:
         - {name: week, in: query, schema: {type: string}, description: 'An ISO week that has begun, such as 2026-W52. By default the last complete one.'}
+        - {name: from, in: query, schema: {type: string}, description: 'In place of a week: the start of any range of up to 400 days. A time with no offset is in tz.'}
+        - {name: to, in: query, schema: {type: string}, description: That range's end. By default now.}
+        - {name: agents, in: query, schema: {type: string}, description: 'Only the agents with this vendor label or, if none has it, those whose ids match it as a pattern.'}
         - {name: tz, in: query, schema: {type: string}, description: A time zone such as Asia/Seoul. By default that of the configuration.}
         - {$ref: '#/components/parameters/Service'}
         - {$ref: '#/components/parameters/Agent'}
@@ -636,8 +670,14 @@ components:
   parameters:
     Service: {name: service, in: query, schema: {type: string}, description: Only this service.}
     Agent: {name: agent_id, in: query, schema: {type: string}, description: Only this agent.}
-    From: {name: from, in: query, schema: {type: string}, description: 'The start of the range, as an RFC 3339 time or how long ago, such as 6h or 7d. By default 24 hours before its end.'}
-    To: {name: to, in: query, schema: {type: string}, description: 'Its end, in the same forms. By default now. The range is widened to whole minutes.'}
+    From: {name: from, in: query, schema: {type: string}, description: 'The start of the range, as an RFC 3339 time, a date or a time in UTC such as 2026-12-01 09:00, or how long ago, such as 6h or 7d. By default 24 hours before its end.'}
+    To: {name: to, in: query, schema: {type: string}, description: 'Its end, in the same forms. A date includes that day. By default now. The range is widened to whole minutes.'}
+    Only: {name: only, in: query, schema: {$ref: '#/components/schemas/Class'}, description: The count whose requests to list. By default all.}
+    Operation: {name: operation, in: query, schema: {type: string}, description: 'Only this operation, such as DELETE /projects/{id}.'}
+    Target: {name: target, in: query, schema: {type: string}, description: Only this target.}
+    Outcome: {name: outcome, in: query, schema: {type: string, enum: [succeeded, failed, uncertain]}, description: Only this outcome.}
+    HTTPStatus: {name: status, in: query, schema: {type: string}, description: 'Only a status such as 404, a class such as 5xx, or 0 for no response.'}
+    Principal: {name: principal, in: query, schema: {type: string}, description: Only this authenticated account.}
     Cursor: {name: cursor, in: query, schema: {type: string}, description: 'The `next` of the page before.'}
     ReportFormat: {name: format, in: query, schema: {$ref: '#/components/schemas/ReportFormat'}, description: By default json.}
     IngestService: {name: service, in: query, schema: {type: string}, description: The service of records that name none.}
@@ -1245,10 +1285,10 @@ components:
 
     Week:
       type: object
-      description: An ISO week in a time zone.
+      description: 'An ISO week, or any other range, in a time zone.'
       required: [week, time_zone, from, to]
       properties:
-        week: {type: string, description: 'Its name, such as 2026-W52.'}
+        week: {type: string, description: 'Its name, such as 2026-W52. Empty for a range that was given by from and to.'}
         time_zone: {type: string, description: The zone.}
         from: {type: string, format: date-time, description: Its start.}
         to: {type: string, format: date-time, description: 'Its end, which is left out.'}
@@ -1270,7 +1310,7 @@ components:
       properties:
         in_progress: {type: boolean, description: Whether the week has yet to end.}
         service: {type: string, description: 'The service that it is limited to, or empty.'}
-        agent_id: {type: string, description: 'The agent that it is limited to, or empty. With one, it holds nothing of other agents.'}
+        agent_id: {type: string, description: 'The agent, pattern or vendor that it is limited to, or empty. With one, it holds nothing of other agents.'}
         simulated: {type: boolean, description: Whether the traffic is the demo's.}
         generated_at: {type: string, format: date-time, description: When it was made.}
         version: {type: string, description: The version of agentvitals that made it.}

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"encoding"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -33,9 +32,9 @@ func ruleSchemas() openapi3.Schemas {
 
 // settingSchema describes a setting, or a struct of them, by its default.
 func settingSchema(value reflect.Value) *openapi3.Schema {
-	_, isText := reflect.TypeAssert[encoding.TextMarshaler](value)
+	written, _ := json.Marshal(value.Interface()) // a default can be written
 	switch {
-	case isText || value.Kind() == reflect.String:
+	case written[0] == '"':
 		return openapi3.NewStringSchema()
 	case value.Kind() == reflect.Bool:
 		return openapi3.NewBoolSchema()
@@ -48,7 +47,7 @@ func settingSchema(value reflect.Value) *openapi3.Schema {
 	for _, field := range reflect.VisibleFields(value.Type()) {
 		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
 			setting := value.FieldByIndex(field.Index)
-			fallback, _ := json.Marshal(setting.Interface()) // a default can be written
+			fallback, _ := json.Marshal(setting.Interface())
 			object.Properties[key] = described(fmt.Sprintf("By default %s.", fallback), settingSchema(setting))
 			object.Required = append(object.Required, key)
 		}

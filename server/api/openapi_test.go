@@ -158,6 +158,8 @@ func (c *contract) read() {
 		"GET /v1/agents?limit=1", "GET /v1/agents?from=7d&to=6d", "GET /v1/requests?only=retries&limit=5", "GET /v1/retries?agent_id=faulty",
 		"GET /v1/retries?agent_id=nobody", "GET /v1/unresolved", "GET /v1/alerts?from=1d", "GET /v1/phases", "GET /v1/changes",
 		"GET /v1/reports/weekly?week=2026-W10&tz=Asia/Seoul", "GET /v1/reports/weekly?week=2026-W01",
+		"GET /v1/requests/export?limit=3&status=2xx", "GET /v1/requests/export?format=json&only=retries&outcome=failed",
+		"GET /v1/reports/weekly?from=2h&agents=fau*",
 		"GET /metrics", "GET /healthz", "GET /readyz", "GET /v1/health", "GET /openapi.json",
 	} {
 		c.call(200, line, "")

@@ -21,6 +21,9 @@ func MountRequests(r endpoint.Router, reader *metrics.Reader) {
 		if err != nil {
 			return page, err
 		}
+		if query.Limit, err = endpoint.Limit(c, 100, 1000); err != nil {
+			return page, err
+		}
 		var next *metrics.Cursor
 		if page.Requests, next, err = reader.Requests(c.Request.Context(), query); next != nil {
 			page.Next = new(next.String())

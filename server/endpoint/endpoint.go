@@ -5,6 +5,7 @@ package endpoint
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -24,9 +25,28 @@ type Router struct {
 
 // Fail replies with the Failure that err stands for.
 func Fail(c *gin.Context, err error) {
-	Failure(c, err).Write(c.Writer)
+	if show, ok := c.Value(browserKey).(func(*gin.Context, *apierror.Error)); ok {
+		show(c, Failure(c, err))
+	} else {
+		Failure(c, err).Write(c.Writer)
+	}
 	c.Abort()
 }
+
+const browserKey = "agentvitals.browser"
+
+// ShowBrowsers makes Fail call show, in place of writing JSON, where a browser is loading the URL as a page.
+// Other clients accept text/html too, but only browsers ask for XHTML.
+func ShowBrowsers(show func(*gin.Context, *apierror.Error)) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		if strings.Contains(c.GetHeader("Accept"), "application/xhtml+xml") {
+			c.Set(browserKey, show)
+		}
+	}
+}
+
+// FromBrowser reports whether ShowBrowsers took the caller for one.
+func FromBrowser(c *gin.Context) bool { return c.Value(browserKey) != nil }
 
 // Failure returns err if it is an *apierror.Error. Any other error is taken for
 // a passing fault of the database: the caller gets a 503, and the log gets the cause.

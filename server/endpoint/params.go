@@ -2,13 +2,16 @@ package endpoint
 
 import (
 	"cmp"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gin-gonic/gin"
-	"github.com/prometheus/common/model"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
@@ -23,36 +26,18 @@ func Filter(c *gin.Context) metrics.Filter {
 // Range reads the parameters from and to, and widens them to whole minutes.
 // By default it is the 24 hours that end with the present minute.
 func Range(c *gin.Context, now time.Time) (metrics.Range, error) {
-	r := metrics.Window(now, 0)
-	var err error
-	if r.To, err = Time(c, "to", now, r.To); err != nil {
-		return r, err
-	}
-	r = r.Widen(time.Minute)
-	if r.From, err = Time(c, "from", metrics.Window(now, 0).To, r.To.Add(-24*time.Hour)); err != nil {
-		return r, err
-	}
-	if !r.From.Before(r.To) {
-		return r, apierror.Invalid("from", c.Query("from"), "a time before `to`")
-	}
-	return r.Widen(time.Minute), nil
+	return metrics.ParseRange(c.Query("from"), c.Query("to"), now, Zone(c))
 }
 
-// Time reads a parameter that is an RFC 3339 time, or a duration before now such as 6h or 7d.
-func Time(c *gin.Context, name string, now, fallback time.Time) (time.Time, error) {
-	text := c.Query(name)
-	if text == "" {
-		return fallback, nil
-	}
-	// In a query, the "+" of a zone that was not escaped arrives as a space.
-	t, err := time.Parse(time.RFC3339, strings.Replace(text, " ", "+", 1))
-	if ago, notDuration := model.ParseDuration(text); notDuration == nil {
-		t, err = now.Add(-time.Duration(ago)), nil
-	}
-	if err != nil || t.Year() < 1971 || t.Year() > 2100 { // ClickHouse's DateTime would wrap around
-		return t, apierror.Invalid(name, text, "a time such as 2026-12-01T09:00:00Z, or how long ago, such as 6h or 7d")
-	}
-	return t.UTC(), nil
+const zoneKey = "agentvitals.zone"
+
+// SetZone records the time zone in which a request's times are read and shown.
+func SetZone(c *gin.Context, zone *time.Location) { c.Set(zoneKey, zone) }
+
+// Zone returns that zone. By default it is UTC.
+func Zone(c *gin.Context) *time.Location {
+	zone, _ := c.Value(zoneKey).(*time.Location)
+	return cmp.Or(zone, time.UTC)
 }
 
 // Limit reads the parameter limit, which may be from 1 to most.
@@ -73,18 +58,56 @@ func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) 
 	return q, err
 }
 
-// RequestQuery reads the parameters of GET /v1/requests.
+// RequestQuery reads the parameters of GET /v1/requests, but for limit.
 func RequestQuery(c *gin.Context, now time.Time) (q metrics.RequestQuery, err error) {
-	q.Filter, q.Principal = Filter(c), c.Query("principal")
+	q.Filter = Filter(c)
+	if q.Match, err = match(c); err != nil {
+		return q, err
+	}
 	if q.Only, err = metrics.ParseCount(cmp.Or(c.Query("only"), "requests")); err != nil {
 		return q, apierror.Invalid("only", c.Query("only"), "one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
 	}
 	if q.After, err = metrics.ParseCursor(c.Query("cursor")); err != nil {
 		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")
 	}
-	if q.Limit, err = Limit(c, 100, 1000); err != nil {
-		return q, err
-	}
 	q.Range, err = Range(c, now)
 	return q, err
+}
+
+var statusOrClass = regexp.MustCompile(`^(0|[1-5](\d\d|xx))$`)
+
+func match(c *gin.Context) (metrics.Match, error) {
+	m := metrics.Match{
+		Operation: c.Query("operation"), Target: c.Query("target"),
+		Principal: c.Query("principal"), Outcome: c.Query("outcome"),
+	}
+	if m.Outcome != "" && !slices.Contains(metrics.Outcomes(), m.Outcome) {
+		return m, apierror.Invalid("outcome", m.Outcome, "one of "+strings.Join(metrics.Outcomes(), ", "))
+	}
+	if text := strings.ToLower(strings.TrimSpace(c.Query("status"))); statusOrClass.MatchString(text) {
+		least, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "0"))
+		most, _ := strconv.Atoi(strings.ReplaceAll(text, "x", "9"))
+		m.Statuses = [2]uint16{uint16(least), uint16(most + 1)}
+	} else if text != "" {
+		return m, apierror.Invalid("status", text, "a status such as 404, a class such as 5xx, or 0 for no response")
+	}
+	return m, nil
+}
+
+// ReadCursor reads the parameter cursor, if there is one, on top of into.
+func ReadCursor(c *gin.Context, into any) error {
+	text := c.Query("cursor")
+	if text == "" {
+		return nil
+	}
+	if raw, err := base64.RawURLEncoding.DecodeString(text); err != nil || json.Unmarshal(raw, into) != nil {
+		return apierror.Invalid("cursor", text, "the `next` of the page before")
+	}
+	return nil
+}
+
+// WriteCursor returns what ReadCursor reads, for a struct of plain values.
+func WriteCursor(cursor any) string {
+	raw, _ := json.Marshal(cursor)
+	return base64.RawURLEncoding.EncodeToString(raw)
 }

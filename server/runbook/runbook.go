@@ -14,6 +14,14 @@ import (
 // Names returns every name that an alert's rule can have.
 func Names() []rules.Name { return append(rules.Names(), degraded.Rule) }
 
+// Describe returns what a kind of alert says of itself.
+func Describe(name rules.Name) rules.Description {
+	if own, _ := degraded.Describe(); name == own.Name {
+		return own
+	}
+	return rules.Describe(name)
+}
+
 // Entry is one kind of alert under one policy.
 type Entry struct {
 	rules.Description

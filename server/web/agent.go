@@ -14,12 +14,14 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 const (
 	evidenceRows   = 3
 	longestRetries = 3
 	unresolvedRows = 10
+	operationRows  = 15
 	recentAlerts   = 10
 	alertHistory   = 30 * day
 	// patience is how long the page waits for the parts that read raw requests.
@@ -29,19 +31,25 @@ const (
 
 type agentPage struct {
 	frame
-	Key   metrics.AgentKey
-	Range metrics.Range
-	// Past is set if the range ends before now, and so flags are as they were then.
-	Past     bool
+	Key      metrics.AgentKey
+	Range    metrics.Range
 	Alerts   []alertRow
 	Silences silenceTable
-	SignIn   string
 
 	// The rest is unset if it made no request in the range.
-	Agent      *agentRow
-	Charts     agentCharts
-	Retries    *retries.Pattern // nil if it could not be read
-	Unresolved *unresolved      // likewise
+	Agent *agentRow
+	// Pins are those that cover it.
+	Pins           []alerts.PlacedPin
+	Operations     []operationRow
+	MoreOperations bool
+	Charts         agentCharts
+	Retries        *retries.Pattern // nil if it could not be read
+	Unresolved     *unresolved      // likewise
+}
+
+type operationRow struct {
+	Name    string
+	Figures []figure
 }
 
 type unresolved struct {
@@ -51,7 +59,7 @@ type unresolved struct {
 
 func (s *site) agent(c *gin.Context) error {
 	ctx, f := c.Request.Context(), s.bareFrame(c, "agent")
-	q, err := agentQuery(c, f.Now)
+	q, err := endpoint.AgentQuery(c, f.Now)
 	if err != nil {
 		return err
 	}
@@ -59,8 +67,9 @@ func (s *site) agent(c *gin.Context) error {
 		redirect(c, link("./", nil, "service", q.Service, "q", q.AgentID, "from", c.Query("from"), "to", c.Query("to")))
 		return nil
 	}
+	q.Flagged = true
 	key := metrics.AgentKey(q.Filter)
-	page := agentPage{frame: f, Key: key, Range: q.Range, Past: q.At.Before(f.Now), SignIn: signInLink(key)}
+	page := agentPage{frame: f, Key: key, Range: q.Range}
 	var found []alerts.Agent
 	if err := s.fill(c, &page.frame, q.Filter, func() (err error) {
 		found, _, err = s.Monitor.Agents(ctx, q)
@@ -72,7 +81,8 @@ func (s *site) agent(c *gin.Context) error {
 		return err
 	}, func() error {
 		silences, err := s.Monitor.ActiveSilences(ctx, f.Now)
-		page.Silences = silenceTable{slices.DeleteFunc(silences, func(s alerts.Silence) bool { return !s.Matches(key) }), f.Admin, key}
+		silences = slices.DeleteFunc(silences, func(s alerts.Silence) bool { return !s.Matches(key) })
+		page.Silences = silenceTable{silences, f, &key}
 		return err
 	}); err != nil {
 		return err
@@ -82,8 +92,8 @@ func (s *site) agent(c *gin.Context) error {
 			"look for it in the fleet; names are case-sensitive")
 	}
 	if len(found) > 0 {
-		page.Agent = new(s.agentRow(&found[0], q, page.frame))
-		if err := s.readDetails(c, &page, q.At); err != nil {
+		page.Agent = new(s.agentRow(&found[0], q.Range))
+		if err := s.readDetails(c, &page, q.JudgedAt()); err != nil {
 			return err
 		}
 	}
@@ -95,21 +105,25 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	ctx, a, filter := c.Request.Context(), page.Agent, metrics.Filter(page.Key)
 	var needed, wanted errgroup.Group
 	needed.Go(func() (err error) {
-		page.Charts, err = s.agentCharts(ctx, a.Agent, page.Range)
+		page.Charts, err = s.agentCharts(c, a.Agent, page.Range)
 		return err
 	})
-	for i := range a.Flagged {
-		flag := &a.Flagged[i]
-		flag.Evidence.numbers = a.Numbers
-		needed.Go(func() error {
-			only, err := metrics.ParseCount(flag.Only)
-			if err != nil {
-				return err
-			}
-			flag.Evidence.Requests, _, err = s.reader.Requests(ctx, metrics.RequestQuery{
-				Filter: filter, Range: metrics.Window(judgedAt, time.Duration(flag.Window)), Only: only, Limit: evidenceRows})
+	needed.Go(func() error { return s.attachAlerts(ctx, a.Flagged, a.Service, judgedAt) })
+	needed.Go(func() error { return s.readOperations(ctx, page) })
+	if a.Pinned {
+		needed.Go(func() (err error) {
+			page.Pins, err = s.pinsOf(ctx, page.Key)
 			return err
 		})
+	}
+	for _, flag := range a.Flagged {
+		if q, ok := evidenceOf(flag.Subject, &flag.Flag); ok {
+			q.Limit, flag.Evidence.numbers = evidenceRows, a.Numbers
+			needed.Go(func() (err error) {
+				flag.Evidence.Requests, _, err = s.reader.Requests(ctx, q)
+				return err
+			})
+		}
 	}
 
 	briefly, cancel := context.WithTimeout(ctx, patience)
@@ -138,6 +152,30 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 		_ = c.Error(err) // for the log; the page says what it lacks
 	}
 	return needed.Wait()
+}
+
+var operationColumns = [...]metrics.Count{metrics.Requests, metrics.Writes, metrics.DryRuns, metrics.DestructiveApplied}
+
+func (s *site) readOperations(ctx context.Context, page *agentPage) error {
+	n := page.Agent.Numbers
+	parts, err := s.reader.Breakdown(ctx, metrics.ByOperation, n.filter, n.over, operationRows+1)
+	page.MoreOperations = len(parts) > operationRows
+	for _, part := range parts[:min(len(parts), operationRows)] {
+		row, q := operationRow{Name: part.Name}, metrics.RequestQuery{Filter: n.filter, Range: n.over}
+		n.Counts, q.Operation = part.Counts, part.Name
+		for _, q.Only = range operationColumns {
+			f := n.figure(q.Only)
+			f.Link = queryLink("requests", q)
+			row.Figures = append(row.Figures, f)
+		}
+		page.Operations = append(page.Operations, row)
+	}
+	return err
+}
+
+func (s *site) pinsOf(ctx context.Context, agent metrics.AgentKey) ([]alerts.PlacedPin, error) {
+	pins, err := s.Monitor.Pins(ctx)
+	return slices.DeleteFunc(pins, func(p alerts.PlacedPin) bool { return !p.Matches(agent) }), err
 }
 
 // AttemptShare is the length of a bar in the list of attempts per call.

@@ -2,7 +2,7 @@ package web
 
 import (
 	"cmp"
-	"net/http"
+	"context"
 	"slices"
 	"time"
 
@@ -10,89 +10,129 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
+	"github.com/agentvitals/agentvitals/server/runbook"
 )
 
 type alertsPage struct {
 	frame
 	Tab          string
-	Range        metrics.Range // of the history
+	Range        metrics.Range // of the history and the change log
 	HasReceivers bool
-	SignIn       string
 
 	OpenCount int
 	Alerts    []alertRow
+	Changes   []alerts.Change
 	Pager     pager
 	Silences  silenceTable
 	// Undelivered are the latest messages that were given up on, or are being tried again.
 	Undelivered []notify.Delivery
 }
 
+// An alertRow is an alert, and the way to its requests at its worst.
+type alertRow struct {
+	alerts.Alert
+	Lasted       time.Duration // if it is over
+	RequestsLink string
+}
+
+func alertRows(list []alerts.Alert) (rows []alertRow) {
+	for _, a := range list {
+		row := alertRow{Alert: a, RequestsLink: evidenceLink(a.Subject, &a.Flag)}
+		if a.ResolvedAt != nil {
+			row.Lasted = a.ResolvedAt.Sub(a.FiredAt)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
 type silenceTable struct {
 	Silences []alerts.Silence
-	Admin    bool
-	// ReturnTo is the agent on whose page the table is, if any.
-	ReturnTo metrics.AgentKey
+	Page     frame
+	// about is whom the page is about, or nil on the list of all silences.
+	about *metrics.AgentKey
+}
+
+// CanEnd keeps a silence that covers others too from being ended on one agent's page.
+func (t silenceTable) CanEnd(s alerts.Silence) bool {
+	return t.about == nil || s.Scope == exactScope(*t.about)
 }
 
 func (s *site) alerts(c *gin.Context) (err error) {
-	ctx, filter := c.Request.Context(), endpoint.Filter(c)
-	page := alertsPage{frame: s.bareFrame(c, "alerts"), Tab: cmp.Or(c.Query("tab"), "open"),
-		HasReceivers: s.HasReceivers(), SignIn: signInLink(metrics.AgentKey{})}
-	if !slices.Contains([]string{"open", "history", "silences", "deliveries"}, page.Tab) {
-		return apierror.Invalid("tab", page.Tab, "open, history, silences or deliveries")
+	ctx := c.Request.Context()
+	page := alertsPage{frame: s.bareFrame(c, "alerts"), Tab: cmp.Or(c.Query("tab"), "open")}
+	page.HasReceivers, page.Silences.Page = s.HasReceivers(), page.frame
+	if !slices.Contains([]string{"open", "history", "silences", "changes", "deliveries"}, page.Tab) {
+		return apierror.Invalid("tab", page.Tab, "open, history, silences, changes or deliveries")
 	}
 	if page.Range, err = endpoint.Range(c, page.Now); err != nil {
 		return err
 	}
-	var list []alerts.Alert
-	if err := s.fill(c, &page.frame, filter, func() (err error) {
-		if page.Tab == "history" {
-			list, err = s.Monitor.Alerts(ctx, alerts.AlertQuery{Filter: filter, Range: page.Range}, page.Now)
-		}
+	q := alerts.AlertQuery{Filter: endpoint.Filter(c), Rule: rules.Name(c.Query("rule")), Limit: pageSize}
+	if err := checkRule(q.Rule); err != nil {
+		return err
+	}
+	f := page.frame
+	if err := s.fill(c, &page.frame, q.Filter, func() error { return s.readTab(ctx, &page, f, q) }, func() (err error) {
+		page.Silences.Silences, err = s.Monitor.ActiveSilences(ctx, f.Now)
 		return err
 	}, func() (err error) {
-		page.Silences.Admin = page.Admin
-		page.Silences.Silences, err = s.Monitor.ActiveSilences(ctx, page.Now)
+		page.Undelivered, err = s.undelivered(ctx, f.Now)
 		return err
-	}, func() error {
-		for _, status := range []string{notify.Pending, notify.Failed} {
-			deliveries, _, err := notify.Deliveries(ctx, s.DB, notify.DeliveryQuery{
-				From: time.Unix(0, 0), To: metrics.Window(page.Now, 0).To, Status: status, Limit: pageSize})
-			if err != nil {
-				return err
-			}
-			page.Undelivered = append(page.Undelivered, slices.DeleteFunc(deliveries, func(d notify.Delivery) bool { return d.Error == "" })...)
-		}
-		return nil
 	}); err != nil {
 		return err
 	}
-
-	open := slices.DeleteFunc(slices.Clone(page.Open), func(a alerts.Alert) bool { return !matches(filter, a.AgentKey) })
-	if page.OpenCount = len(open); page.Tab == "open" {
-		list = open
-		slices.SortStableFunc(list, func(a, b alerts.Alert) int { return cmp.Compare(b.Severity, a.Severity) })
-	}
-	list, page.Pager = paginate(page.frame, list)
-	page.Alerts = alertRows(list)
 	return render(c, "alerts.html", page)
 }
 
-// alert is where a notification's link leads: to the agent's page if the alert has one, and else to the list.
-func (s *site) alert(c *gin.Context) error {
-	now, to := s.router.Now(), "alerts"
-	ever := metrics.Range{From: now.AddDate(-20, 0, 0), To: metrics.Window(now, 0).To}
-	found, err := s.Monitor.Alerts(c.Request.Context(), alerts.AlertQuery{ID: c.Query("id"), Range: ever, Limit: 1}, now)
-	if err != nil {
+func checkRule(rule rules.Name) error {
+	if rule != "" && !slices.Contains(runbook.Names(), rule) {
+		return apierror.Invalid("rule", string(rule), "one of those on the form")
+	}
+	return nil
+}
+
+// readTab reads one page of the alerts or changes that the tab lists.
+func (s *site) readTab(ctx context.Context, page *alertsPage, f frame, q alerts.AlertQuery) (err error) {
+	if page.OpenCount, _, err = s.Monitor.CountAlerts(ctx, q); err != nil {
 		return err
 	}
-	if len(found) == 1 && found[0].ID == c.Query("id") && found[0].AgentID != "" {
-		to = alertRows(found)[0].AgentLink
+	total := page.OpenCount
+	switch page.Tab {
+	case "open":
+		q.WorstFirst = true
+	case "history":
+		q.Range = page.Range
+		if total, _, err = s.Monitor.CountAlerts(ctx, q); err != nil {
+			return err
+		}
+	case "changes":
+		changes, err := s.Monitor.Changes(ctx, page.Range)
+		page.Changes, page.Pager = paginate(f, changes)
+		return err
+	default:
+		return nil
 	}
-	c.Header("Location", to) // which http.Redirect would make absolute
-	c.Status(http.StatusFound)
-	return nil
+	page.Pager = pagerOf(f, total)
+	q.Offset = page.Pager.First - 1
+	list, err := s.Monitor.Alerts(ctx, q, f.Now)
+	page.Alerts = alertRows(list)
+	return err
+}
+
+func (s *site) undelivered(ctx context.Context, now time.Time) (all []notify.Delivery, err error) {
+	for _, status := range []string{notify.Pending, notify.Failed} {
+		deliveries, _, err := notify.Deliveries(ctx, s.DB, notify.DeliveryQuery{
+			From: time.Unix(0, 0), To: metrics.Window(now, 0).To, Status: status, Limit: pageSize,
+		})
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, slices.DeleteFunc(deliveries, func(d notify.Delivery) bool { return d.Error == "" })...)
+	}
+	return all, nil
 }

@@ -57,7 +57,7 @@ func (p phone) goes(step chromedp.Action[chromedp.Void], texts ...string) {
 		p.t.Fatalf("the page did not load: %v %+v", err, reply)
 	}
 	for fault, expression := range map[string]string{
-		"has lost its style to its own policy": `getComputedStyle(document.body).marginTop != "0px"`,
+		"has lost its style to its own policy": `getComputedStyle(document.body).marginTop == "8px"`,
 		"is wider than the screen":             `document.documentElement.scrollWidth > innerWidth`,
 		"took a stranger's text for HTML":      `document.querySelector("img, code b b") != null || document.title == "owned"`,
 	} {
@@ -88,8 +88,10 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 		}
 	}))
 	defer receiver.Close()
-	s := servertest.Start(t, noon, servertest.Config(`receivers: [{name: pager, type: webhook, url: "`+receiver.URL+`"}]`))
+	s := servertest.Start(t, noon, servertest.Config(`receivers: [{name: pager, min_severity: critical, url: "`+receiver.URL+`"}]`))
 	s.Post(deletes("projects-api", hostile, 120, noon))
+	s.Post(`{"service":"projects-api","agent_id":"other","method":"PUT","path":"/a","status":409,"error_code":"` +
+		strings.Repeat("stale_", 15) + `"}`)
 	s.Evaluate(noon)
 	var link string
 	select {
@@ -103,14 +105,27 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 	proxy := httptest.NewServer(http.StripPrefix("/ops/vitals", httputil.NewSingleHostReverseProxy(behind)))
 	defer proxy.Close()
 
-	browser.goes(chromedp.Navigate(proxy.URL+"/ops/vitals"+strings.TrimPrefix(link, s.URL)), hostile, "runaway_loop", "120 destructive writes in 1 h")
-	browser.goes(click("#runaway_loop .primary"), "Destructive writes applied 120", "DELETE /projects/<b>119", "r-119")
-	browser.goes(click(".crumbs a:last-child"), "Silence or pin")
-	ask(browser, chromedp.SetValue(chromedp.CSS(`#manage [name=rule]`), "runaway_loop"))
-	ask(browser, chromedp.SendKeys(chromedp.CSS(`#manage [action^=silence] [name=comment]`), "a planned clean-up"))
-	browser.goes(click("#manage [action^=silence] button"), "The silence is set", "silenced", "a planned clean-up")
+	browser.goes(chromedp.Navigate(proxy.URL+"/ops/vitals"+strings.TrimPrefix(link, s.URL)),
+		hostile, "Runaway loop", "120 destructive writes in 1 h", "Fired as critical", "/projects/<b>119", "Export as CSV")
+	browser.goes(click(`[action^=acknowledge] button`), "The alert is acknowledged", "Acknowledged by local")
+	ask(browser, click(".silence-rule summary"))
+	ask(browser, chromedp.SendKeys(chromedp.CSS(`.silence-rule [name=comment]`), "a planned clean-up"))
+	browser.goes(click(".silence-rule button"), "The silence is set", "silenced", "a planned clean-up")
+	ask(browser, click(".zone summary"))
+	ask(browser, chromedp.SendKeys(chromedp.CSS(`.zone input`), "Asia/Seoul"))
+	browser.goes(click(".zone button"), "Mar 11 21:00:30", "Times are in Asia/Seoul")
+	browser.goes(click(".requests .when a"), "Earlier attempts", "DELETE /projects/<b>119", "r-119")
+	browser.goes(click(".crumbs a:last-child"), "Silence or pin", "acknowledged by local")
+	browser.goes(click("#runaway_loop .primary"), "Destructive writes applied 120", "r-119")
+	ask(browser, chromedp.SendKeys(chromedp.CSS(`.filters [name=status]`), "4xx"))
+	browser.goes(click(".many button"), "None in this range")
 	browser.goes(click(`nav [href=alerts]`), hostile, "silenced")
+	browser.goes(click(`nav [href=report]`), "Weekly agent report")
+	browser.goes(click(`.menus [href=reports]`), "Make one")
 	browser.goes(click(".brand"), hostile, "runaway_loop · silenced")
+	browser.goes(chromedp.Navigate(proxy.URL+"/ops/vitals/requests?status=409"), "stale_stale")
+	ask(browser, chromedp.EmulateViewport(1024, 800))
+	browser.goes(click(".brand"), hostile)
 
 	var list api.SilenceList
 	s.Get("/v1/silences", &list)

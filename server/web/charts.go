@@ -1,7 +1,6 @@
 package web
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"html/template"
@@ -9,11 +8,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gin-gonic/gin"
+
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/chart"
 	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 const (
@@ -43,21 +45,23 @@ type timeline struct {
 	filter metrics.Filter
 	over   metrics.Range
 	step   time.Duration
+	zone   *time.Location
 	// lead is how many steps before the range counts holds.
 	lead   int
 	counts []metrics.Counts
 }
 
 // timeline reads enough before the range for each step to end a whole window.
-func (s *site) timeline(ctx context.Context, filter metrics.Filter, over metrics.Range, window time.Duration) (*timeline, error) {
+func (s *site) timeline(c *gin.Context, filter metrics.Filter, over metrics.Range, window time.Duration) (*timeline, error) {
 	if earliest := over.To.Add(-mostSteps * 7 * day); over.From.Before(earliest) {
 		over.From = earliest
 	}
 	step := roundSpan(over.To.Sub(over.From), time.Minute, mostSteps)
 	t := &timeline{filter: filter, over: over.Widen(step), step: step, lead: int((window - 1) / step)}
+	t.zone = endpoint.Zone(c)
 	read := metrics.Range{From: t.start(-t.lead), To: t.over.To}
 	t.counts = make([]metrics.Counts, read.To.Sub(read.From)/step)
-	return t, s.reader.Series(ctx, filter, read, step, func(p *metrics.Point) error {
+	return t, s.reader.Series(c.Request.Context(), filter, read, step, func(p *metrics.Point) error {
 		t.counts[p.Start.Sub(read.From)/step].Add(&p.Counts)
 		return nil
 	})
@@ -65,14 +69,19 @@ func (s *site) timeline(ctx context.Context, filter metrics.Filter, over metrics
 
 func (t *timeline) start(i int) time.Time { return t.over.From.Add(time.Duration(i) * t.step) }
 
+func (t *timeline) minute(at time.Time) string { return at.In(t.zone).Format(minuteLayout) }
+
 // steps returns the steps of the range, with the labels of the time axis.
 func (t *timeline) steps() []chart.Step {
 	steps := make([]chart.Step, len(t.counts)-t.lead)
 	every := roundSpan(t.over.To.Sub(t.over.From)-2*t.step, t.step, mostLabels)
 	for i := range len(steps) - len(steps)/10 { // a later label would run over the edge
-		switch start := t.start(i); {
-		case !start.Equal(start.Truncate(every)):
-		case start.Equal(start.Truncate(day)):
+		start := t.start(i).In(t.zone)
+		_, offset := start.Zone()
+		// Steps are round in UTC, so a label goes on the first that starts at or after a round time in the zone.
+		switch local := start.Add((time.Duration(offset)*time.Second + day).Truncate(min(t.step, day)) - day); {
+		case !local.Equal(local.Truncate(every)):
+		case local.Equal(local.Truncate(day)):
 			steps[i].Label = start.Format("Jan 2")
 		default:
 			steps[i].Label = start.Format("15:04")
@@ -111,12 +120,12 @@ type barChart struct {
 func (t *timeline) bars(only metrics.Count, parts ...part) (c barChart, err error) {
 	steps := t.steps()
 	for i := range steps {
-		tip := []string{minute(t.start(i)) + " to " + minute(t.start(i+1))}
+		tip := []string{t.minute(t.start(i)) + " to " + t.minute(t.start(i+1))}
 		for _, p := range parts {
 			count := p.count(&t.counts[t.lead+i])
 			steps[i].Parts, tip = append(steps[i].Parts, count), append(tip, p.Label+": "+number(count))
 		}
-		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"), requestsLink(t.filter, only.String(), metrics.Range{From: t.start(i), To: t.start(i + 1)})
+		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"), requestsLink(t.filter, only, metrics.Range{From: t.start(i), To: t.start(i + 1)})
 	}
 	c = barChart{Title: only.Title() + " per " + span(t.step), Parts: parts}
 	c.SVG, err = chart.Bars(c.Title, steps)
@@ -140,9 +149,9 @@ func (t *timeline) share(a *alerts.Agent, policy *rules.Policy) (template.HTML, 
 		step.Share, step.Low, step.High = share.Ratio(), band.Low, band.High
 		if step.Share != nil {
 			step.Thin = min(window[metrics.Writes], share.Whole) < policy.MinWrites
-			step.Tip = fmt.Sprintf("%s to %s\n%s: %s of %s\nBand while %s: %s", minute(over.From), minute(over.To),
+			step.Tip = fmt.Sprintf("%s to %s\n%s: %s of %s\nBand while %s: %s", t.minute(over.From), t.minute(over.To),
 				wording.Percent(*step.Share, band.Low, band.High), number(share.Part), number(share.Whole), phase, band)
-			step.Link = requestsLink(t.filter, a.DryRunBasis.DryRunShare().Part.String(), over)
+			step.Link = requestsLink(t.filter, a.DryRunBasis.DryRunShare().Part, over)
 		}
 		window.Subtract(&t.counts[i])
 	}
@@ -155,9 +164,9 @@ type agentCharts struct {
 	Writes, Tokens, Retries, Errors barChart
 }
 
-func (s *site) agentCharts(ctx context.Context, a *alerts.Agent, over metrics.Range) (charts agentCharts, err error) {
+func (s *site) agentCharts(c *gin.Context, a *alerts.Agent, over metrics.Range) (charts agentCharts, err error) {
 	policy := s.Monitor.Config().PolicyFor(a.AgentKey)
-	t, err := s.timeline(ctx, metrics.Filter(a.AgentKey), over, time.Duration(policy.Windows.Long))
+	t, err := s.timeline(c, metrics.Filter(a.AgentKey), over, time.Duration(policy.Windows.Long))
 	if err != nil {
 		return charts, err
 	}
@@ -181,4 +190,14 @@ func (s *site) agentCharts(ctx context.Context, a *alerts.Agent, over metrics.Ra
 		remainder("Others", metrics.Requests, metrics.ClientErrors, metrics.ServerErrors),
 		partOf(metrics.ClientErrors), partOf(metrics.ServerErrors))
 	return charts, err
+}
+
+// countChart draws one count.
+func (s *site) countChart(c *gin.Context, q metrics.RequestQuery) (*barChart, error) {
+	t, err := s.timeline(c, q.Filter, q.Range, 0)
+	if err != nil {
+		return nil, err
+	}
+	drawn, err := t.bars(q.Only, partOf(q.Only))
+	return &drawn, err
 }

@@ -3,26 +3,33 @@ package web
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/top"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
-const busiestServices = 12
+const busiestServices, widerFlags, earlierAlerts = 12, 5, 5
 
 type fleetPage struct {
 	frame
-	Range   metrics.Range
+	Range metrics.Range
+	// Wider are the worst flags about principals and whole services, and MoreWider how many others there are.
+	Wider     []*flagRow
+	MoreWider int
+	// Alerts are the worst that were open in the range and are over, so that no flag shows them.
+	Alerts  []alertRow
 	Tallies []tally
 	Agents  []agentRow
 	Pager   pager
-	Busiest []serviceRow
+	Busiest []*serviceRow
 }
 
 // A tally is how many agents have a status.
@@ -35,15 +42,7 @@ type agentRow struct {
 	*alerts.Agent
 	Numbers numbers
 	Vitals  vitals
-	Flagged []flagRow
-}
-
-type flagRow struct {
-	alerts.Flag
-	Link string
-	// Alert is the flag's open alert. There is none for a past range, or before the next evaluation.
-	Alert    *alerts.Alert
-	Evidence requestTable
+	Flagged []*flagRow
 }
 
 type serviceRow struct {
@@ -53,15 +52,25 @@ type serviceRow struct {
 }
 
 func (s *site) fleet(c *gin.Context) error {
-	page := fleetPage{frame: s.bareFrame(c, "./")}
-	q, err := agentQuery(c, page.Now)
+	ctx, page := c.Request.Context(), fleetPage{frame: s.bareFrame(c, "./")}
+	q, err := endpoint.AgentQuery(c, page.Now)
 	if err != nil {
 		return err
 	}
-	q.AgentID, page.Range = "", q.Range
-	var agents []alerts.Agent
+	q.AgentID, q.Flagged, page.Range = "", true, q.Range
+	list, err := newFleetList(c, q.Range)
+	if err != nil {
+		return err
+	}
+	var wider []alerts.SubjectFlag
 	if err := s.fill(c, &page.frame, q.Filter, func() (err error) {
-		agents, _, err = s.Monitor.Agents(c.Request.Context(), q)
+		wider, err = s.Monitor.EachAgent(ctx, q, list.add)
+		return err
+	}, func() error {
+		over, err := s.Monitor.Alerts(ctx, alerts.AlertQuery{
+			Filter: q.Filter, Range: q.Range, State: alerts.Resolved, WorstFirst: true, Limit: earlierAlerts,
+		}, page.Now)
+		page.Alerts = alertRows(slices.DeleteFunc(over, func(a alerts.Alert) bool { return a.Severity == rules.Notice }))
 		return err
 	}); err != nil {
 		return err
@@ -69,69 +78,131 @@ func (s *site) fleet(c *gin.Context) error {
 	if len(page.Services) == 0 {
 		return s.welcome(c, page.frame)
 	}
-	page.Busiest = servicesOf(agents, q.Range)
 
-	search := strings.ToLower(strings.TrimSpace(c.Query("q")))
-	agents = slices.DeleteFunc(agents, func(a alerts.Agent) bool {
-		return !strings.Contains(strings.ToLower(a.AgentID), search) &&
-			!slices.ContainsFunc(a.Flags, func(f alerts.Flag) bool { return string(f.Rule) == search })
-	})
-	tallies := map[alerts.Status]int{}
-	for i := range agents {
-		tallies[agents[i].Status]++
+	for _, flag := range wider[:min(len(wider), widerFlags)] {
+		page.Wider = append(page.Wider, newFlagRow(flag.Subject, flag.Flag))
 	}
+	page.MoreWider, page.Busiest = len(wider)-len(page.Wider), list.busiest()
 	for _, status := range alerts.Statuses() {
-		page.Tallies = append(page.Tallies, tally{status, tallies[status]})
+		page.Tallies = append(page.Tallies, tally{status, list.tallies[status]})
 	}
-	if status := alerts.Status(c.Query("status")); status != "" {
-		agents = slices.DeleteFunc(agents, func(a alerts.Agent) bool { return a.Status != status })
-	}
-	agents, page.Pager = paginate(page.frame, agents)
+	var agents []alerts.Agent
+	agents, page.Pager = list.page(page.frame)
+	flags := slices.Clone(page.Wider)
 	for i := range agents {
-		page.Agents = append(page.Agents, s.agentRow(&agents[i], q, page.frame))
+		page.Agents = append(page.Agents, s.agentRow(&agents[i], q.Range))
+		flags = append(flags, page.Agents[i].Flagged...)
+	}
+	if err := s.attachAlerts(ctx, flags, q.Service, q.JudgedAt()); err != nil {
+		return err
 	}
 	return render(c, "fleet.html", page)
 }
 
-// agentQuery is api.AgentQuery with the time of judging always filled in, since flags' links need it.
-func agentQuery(c *gin.Context, now time.Time) (alerts.AgentQuery, error) {
-	q, err := endpoint.AgentQuery(c, now)
-	q.At = q.JudgedAt()
-	return q, err
-}
-
-func (s *site) agentRow(a *alerts.Agent, q alerts.AgentQuery, f frame) agentRow {
-	row := agentRow{Agent: a, Numbers: numbersOf(a, q.Range)}
+func (s *site) agentRow(a *alerts.Agent, over metrics.Range) agentRow {
+	row := agentRow{Agent: a, Numbers: numbersOf(a, over)}
 	row.Vitals = vitalsOf(a, row.Numbers, new(s.Monitor.Config().PolicyFor(a.AgentKey)))
 	for _, flag := range a.Flags {
-		flagged := flagRow{Flag: flag, Link: flagLink(a.AgentKey, flag, q.At)}
-		for i := range f.Open {
-			if alert := &f.Open[i]; alert.AgentKey == a.AgentKey && alert.Rule == flag.Rule && !alert.FiredAt.After(q.At) {
-				flagged.Alert = alert
-			}
-		}
-		row.Flagged = append(row.Flagged, flagged)
+		row.Flagged = append(row.Flagged, newFlagRow(rules.Subject{AgentKey: a.AgentKey}, flag))
 	}
 	return row
 }
 
-// servicesOf sums agents by service, and returns the busiest.
-func servicesOf(agents []alerts.Agent, over metrics.Range) (rows []serviceRow) {
-	places := map[string]int{}
-	for i := range agents {
-		a := &agents[i]
-		if _, ok := places[a.Service]; !ok {
-			places[a.Service] = len(rows)
-			rows = append(rows, serviceRow{AgentKey: metrics.AgentKey{Service: a.Service},
-				Numbers: numbers{filter: metrics.Filter{Service: a.Service}, over: over}})
-		}
-		row := &rows[places[a.Service]]
-		row.Agents++
-		row.Numbers.NotVisible |= a.NotVisible
-		row.Numbers.Counts.Add(&a.Counts)
+// A fleetList sees every agent once, and keeps one page of them and the sums.
+type fleetList struct {
+	search string
+	status alerts.Status
+	over   metrics.Range
+	cursor fleetCursor
+
+	services map[string]*serviceRow
+	tallies  map[alerts.Status]int
+	nearest  *top.First[alerts.Agent] // to the cursor
+	// listed agents pass the filters, and passed are those of them on the cursor's other side.
+	listed, passed int
+}
+
+// A fleetCursor asks for the agents after a rank, or before it.
+type fleetCursor struct {
+	Rank   *alerts.Rank
+	Before bool
+}
+
+func (c *fleetCursor) compare(a, b alerts.Rank) int {
+	if c.Before {
+		return b.Compare(a)
 	}
-	slices.SortFunc(rows, func(a, b serviceRow) int {
-		return cmp.Or(cmp.Compare(b.Numbers.Counts[metrics.Requests], a.Numbers.Counts[metrics.Requests]), a.Compare(b.AgentKey))
+	return a.Compare(b)
+}
+
+func newFleetList(c *gin.Context, over metrics.Range) (*fleetList, error) {
+	l := &fleetList{
+		search: searchable(c.Query("q")), status: alerts.Status(c.Query("status")), over: over,
+		services: map[string]*serviceRow{}, tallies: map[alerts.Status]int{},
+	}
+	l.nearest = top.New(pageSize, func(a, b alerts.Agent) int { return l.cursor.compare(a.Rank(), b.Rank()) })
+	return l, endpoint.ReadCursor(c, &l.cursor)
+}
+
+var separators = strings.NewReplacer("_", " ", "-", " ")
+
+// searchable lets "dry run" find dry_run_high.
+func searchable(text string) string {
+	return separators.Replace(strings.ToLower(strings.TrimSpace(text)))
+}
+
+func (l *fleetList) found(a *alerts.Agent) bool {
+	holds := func(text string) bool { return strings.Contains(searchable(text), l.search) }
+	return l.search == "" || holds(a.AgentID) || slices.ContainsFunc(a.Flags, func(f alerts.Flag) bool {
+		return holds(string(f.Rule)) || holds(rules.Describe(f.Rule).Title)
+	})
+}
+
+func (l *fleetList) add(a *alerts.Agent) {
+	row := l.services[a.Service]
+	if row == nil {
+		row = &serviceRow{AgentKey: metrics.AgentKey{Service: a.Service}}
+		row.Numbers.filter, row.Numbers.over, l.services[a.Service] = metrics.Filter(row.AgentKey), l.over, row
+	}
+	row.Agents++
+	row.Numbers.NotVisible |= a.NotVisible
+	row.Numbers.Counts.Add(&a.Counts)
+
+	if !l.found(a) {
+		return
+	}
+	if l.tallies[a.Status]++; l.status != "" && a.Status != l.status {
+		return
+	}
+	if l.listed++; l.cursor.Rank != nil && l.cursor.compare(a.Rank(), *l.cursor.Rank) <= 0 {
+		l.passed++
+	} else {
+		l.nearest.Add(*a)
+	}
+}
+
+func (l *fleetList) page(f frame) ([]alerts.Agent, pager) {
+	agents, p := l.nearest.Sorted(), pager{First: l.passed + 1, Total: l.listed}
+	if len(agents) == 0 {
+		return nil, pager{}
+	}
+	if l.cursor.Before {
+		slices.Reverse(agents)
+		p.First = l.listed - l.passed - len(agents) + 1
+	}
+	if p.Last = p.First + len(agents) - 1; p.Last < p.Total {
+		p.Next = f.With("cursor", endpoint.WriteCursor(fleetCursor{Rank: new(agents[len(agents)-1].Rank())}))
+	}
+	if p.First > 1 {
+		p.Previous = f.With("cursor", endpoint.WriteCursor(fleetCursor{new(agents[0].Rank()), true}))
+	}
+	return agents, p
+}
+
+func (l *fleetList) busiest() []*serviceRow {
+	rows := slices.SortedFunc(maps.Values(l.services), func(a, b *serviceRow) int {
+		busier := cmp.Compare(b.Numbers.Counts[metrics.Requests], a.Numbers.Counts[metrics.Requests])
+		return cmp.Or(busier, a.Compare(b.AgentKey))
 	})
 	return rows[:min(len(rows), busiestServices)]
 }

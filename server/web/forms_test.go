@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/api"
@@ -12,12 +13,14 @@ import (
 )
 
 func TestForms(t *testing.T) {
+	needs.Long(t)
 	refusing := httptest.NewServer(http.NotFoundHandler())
 	defer refusing.Close()
 	s := servertest.Start(t, noon, servertest.Config(`
 tokens:
   - {name: dana, secret: the-admin-secret-0, scopes: [admin]}
   - {name: viewer, secret: the-reader-secret-0, scopes: [read]}
+  - {name: gateway, secret: the-ingest-secret-0, scopes: [ingest]}
 receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`))
 	admin, reader := []string{"Authorization", "Bearer the-admin-secret-0"}, []string{"Authorization", "Bearer the-reader-secret-0"}
 	s.Post(deletes("api", "bot*", 120, noon)+deletes("api", "bot-2", 120, noon), admin...)
@@ -59,7 +62,7 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 		if len(manage.all("form")) > 0 {
 			t.Error("a reader is offered a form")
 		}
-		for _, path := range []string{silence, "pin", "unsilence"} {
+		for _, path := range []string{silence, "pin", "unsilence", "acknowledge"} {
 			parse(t, post(path, "for=1h&phase=steady&agent_id=*", reader...), http.StatusForbidden).says("changes need the admin scope")
 		}
 		wantSilences(t, 0)
@@ -98,12 +101,42 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 		parse(t, post(action(open(t, s, "alerts?tab=silences", admin...), "Silence"), "agent_id=bot-*&for=1d", admin...), http.StatusOK).
 			first(".silences").says("bot-*")
 		open(t, s, agentPath("api", "bot-2"), reader...).first("#runaway_loop").says("silenced")
+		if row := open(t, s, agentPath("api", "bot-2"), admin...).first(".silences"); len(row.all("form")) > 0 {
+			t.Error("one agent's page offers to end a silence that covers others")
+		}
+	})
+
+	t.Run("a misspelt agent is pointed out, and a double click is one silence", func(t *testing.T) {
+		parse(t, post("silence?back=alerts", "agent_id=Bot-2&for=1d", admin...), http.StatusOK).says("matches no agent")
+		s.SetNow(noon.Add(200 * time.Millisecond))
+		parse(t, post("silence?back=//elsewhere.invalid", "agent_id=Bot-2&for=1d", admin...), http.StatusOK).first("h1").says("Fleet")
+		wantSilences(t, 2)
+		parse(t, post("silence?back=alerts", "rule=monitor_degraded&for=1h", admin...), http.StatusOK).says("The silence is set")
+	})
+
+	t.Run("an admin who follows a link from another site gets the forms", func(t *testing.T) {
+		action(open(t, s, botPage, append(admin, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")...), "Silence")
+	})
+
+	t.Run("a browser gets a page for any failure, and is asked again for a token that cannot read", func(t *testing.T) {
+		browser := []string{"Accept", "text/html,application/xhtml+xml"}
+		refused := s.Do(http.MethodGet, "/", "", append(browser, "Authorization", "Bearer the-ingest-secret-0")...)
+		if parse(t, refused, http.StatusUnauthorized).says("lacks the scope read"); refused.Header.Get("WWW-Authenticate") == "" {
+			t.Error("it is not asked for another token")
+		}
+		page := parse(t, s.Do(http.MethodGet, "/v1/reports/weekly?week=soon", "", append(browser, reader...)...), http.StatusBadRequest)
+		if got := page.says("an ISO week").link("Go to the fleet"); got != "./../../" {
+			t.Errorf("it leads to %s", got)
+		}
 	})
 
 	t.Run("a pin sets the phase, and can be taken off", func(t *testing.T) {
 		pin := action(open(t, s, botPage, admin...), "Save the phase")
 		parse(t, post(pin, "phase=steady", admin...), http.StatusOK).says("Phase steady, pinned", "band 0–10%")
 		parse(t, post(pin, "phase=auto", admin...), http.StatusOK).says("Phase exploration ·")
+		s.JSON(http.MethodPut, "/v1/phases", `{"agent_id":"b*","phase":"steady","comment":"old hands"}`, nil, admin...)
+		parse(t, post(pin, "phase=auto", admin...), http.StatusOK).says("still pinned", "Pinned to steady as b* on *, by dana")
+		open(t, s, "alerts?tab=changes", reader...).first(".changes").says("Phase pinned", "old hands", "Silence ended")
 	})
 
 	t.Run("a delivery that fails is listed, without its URL", func(t *testing.T) {

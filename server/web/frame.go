@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"maps"
 	"net/url"
 	"slices"
@@ -11,9 +12,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
 const (
@@ -21,6 +24,7 @@ const (
 	evaluationOverdue = 3 * time.Minute
 	countingOverdue   = time.Minute
 	pageSize          = 50
+	bannersOfAKind    = 3
 )
 
 // A frame is what surrounds every page: the navigation, and how far the data can be trusted.
@@ -28,22 +32,26 @@ type frame struct {
 	Path      string
 	Query     url.Values
 	Now       time.Time
+	Zone      *time.Location
 	Simulated bool
 	Admin     bool
 	Problems  []health.Problem
 
-	Open      []alerts.Alert // of all agents
+	// Alarming is how many open alerts are more than a notice.
+	Alarming int
+	// Silent are the first few services whose logs have stopped, and whose agents only look calm.
+	Silent    []alerts.Alert
 	Evaluated time.Time
 	Backlog   metrics.Backlog
-	// Services and Latest go by the page's filter.
-	Services []string
-	Latest   time.Time
+	Services  []string
+	// Latest is the last request of the agents in the page's filter.
+	Latest time.Time
 }
 
 // bareFrame needs no database.
 func (s *site) bareFrame(c *gin.Context, path string) frame {
 	return frame{
-		Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(),
+		Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(), Zone: endpoint.Zone(c),
 		Simulated: s.Simulated, Admin: isAdmin(c), Problems: s.Problems(),
 	}
 }
@@ -56,7 +64,12 @@ func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...fu
 		group.Go(panics.Catch(read))
 	}
 	group.Go(func() (err error) {
-		f.Open, err = s.Monitor.Alerts(ctx, alerts.AlertQuery{}, f.Now)
+		if _, f.Alarming, err = s.Monitor.CountAlerts(ctx, alerts.AlertQuery{}); err != nil {
+			return err
+		}
+		silent := alerts.AlertQuery{Rule: rules.IngestSilent, Limit: bannersOfAKind}
+		silent.Service = filter.Service
+		f.Silent, err = s.Monitor.Alerts(ctx, silent, f.Now)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -66,25 +79,36 @@ func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...fu
 		if f.Backlog, err = s.reader.Backlog(ctx); err != nil {
 			return err
 		}
-		lifetimes, err := s.reader.Lifetimes(ctx, metrics.Filter{})
-		for _, life := range lifetimes {
-			f.Services = append(f.Services, life.Service)
-			if matches(filter, life.AgentKey) && life.LastRequest.After(f.Latest) {
-				f.Latest = life.LastRequest
-			}
-		}
-		f.Services = slices.Compact(f.Services)
-		return err
+		return s.readLifetimes(ctx, f, filter)
 	})
 	return group.Wait()
 }
 
-func matches(f metrics.Filter, agent metrics.AgentKey) bool {
-	return (f.Service == "" || f.Service == agent.Service) && (f.AgentID == "" || f.AgentID == agent.AgentID)
+// readLifetimes reads one row for each service, and never one for each agent.
+func (s *site) readLifetimes(ctx context.Context, f *frame, filter metrics.Filter) error {
+	lifetimes, err := s.reader.ServiceLifetimes(ctx, "")
+	if err != nil {
+		return err
+	}
+	for _, life := range lifetimes {
+		f.Services = append(f.Services, life.Service)
+	}
+	slices.Sort(f.Services)
+	if filter.AgentID != "" {
+		lifetimes, err = s.reader.Lifetimes(ctx, filter)
+	}
+	for _, life := range lifetimes {
+		if filter.Matches(life.AgentKey) && life.LastHeard.After(f.Latest) {
+			f.Latest = life.LastHeard
+		}
+	}
+	return err
 }
 
 // WorstProblems returns those that the banner has room for.
-func (f frame) WorstProblems() []health.Problem { return f.Problems[:min(len(f.Problems), 3)] }
+func (f frame) WorstProblems() []health.Problem {
+	return f.Problems[:min(len(f.Problems), bannersOfAKind)]
+}
 
 // NotEvaluating reports whether alerts have stopped following the counts.
 func (f frame) NotEvaluating() bool {
@@ -94,15 +118,20 @@ func (f frame) NotEvaluating() bool {
 // NotCounted reports whether stored requests have waited long to be counted.
 func (f frame) NotCounted() bool { return f.Backlog.Lag > countingOverdue }
 
-// Silent returns the open alerts about whole services, whose agents only look calm.
-func (f frame) Silent() []alerts.Alert {
-	return slices.DeleteFunc(slices.Clone(f.Open), func(a alerts.Alert) bool {
-		return a.AgentID != "" || a.Service == "" || !matches(metrics.Filter{Service: f.Query.Get("service")}, a.AgentKey)
-	})
-}
+// Past reports whether a range ends before the present minute does.
+func (f frame) Past(over metrics.Range) bool { return !over.To.After(f.Now) }
 
 // Done returns what the form that led here did.
 func (f frame) Done() string { return outcomes[f.Query.Get("done")] }
+
+// Doubt is Done for a form that may not have done what was meant.
+func (f frame) Doubt() string { return doubts[f.Query.Get("done")] }
+
+// Here links to the start of this page. A form gives it as its parameter back.
+func (f frame) Here() string { return f.With() }
+
+// SignIn asks for another token, and leads back here.
+func (f frame) SignIn() string { return link("sign-in", nil, "back", f.Here()) }
 
 // Ago says how long before the page t was.
 func (f frame) Ago(t time.Time) string {
@@ -135,16 +164,22 @@ type pager struct {
 	Previous, Next     string
 }
 
-// paginate returns the part of list that the parameter page asks for, or the nearest that exists.
-func paginate[T any](f frame, list []T) ([]T, pager) {
+// pagerOf returns the part of a list that the parameter page asks for, or the nearest that exists.
+func pagerOf(f frame, total int) pager {
 	number, _ := strconv.Atoi(f.Query.Get("page")) // anything but a number means the first
-	number = max(1, min(number, (len(list)+pageSize-1)/pageSize))
-	p := pager{First: (number-1)*pageSize + 1, Last: min(len(list), number*pageSize), Total: len(list)}
+	number = max(1, min(number, (total+pageSize-1)/pageSize))
+	p := pager{First: (number-1)*pageSize + 1, Last: min(total, number*pageSize), Total: total}
 	if number > 1 {
 		p.Previous = f.With("page", strconv.Itoa(number-1))
 	}
 	if p.Last < p.Total {
 		p.Next = f.With("page", strconv.Itoa(number+1))
 	}
+	return p
+}
+
+// paginate cuts that part from a list.
+func paginate[T any](f frame, list []T) ([]T, pager) {
+	p := pagerOf(f, len(list))
 	return list[p.First-1 : p.Last], p
 }

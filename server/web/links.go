@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -26,8 +27,8 @@ func link(path string, base url.Values, changes ...string) string {
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
 
 // requestsLink gives the range as times, so that it shows the same requests whenever it is followed.
-func requestsLink(f metrics.Filter, only string, over metrics.Range) string {
-	return link("requests", nil, "service", f.Service, "agent_id", f.AgentID, "only", only, "from", stamp(over.From), "to", stamp(over.To))
+func requestsLink(f metrics.Filter, only metrics.Count, over metrics.Range) string {
+	return queryLink("requests", metrics.RequestQuery{Filter: f, Range: over, Only: only})
 }
 
 // agentLink leads to an agent's page or, with no agent id, to its service's part of the fleet.
@@ -44,33 +45,36 @@ func (f frame) AgentLink(agent metrics.AgentKey) string {
 	return agentLink(agent, f.Query.Get("from"), f.Query.Get("to"))
 }
 
-// aroundLink leads to all that an agent did within five minutes of t.
-func aroundLink(agent metrics.AgentKey, t time.Time) string {
-	return requestsLink(metrics.Filter(agent), "", metrics.Window(t.Add(5*time.Minute), 11*time.Minute))
-}
-
-// flagLink leads to the requests that a flag's summary counts.
-func flagLink(agent metrics.AgentKey, flag alerts.Flag, judgedAt time.Time) string {
-	return requestsLink(metrics.Filter(agent), flag.Only, metrics.Window(judgedAt, time.Duration(flag.Window)))
-}
-
-// An alertRow is an alert, and the way to it at its worst.
-type alertRow struct {
-	alerts.Alert
-	Lasted                  time.Duration // if it is over
-	AgentLink, RequestsLink string
-}
-
-func alertRows(list []alerts.Alert) (rows []alertRow) {
-	for _, a := range list {
-		row := alertRow{Alert: a, AgentLink: agentLink(a.AgentKey, "", "")}
-		if a.ResolvedAt != nil {
-			row.Lasted, row.AgentLink = a.ResolvedAt.Sub(a.FiredAt), agentLink(a.AgentKey, "", stamp(metrics.Window(a.WorstAt, 0).To))
-		}
-		if a.Only != "" {
-			row.RequestsLink = flagLink(a.AgentKey, a.Flag, a.WorstAt)
-		}
-		rows = append(rows, row)
+// aroundLink leads to a request among its neighbours. Where its identity is not known, what it asked
+// tells it from the agent's other requests of that instant.
+func aroundLink(agent metrics.AgentKey, a metrics.Attempt, identity uint64) string {
+	query := url.Values{"service": {agent.Service}, "agent_id": {agent.AgentID}}
+	if identity == 0 {
+		query["operation"], query["target"] = []string{a.Operation}, []string{a.Target}
 	}
-	return rows
+	return link("request", query, "at", metrics.Cursor{Time: a.Time, Identity: identity}.String())
+}
+
+// queryLink leads to the requests of a query, on a page or in the API, with further names and values in turn.
+func queryLink(path string, q metrics.RequestQuery, more ...string) string {
+	return link(path, nil, append([]string{
+		"service", q.Service, "agent_id", q.AgentID, "only", q.Only.String(), "from", stamp(q.From), "to", stamp(q.To),
+		"operation", q.Operation, "target", q.Target, "principal", q.Principal,
+	}, more...)...)
+}
+
+// evidenceOf returns the query for the requests that a flag's text counts, if it rests on any.
+func evidenceOf(subject rules.Subject, flag *alerts.Flag) (metrics.RequestQuery, bool) {
+	inquiry, ok := flag.Inquiry(subject)
+	q := metrics.RequestQuery{Filter: metrics.Filter(subject.AgentKey), Range: inquiry.Range, Only: inquiry.Only}
+	q.Principal = subject.Principal
+	return q, ok
+}
+
+// evidenceLink leads to those requests. It is empty if there are none.
+func evidenceLink(subject rules.Subject, flag *alerts.Flag) string {
+	if q, ok := evidenceOf(subject, flag); ok {
+		return queryLink("requests", q)
+	}
+	return ""
 }

@@ -32,7 +32,7 @@ type figure struct {
 func (n numbers) figure(c metrics.Count) figure {
 	f := figure{
 		Name: c.String(), Title: c.Title(), Help: c.Help(),
-		Count: n.Counts[c], Link: requestsLink(n.filter, c.String(), n.over),
+		Count: n.Counts[c], Link: requestsLink(n.filter, c, n.over),
 	}
 	if !n.Visible(c) {
 		f.ToLog, _ = (n.NotVisible & c.Needs()).Advice()
@@ -57,6 +57,9 @@ func (n numbers) Each(names ...string) ([]figure, error) {
 	}
 	return figures, nil
 }
+
+// All returns the figure of every count.
+func (n numbers) All() ([]figure, error) { return n.Each(metrics.Names(metrics.AllCounts())...) }
 
 // A ratio is one figure as a share of another.
 type ratio struct {

@@ -26,6 +26,9 @@ func TestPages(t *testing.T) {
 		s.Post(`{"msec":"1773230000.123","request_method":"GET","request_uri":"/","status":"200"}`)
 		s.Refresh()
 		open(t, s, "").says("Skipped for having no agent id: 1.")
+		s.Do(http.MethodPost, "/v1/requests", deletes("old-api", "bot", 1, noon.AddDate(-1, 0, 0)))
+		s.Refresh()
+		open(t, s, "").says("Rejected: 1.", "too old")
 	})
 
 	faulty := simulate.Careful(30)
@@ -62,6 +65,10 @@ func TestPages(t *testing.T) {
 		if got := texts(append(first.all(".fleet", ".name"), second.all(".fleet", ".name")...)); !slices.Equal(got, want) {
 			t.Errorf("the pages list %q, want %q", got, want)
 		}
+		again := open(t, s, second.says("51–63 of 63").link("Previous")).says("1–50 of 63")
+		if got := texts(again.all(".fleet", ".name")); !slices.Equal(got, want[:50]) {
+			t.Errorf("going back lists %q", got)
+		}
 	})
 
 	t.Run("the fleet can be filtered", func(t *testing.T) {
@@ -71,6 +78,7 @@ func TestPages(t *testing.T) {
 			"?service=plain-api&from=7d": {"looper", "retired"},
 			"?service=plain-api&from=7d&status=critical": {"looper"},
 			"?q=quiet-07&page=99":                        {"quiet-07"},
+			"?q=Runaway+lo":                              {"looper"},
 			"?q=nobody":                                  nil,
 		} {
 			if got := texts(open(t, s, query).all(".fleet", ".name")); !slices.Equal(got, want) {
@@ -152,7 +160,8 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("every link is relative, and nothing is fetched or run", func(t *testing.T) {
-		for _, link := range []string{"", faultyPage, faultyPage + "&from=1971-01-01T00:00:00Z", "requests", "alerts", "alerts?tab=history", "alerts?tab=silences", "alerts?tab=deliveries"} {
+		for _, link := range []string{"", faultyPage, faultyPage + "&from=1971-01-01T00:00:00Z", "requests", "alerts", "alerts?tab=history", "alerts?tab=silences", "alerts?tab=deliveries",
+			"alerts?tab=changes", "runbook", "reports"} {
 			reply := s.Do(http.MethodGet, "/"+link, "")
 			if policy := reply.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 				t.Errorf("/%s has the policy %q", link, policy)
@@ -180,12 +189,14 @@ func TestPages(t *testing.T) {
 		s.Post(deletes("plain-api", "retired", 1, s.Now())) // nothing resolves while the log is silent
 		s.Evaluate(s.Now())
 		page := open(t, s, "alerts?service=projects-api")
-		if strings.Contains(page.text(), "out of date") || strings.Contains(page.text(), "runaway_loop") {
+		if strings.Contains(page.text(), "out of date") || strings.Contains(page.first(".alerts").text(), "runaway_loop") {
 			t.Errorf("the page says: %s", page.text())
 		}
 		history := open(t, s, open(t, s, "alerts?service=plain-api").link("History")).first(".alerts").says("runaway_loop", "idle after 2 h")
 		open(t, s, history.link("Requests")).first("#total").says("120")
-		open(t, s, history.link("runaway_loop")).first("#runaway_loop").says("120 destructive writes in 1 h")
+		open(t, s, history.link("runaway_loop")).says("Resolved: idle", "The flag cleared").
+			first("#alert").says("120 destructive writes in 1 h")
+		open(t, s, "?service=plain-api&from=7d").first("#earlier").says("runaway_loop", "looper on plain-api")
 	})
 }
 

@@ -5,15 +5,19 @@ import (
 	"html/template"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
+	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/terminal"
 	"github.com/agentvitals/agentvitals/internal/version"
 	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/runbook"
 )
 
 // functions are what the templates can call.
@@ -22,11 +26,14 @@ var functions = template.FuncMap{
 	"version": version.String,
 	"list":    func(items ...string) []string { return items },
 
-	"rules":  rules.Names,
-	"phases": rules.Phases,
-	"counts": metrics.AllCounts,
-	"advice": advice,
-	"around": aroundLink,
+	"rules":    runbook.Names,
+	"title":    func(rule rules.Name) string { return runbook.Describe(rule).Title },
+	"outcomes": metrics.Outcomes,
+	"phases":   rules.Phases,
+	"counts":   metrics.AllCounts,
+	"advice":   advice,
+	"around":   aroundLink,
+	"subject":  alerts.SubjectName,
 
 	"number":  number,
 	"width":   width,
@@ -34,12 +41,9 @@ var functions = template.FuncMap{
 	"span":    span,
 	"seconds": seconds,
 	"stamp":   stamp,
-	"minute":  minute,
-	"instant": func(t time.Time) string { return t.UTC().Format("Jan 2 15:04:05.000") },
 	"lower":   strings.ToLower,
-	"words":   func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+	"words":   words,
 	"capital": capital,
-	"finding": finding,
 	"prose":   prose,
 	// visible spells out what could hide or reorder the text around a stranger's.
 	"visible": terminal.Text,
@@ -47,7 +51,7 @@ var functions = template.FuncMap{
 
 func number(n any) string { return message.NewPrinter(language.English).Sprint(n) }
 
-func minute(t time.Time) string { return t.UTC().Format("Jan 2 15:04") }
+func words(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") }
 
 // span writes a length of time in its largest unit, rounded down.
 func span(d time.Duration) string {
@@ -76,15 +80,8 @@ func capital(text string) string {
 	if text == "" {
 		return ""
 	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}
-
-// finding is a flag's summary without the name of its agent, for where that stands beside it.
-func finding(agent metrics.AgentKey, summary string) string {
-	if what, ok := strings.CutPrefix(summary, agent.AgentID+" on "+agent.Service+": "); ok {
-		return capital(what)
-	}
-	return summary
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
 func advice(field metrics.Fields) string {

@@ -1,5 +1,5 @@
 // Package web serves the built-in pages: the fleet, an agent, the requests
-// behind a number, and the alerts.
+// behind a number, alerts, the runbook and the report.
 //
 // They are plain HTML and SVG, with no script and nothing to fetch. Every page
 // lies directly under the root and every link is relative, so they work under
@@ -13,6 +13,9 @@ import (
 	"encoding/base64"
 	"html/template"
 	"net/url"
+	"strings"
+	"sync"
+	"time"
 
 	"github.com/gin-gonic/gin"
 
@@ -21,6 +24,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
@@ -29,6 +33,8 @@ type Options struct {
 	DB      *store.DB
 	Monitor *alerts.Monitor
 	Numbers func() metrics.Config
+	// Reporter follows the configuration.
+	Reporter func() (reports.Reporter, reports.Config)
 	// HasReceivers reports whether alerts are sent anywhere.
 	HasReceivers func() bool
 	// HasTokens reports whether callers need a token.
@@ -48,6 +54,8 @@ type site struct {
 	Options
 	router endpoint.Router
 	reader *metrics.Reader
+	// silencing makes the two posts of a double click take turns.
+	silencing sync.Mutex
 }
 
 // Mount adds the pages and their forms.
@@ -56,12 +64,18 @@ func Mount(r endpoint.Router, o Options) {
 	r.Read.GET("/", s.handle(s.fleet))
 	r.Read.GET("/agent", s.handle(s.agent))
 	r.Read.GET("/requests", s.handle(s.requests))
+	r.Read.GET("/request", s.handle(s.request))
 	r.Read.GET("/alert", s.handle(s.alert))
 	r.Read.GET("/alerts", s.handle(s.alerts))
+	r.Read.GET("/runbook", s.show(s.runbook))
+	r.Read.GET("/report", s.handle(s.report))
+	r.Read.GET("/reports", s.handle(s.reports))
+	r.Read.POST("/time-zone", s.show(s.chooseZone))
 
 	// These check the admin scope themselves, so that a reader is refused with a page and not with JSON.
 	r.Read.POST("/silence", s.handle(s.form(s.silence)))
 	r.Read.POST("/unsilence", s.handle(s.form(s.unsilence)))
+	r.Read.POST("/acknowledge", s.handle(s.form(s.acknowledge)))
 	r.Read.POST("/pin", s.handle(s.form(s.pin)))
 	r.Read.GET("/sign-in", s.handle(s.signIn))
 }
@@ -72,32 +86,54 @@ var (
 	//go:embed style.css
 	style string
 
-	templates = template.Must(template.New("").Funcs(functions).ParseFS(templateFiles, "templates/*.html"))
+	// Only clones of these are executed, each with its reader's time zone.
+	templates = template.Must(
+		template.New("").Funcs(functions).Funcs(clock(time.UTC)).ParseFS(templateFiles, "templates/*.html"))
 )
 
-// handle sets the headers that every page has, and shows an error as a page.
+// handle is show for a page that reads the database, and so must wait for its turn.
 func (s *site) handle(page func(*gin.Context) error) gin.HandlerFunc {
-	digest := sha256.Sum256([]byte(style))
-	policy := "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) +
-		"'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-	return func(c *gin.Context) {
-		c.Header("Content-Security-Policy", policy)
-		c.Header("Referrer-Policy", "same-origin") // with no-referrer, a form's Origin would be null
-		c.Header("Cache-Control", "no-store")
+	return s.show(func(c *gin.Context) error {
 		done, err := s.Admit(c)
-		if err == nil {
-			defer done()
-			err = page(c)
+		if err != nil {
+			return err
 		}
+		defer done()
+		if err := page(c); err != nil {
+			return endpoint.Failure(c, err) // while the request still has its deadline
+		}
+		return nil
+	})
+}
+
+// show sets the headers that every page has, and shows an error as a page.
+func (s *site) show(page func(*gin.Context) error) gin.HandlerFunc {
+	return func(c *gin.Context) {
+		setHeaders(c)
+		readZone(c)
+		err := page(c)
 		if err == nil {
 			return
 		}
 		failure := endpoint.Failure(c, err)
 		c.Status(failure.Status)
-		if err := render(c, "error.html", errorPage{s.bareFrame(c, ""), failure, signInLink(returnTo(c))}); err != nil {
+		signIn := link("sign-in", nil, "back", c.Query("back"))
+		if err := render(c, "error.html", errorPage{s.bareFrame(c, ""), failure, signIn}); err != nil {
 			endpoint.Fail(c, err)
 		}
 	}
+}
+
+var contentPolicy = sync.OnceValue(func() string {
+	digest := sha256.Sum256([]byte(style))
+	return "default-src 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) +
+		"'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+})
+
+func setHeaders(c *gin.Context) {
+	c.Header("Content-Security-Policy", contentPolicy())
+	c.Header("Referrer-Policy", "same-origin") // with no-referrer, a form's Origin would be null
+	c.Header("Cache-Control", "no-store")
 }
 
 type errorPage struct {
@@ -106,10 +142,27 @@ type errorPage struct {
 	SignIn  string
 }
 
+// ShowFailure shows a browser why any URL failed. The caller may have no token, so it says nothing else.
+func ShowFailure(c *gin.Context, failure *apierror.Error) {
+	setHeaders(c)
+	c.Status(failure.Status)
+	root := "./" + strings.Repeat("../", max(0, strings.Count(c.Request.URL.EscapedPath(), "/")-1))
+	if err := render(c, "failure.html", struct {
+		Failure *apierror.Error
+		Root    string
+	}{failure, root}); err != nil {
+		failure.Write(c.Writer)
+	}
+}
+
 // render sends a page whole or not at all.
 func render(c *gin.Context, name string, page any) error {
+	own, err := templates.Clone()
+	if err != nil {
+		return err
+	}
 	var html bytes.Buffer
-	if err := templates.ExecuteTemplate(&html, name, page); err != nil {
+	if err := own.Funcs(clock(endpoint.Zone(c))).ExecuteTemplate(&html, name, page); err != nil {
 		return err
 	}
 	c.Data(c.Writer.Status(), "text/html; charset=utf-8", html.Bytes())

@@ -29,11 +29,13 @@ func TestWeeks(t *testing.T) {
 			if err != nil || w.Name != c.week || w.From.Format(time.RFC3339) != c.from || w.To.Format(time.RFC3339) != c.to || w.To.Sub(w.From).Hours() != c.hours {
 				t.Fatalf("got %v, %v", w, err)
 			}
-			if WeekOf(w.From, zone) != w || WeekOf(w.To.Add(-1), zone) != w || w.next().Previous() != w || w.Previous().To != w.From {
+			if WeekOf(w.From, zone) != w || WeekOf(w.To.Add(-1), zone) != w || w.Next().Previous() != w || w.Previous().To != w.From {
 				t.Error("its ends are not in it, or its neighbours do not adjoin it")
 			}
-			for i := range 7 {
-				day := w.day(i)
+			if len(w.days()) != 7 {
+				t.Errorf("its days are %v", w.days())
+			}
+			for i, day := range w.days() {
 				if first, last := day.From.In(zone), day.To.Add(-1).In(zone); first.Weekday() != time.Weekday((i+1)%7) || first.Day() != last.Day() {
 					t.Errorf("day %d is from %s to %s", i, first, last)
 				}
