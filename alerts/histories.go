@@ -25,8 +25,9 @@ func spanFor(over metrics.Range, policies ...*rules.Policy) metrics.Span {
 func (m *Monitor) fill(ctx context.Context, histories map[rules.Subject]*rules.History, span metrics.Span) error {
 	var keys []metrics.AgentKey
 	var kind rules.Kind
-	for subject := range histories {
-		kind = subject.Kind()
+	var full bool
+	for subject, history := range histories {
+		kind, full = subject.Kind(), history.Full()
 		keys = append(keys, metrics.AgentKey{Service: subject.Service, AgentID: subject.AgentID + subject.Principal})
 	}
 	read := m.reader.AgentSamples
@@ -38,9 +39,13 @@ func (m *Monitor) fill(ctx context.Context, histories map[rules.Subject]*rules.H
 	case rules.AboutService:
 		read = m.reader.ServiceSamples
 	}
-	return read(ctx, keys, span, rules.CountsRead(kind), func(s *metrics.Sample) {
+	add := func(s *metrics.Sample) {
 		histories[rules.Subject{AgentKey: s.AgentKey, Principal: s.Principal}].Add(s)
-	})
+	}
+	if err := read(ctx, keys, span, rules.CountsRead(kind), add); err != nil || kind != rules.AboutService || !full {
+		return err
+	}
+	return m.reader.ServicePortions(ctx, keys, span, add)
 }
 
 // readHistories returns the histories of some subjects, which are of one kind.

@@ -15,15 +15,23 @@ func (f Fraction) Ratio() *float64 {
 
 // Ratio declares one count as a share of the sum of others.
 type Ratio struct {
-	Part  Count
+	Part Count
+	// Less are taken from the part, down to zero. No ratio of the views has any.
+	Less  []Count
 	Whole []Count
 }
 
 // The ratios that do not depend on the configuration. Nothing changes them.
 var (
-	TokenConsumption         = Ratio{TokensConsumed, []Count{TokensIssued}}
-	ConfirmationFailureShare = Ratio{ConfirmationFailures, []Count{Confirmations}}
-	RetryShare               = Ratio{Retries, []Count{Requests}}
+	TokenConsumption         = Ratio{Part: TokensConsumed, Whole: []Count{TokensIssued}}
+	ConfirmationFailureShare = Ratio{Part: ConfirmationFailures, Whole: []Count{Confirmations}}
+	RetryShare               = Ratio{Part: Retries, Whole: []Count{Requests}}
+
+	// GuessedShare leaves out as many unknown ids as an agent had reason to ask for: it waited for one, it looked
+	// before creating one, or it was deleting, and found one gone or checked that it was.
+	GuessedShare = Ratio{
+		Part: UnknownIDs, Less: []Count{IDsFound, Creations, DestructiveApplied}, Whole: []Count{Requests},
+	}
 )
 
 // namedRatios returns them under their names in the views.
@@ -49,9 +57,9 @@ const (
 func Bases() []Basis { return []Basis{BasisWrites, BasisDestructive, BasisAll} }
 
 var (
-	dryRunsOfWrites      = Ratio{DryRuns, []Count{Writes}}
-	dryRunsOfDestructive = Ratio{DestructiveDryRuns, []Count{DestructiveDryRuns, DestructiveWrites}}
-	dryRunsOfAll         = Ratio{DryRuns, []Count{Requests}}
+	dryRunsOfWrites      = Ratio{Part: DryRuns, Whole: []Count{Writes}}
+	dryRunsOfDestructive = Ratio{Part: DestructiveDryRuns, Whole: []Count{DestructiveDryRuns, DestructiveWrites}}
+	dryRunsOfAll         = Ratio{Part: DryRuns, Whole: []Count{Requests}}
 )
 
 // DryRunShare returns the ratio that the basis chooses.
@@ -69,6 +77,9 @@ func (b Basis) DryRunShare() Ratio {
 // Of returns the ratio's two numbers.
 func (r Ratio) Of(counts *Counts) Fraction {
 	f := Fraction{Part: counts[r.Part]}
+	for _, c := range r.Less {
+		f.Part -= min(f.Part, counts[c])
+	}
 	for _, c := range r.Whole {
 		f.Whole += counts[c]
 	}

@@ -57,7 +57,7 @@ func (s *namedSample) split(counts ...Count) {
 }
 
 // AgentSamples streams some counts of some agents in time order, and then what each operation
-// destroyed, as samples that have only Portions. A sample is overwritten by the next.
+// destroyed and confirmed, as samples that have only Portions. A sample is overwritten by the next.
 func (r *Reader) AgentSamples(ctx context.Context, agents []AgentKey, span Span, counts []Count, visit func(*Sample)) error {
 	// There can be millions of rows, so only the wanted counts travel, as one string of little-endian numbers.
 	type row struct {
@@ -80,11 +80,11 @@ func (r *Reader) AgentSamples(ctx context.Context, agents []AgentKey, span Span,
 	}); err != nil || !destroyed {
 		return err
 	}
-	ofDamage := []Count{DestructiveApplied, GuardedApplied, DestructiveRetries}
-	q = inDimension(ByOperation, ofDamage, "destructive_applied > 0 AND "+ofMarkedAgents)
+	split := append([]Count{DestructiveApplied, GuardedApplied, DestructiveRetries}, ofTokens...)
+	q = inDimension(ByOperation, split, "destructive_applied + tokens_issued + confirmations > 0 AND "+ofMarkedAgents)
 	return eachMarked(ctx, r, agents, "agent_portions", q, span.args(), func(row *row) {
 		unpack(row, q.Counts)
-		row.split(ofDamage...)
+		row.split(split...)
 		visit(&row.Sample)
 	})
 }
@@ -110,6 +110,26 @@ func (r *Reader) ServiceSamples(ctx context.Context, services []AgentKey, span S
 		return err
 	}
 	return eachMarked(ctx, r, services, "unattributed_samples", nil, span.args(), visit)
+}
+
+// ofTokens are the counts that show whether an operation asks for a token.
+var ofTokens = []Count{TokensIssued, Confirmations, UnconfirmedWrites}
+
+// TokenHistory is how far before a span's minutes ServicePortions begins.
+const TokenHistory = 7 * 24 * time.Hour
+
+// ServicePortions streams, in time order, how each operation of some services was confirmed.
+func (r *Reader) ServicePortions(ctx context.Context, services []AgentKey, span Span, visit func(*Sample)) error {
+	if from := span.MinutesFrom.Add(-TokenHistory); from.After(span.HoursFrom) {
+		span.HoursFrom = from
+	}
+	q := inDimension(ByOperation, ofTokens, "tokens_issued + confirmations + unconfirmed_writes > 0 AND "+ofMarkedServices)
+	q.Packed = packedSums(q.Counts...)
+	args := span.args(clickhouse.Named("limit", namesPerRow))
+	return eachMarked(ctx, r, services, "service_portions", q, args, func(s *namedSample) {
+		s.split(ofTokens...)
+		visit(&s.Sample)
+	})
 }
 
 // Summaries streams all counts of some agents over windows that end with the minute of at, in time order. Each sample

@@ -19,12 +19,17 @@ type retryStorm struct {
 	CriticalShare   float64 `yaml:"critical_share" json:"critical_share"`
 }
 
+// To poll for something, or to read again after a conflict and then write, is no storm.
+var uninformedShare = metrics.Ratio{
+	Part: metrics.Retries, Less: []metrics.Count{metrics.InformedRetries}, Whole: []metrics.Count{metrics.Requests},
+}
+
 func (*retryStorm) describe() Description {
 	return Description{
 		Name: RetryStorm, Title: "Retry storm", Rank: 50, About: AboutAgent,
 		Reads: []metrics.Count{
 			metrics.Requests, metrics.Retries, metrics.PossibleRetries, metrics.PatientRetries, metrics.WaitedRetries,
-			metrics.ServerErrors,
+			metrics.InformedRetries, metrics.ServerErrors,
 		},
 		Runbook: Runbook{
 			Meaning: "Much of what the agent sends is the same requests again. That loads the API and gets it nowhere.",
@@ -57,7 +62,7 @@ func (r *retryStorm) conditions(p *Policy) Conditions {
 
 func (r *retryStorm) check(o *Observation) Result {
 	all, limit := o.Short.share(metrics.RetryShare), bound{above, r.MaxShare}
-	if all.Part < r.MinRetries || !limit.crossed(all) {
+	if blind := o.Short.share(uninformedShare); blind.Part < r.MinRetries || !limit.crossed(blind) {
 		return Result{Idle: all.Whole < r.MinRetries}
 	}
 	own := r.ownRetries(o, false)
@@ -82,7 +87,7 @@ func (r *retryStorm) ownRetries(o *Observation, outage bool) metrics.Fraction {
 		allowed = 10*calls + uint64(w.length().Seconds()/10)
 	}
 	excused := waited + min(allowed, w.Of(metrics.PatientRetries)-min(waited, w.Of(metrics.PatientRetries)))
-	own.Part -= min(own.Part, max(excused, w.Of(metrics.PossibleRetries)))
+	own.Part -= min(own.Part, max(excused+w.Of(metrics.InformedRetries), w.Of(metrics.PossibleRetries)))
 	return own
 }
 

@@ -23,6 +23,12 @@ type Set struct {
 	ConfirmationFailures    confirmationFailures    `yaml:"confirmation_failures" json:"confirmation_failures"`
 	UnsafeRetry             unsafeRetry             `yaml:"unsafe_retry" json:"unsafe_retry"`
 	RetryStorm              retryStorm              `yaml:"retry_storm" json:"retry_storm"`
+	DuplicateWrites         duplicateWrites         `yaml:"duplicate_writes" json:"duplicate_writes"`
+	SkippedConfirmation     skippedConfirmation     `yaml:"skipped_confirmation" json:"skipped_confirmation"`
+	StaleWrites             staleWrites             `yaml:"stale_writes" json:"stale_writes"`
+	IgnoresRateLimit        ignoresRateLimit        `yaml:"ignores_rate_limit" json:"ignores_rate_limit"`
+	InventedIDs             inventedIDs             `yaml:"invented_ids" json:"invented_ids"`
+	FailingCalls            failingCalls            `yaml:"failing_calls" json:"failing_calls"`
 	DryRunHigh              dryRunHigh              `yaml:"dry_run_high" json:"dry_run_high"`
 	DryRunLow               dryRunLow               `yaml:"dry_run_low" json:"dry_run_low"`
 	LowTokenConsumption     lowTokenConsumption     `yaml:"low_token_consumption" json:"low_token_consumption"`

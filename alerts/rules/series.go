@@ -135,6 +135,9 @@ func (w Window) Of(count metrics.Count) uint64 {
 // share returns the two numbers of a ratio.
 func (w Window) share(ratio metrics.Ratio) metrics.Fraction {
 	f := metrics.Fraction{Part: w.Of(ratio.Part)}
+	for _, count := range ratio.Less {
+		f.Part -= min(f.Part, w.Of(count))
+	}
 	for _, count := range ratio.Whole {
 		f.Whole += w.Of(count)
 	}

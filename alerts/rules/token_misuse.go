@@ -20,14 +20,16 @@ type tokenMisuse struct {
 func (*tokenMisuse) describe() Description {
 	return Description{
 		Name: TokenMisuse, Title: "Tokens are misused", Rank: 20, About: AboutAgent,
-		Reads:          []metrics.Count{metrics.Confirmations, metrics.TokensMisused, metrics.TokensUnverified},
+		Reads: []metrics.Count{
+			metrics.Confirmations, metrics.TokensMisused, metrics.TokensMisdirected, metrics.TokensUnverified,
+		},
 		ReadsOfService: []metrics.Count{metrics.TokensIssued},
 		Runbook: Runbook{
-			Meaning: "The API accepted a confirmation token that was spent, another agent's, or issued to nobody. " +
-				"The second step then protects nothing.",
+			Meaning: "The API accepted a confirmation token that was spent, another agent's, for another target, " +
+				"or issued to nobody. The second step then protects nothing.",
 			Steps: []string{
 				"Open the requests, and review what they changed.",
-				"Make the API accept each token once, and only from the agent that it was issued to.",
+				"Make the API accept each token once, and only from the agent and for the target that it was issued to.",
 				"If the tokens were issued to nobody, first check that the log holds every response that hands one out. " +
 					"A sampled log does not.",
 			},
@@ -44,7 +46,8 @@ func (r *tokenMisuse) validate() error {
 
 func (r *tokenMisuse) conditions(p *Policy) Conditions {
 	return Conditions{
-		Warning:  fmt.Sprintf("%s in %s that the log shows being issued to nobody", wording.Plural(r.MinUnverified, "accepted token"), p.long()),
+		Warning: fmt.Sprintf("%s in %s that was issued for another target, or %s that the log shows being issued to nobody",
+			wording.Plural(r.MinMisused, "accepted token"), p.long(), wording.Number(r.MinUnverified)),
 		Critical: fmt.Sprintf("%s in %s that the API should have refused", wording.Plural(r.MinMisused, "accepted token"), p.long()),
 	}
 }
@@ -67,6 +70,10 @@ func (r *tokenMisuse) check(o *Observation) Result {
 	case o.Long.Of(metrics.TokensMisused) >= r.MinMisused:
 		return accepted(Critical, metrics.TokensMisused, "was already spent or was issued to another agent", certain,
 			"accept each token once, and only from the agent that it was issued to. Then review what these requests changed.")
+	case o.Long.Of(metrics.TokensMisdirected) >= r.MinMisused:
+		return accepted(Warning, metrics.TokensMisdirected, "was issued for destroying something else",
+			"Certain that the targets differ; a token that is meant to cover several would look the same.",
+			"accept a token only for the target that it was issued for. Then review what these requests removed.")
 	case o.Long.Of(metrics.TokensUnverified) >= r.MinUnverified && o.hasShown(metrics.TokensIssued):
 		return accepted(Warning, metrics.TokensUnverified, "the log shows being issued to nobody",
 			"Certain if the log is complete; a log that misses some responses would look the same.",

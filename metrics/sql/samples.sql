@@ -21,13 +21,24 @@ FROM {{template "span_rows" .}}
 ORDER BY start
 {{- end}}
 
-{{/* A row for each operation that destroyed something. */}}
+{{/* A row for each operation that destroyed something, or took part in a confirmation. */}}
 {{define "agent_portions.sql" -}}
 SELECT service, agent_id, start, hourly, operation AS name, {{template "packed" .Counts}}
 FROM {{template "span_rows" .}}
 ARRAY JOIN names AS operation{{range .Counts}}, each_{{.}} AS {{.}}{{end}}
-WHERE destructive_applied > 0
+WHERE destructive_applied + tokens_issued + confirmations > 0
 ORDER BY start
+{{- end}}
+
+{{/* A row for each operation that took part in a confirmation, or went through without one. */}}
+{{define "service_portions.sql" -}}
+SELECT service, start, hourly, operation AS name, {{.Packed}} AS counts
+FROM {{template "span_rows" .}}
+ARRAY JOIN names AS operation{{range .Counts}}, each_{{.}} AS {{.}}{{end}}
+WHERE tokens_issued + confirmations + unconfirmed_writes > 0
+GROUP BY service, start, hourly, name
+ORDER BY start, sum(tokens_issued + confirmations) DESC, sum(unconfirmed_writes) DESC, name
+LIMIT {limit:UInt32} BY service, start
 {{- end}}
 
 {{/* A row for each agent that used the principal. */}}
