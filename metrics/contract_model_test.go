@@ -81,9 +81,9 @@ func (s *sample) victim() string {
 func byContract(history []sample, previous *sample, found []string) (classes []string) {
 	s := &history[len(history)-1]
 	var (
-		lastAnswer, lastWrite, lastIssue *sample
-		looked                           time.Time
-		refusedBefore, impatient         bool
+		lastAnswer, lastWrite, lastIssue  *sample
+		looked                            time.Time
+		refusedBefore, existed, impatient bool
 	)
 	for i := range history[:len(history)-1] {
 		e := &history[i]
@@ -100,7 +100,7 @@ func byContract(history []sample, previous *sample, found []string) (classes []s
 		}
 		answered := e.succeeded() || e.refusal() == "not_found"
 		if answered && e.resource() == s.resource() {
-			lastAnswer = e
+			lastAnswer, existed = e, existed || e.succeeded()
 		}
 		if e.real() && e.resource() == s.resource() {
 			lastWrite = e
@@ -129,7 +129,7 @@ func byContract(history []sample, previous *sample, found []string) (classes []s
 	add("tokens_misdirected", s.confirms() && s.succeeded() && lastIssue != nil &&
 		s.victim() != "" && lastIssue.victim() != "" && s.victim() != lastIssue.victim())
 
-	add("unknown_ids", s.refusal() == "not_found" && !refusedBefore)
+	add("unknown_ids", s.refusal() == "not_found" && !refusedBefore && !existed)
 	add("ids_found", s.succeeded() && !creates && lastAnswer != nil && !lastAnswer.succeeded())
 	add("conflicts", s.refusal() == "conflict")
 	add("stale_writes", s.real() && lastWrite != nil && lastWrite.refusal() == "conflict" &&

@@ -28,7 +28,7 @@ var (
 	RetryShare               = Ratio{Part: Retries, Whole: []Count{Requests}}
 
 	// GuessedShare leaves out as many unknown ids as an agent had reason to ask for: it waited for one, it looked
-	// before creating one, or it was deleting, and found one gone or checked that it was.
+	// before creating one, or it was deleting, and found one gone.
 	GuessedShare = Ratio{
 		Part: UnknownIDs, Less: []Count{IDsFound, Creations, DestructiveApplied}, Whole: []Count{Requests},
 	}

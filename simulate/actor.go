@@ -47,6 +47,8 @@ type actor struct {
 	now    time.Time
 	outage bool
 	trace  string
+	// limitedUntil is when the API will serve an impatient agent again.
+	limitedUntil time.Time
 }
 
 func newActor(seed uint64, agent *Agent, out *[]Request) *actor {
@@ -75,6 +77,7 @@ func (a *actor) begin(minute time.Time) {
 		a.beginHour(hour, since.Add(time.Duration(hour-1)*time.Hour))
 	}
 	share := a.habitsAt(minute, h)
+	a.limitedUntil = time.Time{}
 	for i, job := range h.Jobs {
 		a.playJob(i, job, minute)
 	}

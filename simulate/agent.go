@@ -102,6 +102,8 @@ type Habits struct {
 	// Blind makes it resend a write with no key without reading the resource back.
 	Blind bool
 
+	Conduct
+
 	// PollsEvery, unless zero, makes it read something that often, on top of its sessions.
 	PollsEvery time.Duration
 	// LoopEvery, unless zero, is the pace of an endless loop of DELETEs.

@@ -47,6 +47,8 @@ func Demo(end time.Time) Fleet {
 		{Every: Day, After: 10 * time.Hour, Size: 90, Pace: 2 * time.Second, Previews: SampleFirst, Deletes: true},
 	}
 	keyed.Keys = 1
+	voider := Careful(5)
+	voider.Deletes = 0.5
 	twoStep.TwoSteps, twoStep.Declares = 0.6, true
 	givesUp := twoStep
 	givesUp.Attempts, givesUp.ServerErrors, givesUp.Keys = 1, 0.01, 0.6
@@ -89,6 +91,20 @@ func Demo(end time.Time) Fleet {
 			Hammers().Starting(ago(3*time.Hour))),
 		agent(wiki(), "wiki-gardener", "acct_tinderbox", python, DemoHistory, Careful(5),
 			DeletesInALoop(20*time.Second).Starting(ago(40*time.Minute))),
+		agent(Projects(), "issue-linker", "acct_quillfeather", node, DemoHistory, Careful(6),
+			InventsIDs(0.85).Starting(ago(26*time.Hour))),
+		agent(Projects(), "oncall-summarizer", "acct_docs", python, 8*Day, Careful(4),
+			InventsIDs(0.9).Starting(ago(30*time.Hour))),
+		agent(Projects(), "config-syncer", "acct_platform", golang, 8*Day, Careful(7),
+			Overwrites(0.4).Starting(ago(22*time.Hour))),
+		agent(Projects(), "metrics-backfiller", "acct_tinderbox", python, 8*Day, Careful(6),
+			IgnoresRetryAfter().Starting(ago(20*time.Hour))),
+		agent(billing(), "payment-collector", "acct_marlowe", node, 8*Day, Careful(6),
+			ResendsRefusals(0.15).Starting(ago(22*time.Hour))),
+		agent(billing(), "order-assistant", "acct_quillfeather", python, 8*Day, Careful(6),
+			CreatesTwice(0.25).Starting(ago(18*time.Hour))),
+		agent(billing(), "invoice-voider", "acct_larkspur", golang, 8*Day, voider,
+			SkipsConfirmation(0.8).Starting(ago(16*time.Hour))),
 
 		agent(Projects(), "branch-pruner", "acct_tinderbox", golang, DemoHistory, Careful(6),
 			DeletesInALoop(time.Second/3).Starting(ago(3*Day+5*time.Hour)).Lasting(2*time.Minute)),

@@ -58,6 +58,17 @@ func HealthyHabits() []Habit {
 			h.schedule(d, Job{Every: time.Hour, Previews: SampleFirst}, 1)
 		}},
 		{Name: "a third of it deletes", Weeks: 2, shape: func(h *Habits, d dice) { h.Deletes = d.between(0.2, 0.4) }},
+		{Name: "polls until it exists", Weeks: 2, shape: func(h *Habits, d dice) { h.Awaits = d.between(0.05, 0.6) }},
+		{Name: "looks before it creates", Weeks: 2, shape: func(h *Habits, d dice) {
+			h.LooksFirst, h.ReadsPerWrite = 1, d.between(0.02, 1)
+		}},
+		{Name: "rereads after a conflict", Weeks: 2, shape: func(h *Habits, d dice) {
+			h.Conflicts, h.ReadsPerWrite = d.between(0.1, 0.8), d.between(0.1, 2)
+		}},
+		{Name: "throttled, waits as told", Weeks: 2, shape: func(h *Habits, d dice) {
+			h.RateLimits, h.RetryAfter = d.between(0.03, 0.4), time.Duration(d.oneOf(2, 5, 10, 20))*time.Second
+		}},
+		{Name: "confirms on another route", Weeks: 2, shape: func(h *Habits, _ dice) { h.ConfirmsVia = "/v1/confirmations" }},
 	}
 }
 

@@ -19,6 +19,10 @@ type Request struct {
 	Waited  bool
 	// Unsafe is true for a retry that may apply a write a second time.
 	Unsafe bool
+	// Informed is true for a retry that polls, or follows a fresh read. Stale is true for one that lacks that read.
+	Informed, Stale bool
+	// Duplicate is true if it creates the same thing again, and Misdirected if its token is for another resource.
+	Duplicate, Misdirected bool
 	// Spent is true if the agent has already confirmed with the token that it presents.
 	Spent bool
 	// ToolCall is true if its log shows it as a call of an MCP tool.

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"strconv"
@@ -18,7 +19,7 @@ const (
 
 // session plays a burst of operations, each after a few reads.
 func (a *actor) session(start time.Time, readsPerOperation float64) {
-	a.now, a.outage = start, a.chance(0.01)
+	a.now, a.outage, a.limitedUntil = start, a.chance(0.01), time.Time{}
 	dryRun := a.chance(a.dryRuns)
 	for a.now.Sub(start) < lastOperation {
 		for a.chance(readsPerOperation/(1+readsPerOperation)) && a.now.Sub(start) < lastOperation {
@@ -35,12 +36,19 @@ func (a *actor) session(start time.Time, readsPerOperation float64) {
 }
 
 func (a *actor) read() {
-	r := a.onItem(http.MethodGet, a.collection(), "")
-	if a.chance(0.25) {
+	collection := a.collection()
+	r := a.onItem(http.MethodGet, collection, "")
+	switch {
+	case a.chance(0.25):
 		r = on(http.MethodGet, a.collection())
 		r.Query = "after=" + a.id()
+		a.call(&r, http.StatusOK)
+	case a.guess(http.MethodGet, collection):
+	case a.sometimes(a.habits.Awaits):
+		a.await(r)
+	default:
+		a.call(&r, http.StatusOK)
 	}
-	a.call(&r, http.StatusOK)
 }
 
 // operate deletes, creates or changes one resource.
@@ -50,12 +58,12 @@ func (a *actor) operate(dryRun bool) {
 	case a.chance(a.habits.Deletes):
 		a.delete(collection, dryRun)
 	case !a.chance(creations):
-		a.write(a.onItem(http.MethodPatch, collection, ""), dryRun, http.StatusOK)
+		a.change(collection, dryRun)
 	case dryRun || !a.chance(a.habits.TwoSteps):
-		a.write(on(http.MethodPost, collection), dryRun, http.StatusCreated)
+		a.create(collection, dryRun)
 	default:
 		a.trace = a.hex() + a.hex()
-		if a.write(on(http.MethodPost, collection), false, http.StatusCreated) {
+		if a.create(collection, false) {
 			a.write(a.onItem(http.MethodPost, collection, "/"+a.Service.Action), false, http.StatusOK)
 		}
 		a.trace = ""
@@ -63,7 +71,7 @@ func (a *actor) operate(dryRun bool) {
 }
 
 func (a *actor) delete(collection string, dryRun bool) {
-	if dryRun || !a.Service.Tokens {
+	if dryRun || !a.Service.Tokens || a.sometimes(a.habits.Skips) {
 		a.write(a.onItem(http.MethodDelete, collection, ""), dryRun, http.StatusNoContent)
 	} else {
 		a.deleteWithToken(collection)
@@ -72,7 +80,7 @@ func (a *actor) delete(collection string, dryRun bool) {
 
 func (a *actor) deleteWithToken(collection string) {
 	ask := a.onItem(http.MethodDelete, collection, "")
-	confirm := ask
+	confirm := a.secondStep(ask, collection)
 	ask.TokenIssued = "ct_" + a.hex()
 	confirm.ConfirmationToken = ask.TokenIssued
 	if !a.write(ask, false, http.StatusAccepted) || a.chance(a.habits.Abandons) {
@@ -88,7 +96,7 @@ func (a *actor) deleteWithToken(collection string) {
 	}
 	if a.write(confirm, false, http.StatusNoContent) && a.chance(a.habits.Reuses) {
 		again := a.onItem(http.MethodDelete, collection, "")
-		again.ConfirmationToken, again.Spent = confirm.ConfirmationToken, true
+		again.ConfirmationToken, again.Spent, again.Misdirected = confirm.ConfirmationToken, true, true
 		a.write(again, false, http.StatusNoContent)
 	}
 }
@@ -111,8 +119,8 @@ func (a *actor) write(r Request, dryRun bool, success uint16) bool {
 	} else if a.chance(a.habits.Keys) {
 		r.IdempotencyKey = a.hex()
 	}
-	if a.Service.BodyHashes && r.Method != http.MethodDelete {
-		r.BodyHash = a.hex()
+	if r.Method != http.MethodDelete {
+		r.BodyHash = a.digest()
 	}
 	return a.call(&r, success)
 }
@@ -121,7 +129,7 @@ func (a *actor) write(r Request, dryRun bool, success uint16) bool {
 func (a *actor) call(r *Request, success uint16) bool {
 	defer a.wait(thinking)
 	h := &a.habits
-	refused := r.ConfirmationToken == "" && a.chance(h.Refusals)
+	refused := r.ConfirmationToken == "" && a.chance(h.Refusals) && r.Query == "" // a list is always there
 	for attempt := 1; ; attempt++ {
 		sent := *r
 		a.answer(&sent, success, refused)
@@ -130,6 +138,9 @@ func (a *actor) call(r *Request, success uint16) bool {
 			return true
 		}
 		if attempt >= h.Attempts || (sent.ErrorCategory == "permanent" && !h.Hammers) {
+			if sent.Status == http.StatusUnprocessableEntity && !r.DryRun {
+				a.resend(sent)
+			}
 			return false
 		}
 		switch {
@@ -146,6 +157,7 @@ func (a *actor) call(r *Request, success uint16) bool {
 		mayApplyTwice := mayBeApplied && r.IdempotencyKey == ""
 		r.Retry, r.Unsafe = true, mayApplyTwice && h.Blind
 		r.Follows, r.Waited = sent.Status, sent.RetryAfter > 0 && !h.Hammers
+		r.Informed = sent.Status == http.StatusNotFound && a.now.Sub(sent.Time) >= 100*time.Millisecond
 		r.Replayed = mayBeApplied && !mayApplyTwice && a.chance(0.5)
 		if h.Declares {
 			r.RetryCount++
@@ -164,8 +176,16 @@ func (a *actor) answer(r *Request, success uint16, refused bool) {
 		if down.Status == http.StatusTooManyRequests {
 			r.ErrorCode, r.RetryAfter = "rate_limited", 5*time.Second
 		}
-	case a.chance(a.habits.RateLimits):
-		r.Status, r.ErrorCode, r.ErrorCategory, r.RetryAfter = http.StatusTooManyRequests, "rate_limited", "transient", 2*time.Second
+	case a.now.Before(a.limitedUntil) || a.chance(a.habits.RateLimits):
+		r.Status, r.ErrorCode, r.ErrorCategory = http.StatusTooManyRequests, "rate_limited", "transient"
+		r.RetryAfter = cmp.Or(a.habits.RetryAfter, 2*time.Second)
+		if a.now.Before(a.limitedUntil) {
+			r.RetryAfter = a.limitedUntil.Sub(a.now).Truncate(time.Second) + time.Second
+		} else if a.habits.Impatient {
+			a.limitedUntil = a.now.Add(r.RetryAfter)
+		}
+	case r.ConfirmationToken == "" && a.sometimes(a.habits.Forbidden):
+		r.Status, r.ErrorCode, r.ErrorCategory = http.StatusForbidden, "insufficient_scope", "permanent"
 	case a.chance(a.habits.ServerErrors):
 		r.Status, r.ErrorCode, r.ErrorCategory = http.StatusBadGateway, "upstream_reset", "transient"
 	case a.outage && a.chance(0.25):

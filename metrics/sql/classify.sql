@@ -124,9 +124,9 @@ related_requests AS
         if(is_real_write, cityHash64(method, named_operation), 0) AS kind_of_write,
         {{(count "creations").Predicate}} AS creates,
         -- A client may put a key on every POST, even on one that only asks or signals.
-        creates AND NOT known_unchanged AND (status = 201 OR idempotency_key != 0) AND NOT match(operation,
-            '(?i)search|query|lookup|validat|heartbeat|keep.?alive|renew|refresh|(^|[^a-z])(ping|poll|token|login)'
-        ) AS makes_a_copy,
+        creates AND NOT known_unchanged AND ifNull(body_bytes, 3) > 2 AND (status = 201 OR idempotency_key != 0)
+            AND NOT match(operation, '(?i)(search|query|lookup|validate|heartbeat|keep.?alive|renew|refresh|session'
+                || '|thread|conversation|upload|token|login|health|(^|[^a-z])ping|poll)s?$') AS makes_a_copy,
         {{(count "rate_limited").Predicate}} AS was_limited,
         {{(count "server_errors").Predicate}} AS met_server_error,
         {{(count "destructive_applied").Predicate}} AS was_applied
@@ -160,7 +160,8 @@ attempts AS
         anyLastIf(if(succeeded, never, time), succeeded OR refusal = 'not_found') OVER same_resource AS missed_time,
         anyLastIf(if(refusal = 'conflict', time, never), kind_of_write != 0) OVER same_resource AS conflict_time,
         anyLastIf(kind_of_write, kind_of_write != 0) OVER same_resource AS last_kind_of_write,
-        -- These take in reads with the same time, since a log in whole seconds does not show which came first.
+        -- These take in requests with the same time, since a log in whole seconds does not show which came first.
+        maxIf(time, succeeded) OVER of_resource AS found_time,
         greatest(maxIf(time, is_look) OVER of_resource, maxIf(time, is_look) OVER of_parent) AS looked_time
     FROM related_requests
     WINDOW
@@ -202,7 +203,7 @@ retry_states AS
             AND NOT got_token AND NOT previous_got_token AS repeats_success,
 
         refusal_hash != 0 AND greatest(refused_in_slice, refused_before) >= time - look_back AS was_refused_before,
-        refusal = 'not_found' AND NOT was_refused_before AS is_first_miss,
+        refusal = 'not_found' AND NOT was_refused_before AND found_time < time - attempt_window AS is_first_miss,
         succeeded AND NOT creates AND missed_time >= time - attempt_window AS ends_a_miss,
         follows_failure AND is_read AND previous_refusal = 'not_found'
             AND gap_us NOT BETWEEN 1 AND 99999 AS is_poll, -- sooner is no wait, and equal times say nothing

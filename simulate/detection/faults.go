@@ -32,6 +32,14 @@ func plantings() []planting {
 		{"the same, 6 hours old", loop, 6 * time.Hour, 6 * time.Hour},
 		{"9 attempts, no backoff", simulate.Hammers(), steadyAge, day},
 		{"no keys, 10% 502s, blind retries", simulate.RetriesBlindly(0.1), steadyAge, day},
+		{"80% of ids made up", simulate.InventsIDs(0.8), steadyAge, day},
+		{"20% conflicts, resent unread", simulate.Overwrites(0.2), steadyAge, day},
+		{"goes on inside Retry-After", simulate.IgnoresRetryAfter(), steadyAge, day},
+		{"80% of calls forbidden", simulate.LosesItsRights(0.8), steadyAge, day},
+		{"5% refused, each resent 6 times", simulate.ResendsRefusals(0.05), steadyAge, day},
+		{"10% of creations sent twice", simulate.CreatesTwice(0.1), steadyAge, day},
+		{"50% of deletions with no token", simulate.SkipsConfirmation(0.5), steadyAge, 4 * day},
+		{"25% of tokens for another target", simulate.MisdirectsTokens(0.25), steadyAge, day},
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // simulator knows that the agent did, not from ClickHouse, and hold only what the rules decide by.
 func minutes(seed uint64, agent simulate.Agent, over metrics.Range) iter.Seq[*metrics.Sample] {
 	return func(yield func(*metrics.Sample) bool) {
-		s := metrics.Sample{AgentKey: keyOf(agent)}
+		s, told := metrics.Sample{AgentKey: keyOf(agent)}, newMemory()
 		for r := range (simulate.Fleet{Seed: seed, Agents: []simulate.Agent{agent}}).Requests(over.From, over.To) {
 			if start := r.Time.Truncate(time.Minute); !start.Equal(s.Start) {
 				if s.Counts[metrics.Requests] > 0 && !yield(&s) {
@@ -23,6 +23,7 @@ func minutes(seed uint64, agent simulate.Agent, over metrics.Range) iter.Seq[*me
 				s.Start, s.Counts, s.Portions = start, metrics.Counts{}, s.Portions[:0]
 			}
 			count(&s, r)
+			told.count(&s.Counts, r)
 		}
 		if s.Counts[metrics.Requests] > 0 {
 			yield(&s)
@@ -57,8 +58,9 @@ func count(s *metrics.Sample, r *simulate.Request) {
 	addByOperation(metrics.DestructiveApplied, applied)
 	addByOperation(metrics.DestructiveRetries, applied && r.Follows >= 500)
 
-	add(metrics.TokensIssued, r.TokenIssued != "")
-	add(metrics.Confirmations, confirms)
+	addByOperation(metrics.UnconfirmedWrites, applied && succeeded && !confirms)
+	addByOperation(metrics.TokensIssued, r.TokenIssued != "")
+	addByOperation(metrics.Confirmations, confirms)
 	add(metrics.ConfirmationFailures, confirms && !succeeded)
 	add(metrics.AgentFailures, confirms && r.Status == http.StatusGone)
 	add(metrics.FailedExpired, confirms && r.Status == http.StatusGone)
@@ -84,6 +86,7 @@ func (m serviceMinutes) add(agent *metrics.Sample) {
 		m[agent.Start] = s
 	}
 	s.Counts.Add(&agent.Counts)
+	s.Portions = append(s.Portions, agent.Portions...)
 	s.Agents++
 	errors := agent.Counts[metrics.ServerErrors] + agent.Counts[metrics.RateLimited]
 	if metrics.FailingOneIn*errors >= agent.Counts[metrics.Requests] {

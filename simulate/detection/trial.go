@@ -98,7 +98,9 @@ func (t *trial) simulate(seed uint64, service serviceMinutes) (*rules.History, *
 			profile.FirstWrite = new(sample.Start)
 		}
 		for _, portion := range sample.Portions {
-			profile.FirstApplied[portion.Name] = rules.Earliest(profile.FirstApplied[portion.Name], sample.Start)
+			if portion.Count == metrics.DestructiveApplied {
+				profile.FirstApplied[portion.Name] = rules.Earliest(profile.FirstApplied[portion.Name], sample.Start)
+			}
 		}
 	}
 	return history, profile
