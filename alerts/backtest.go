@@ -28,6 +28,7 @@ const replaySteps = 1_500_000
 
 // Backtest returns the alerts in the order of firing.
 func (m *Monitor) Backtest(ctx context.Context, q BacktestQuery) ([]Alert, error) {
+	q.Range = q.Widen(time.Minute)
 	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), q.Range)
 	if err != nil {
 		return nil, err

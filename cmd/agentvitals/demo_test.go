@@ -25,6 +25,7 @@ func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
 	t.Setenv("TMPDIR", scratch)
 	const token = "the-reader-secret-0"
 	var elapsed atomic.Int64
+	elapsed.Store(123_456_789) // a real clock is between two seconds
 	var stdout strings.Builder
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
