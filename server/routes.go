@@ -35,6 +35,7 @@ func (s *Server) routes() http.Handler {
 
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", s.ready)
+	s.mountSignIn(router)
 	s.intake.Mount(router.Group("", s.require(access.Ingest)))
 	router.GET("/metrics", s.require(access.Scrape),
 		gin.WrapH(promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
@@ -98,7 +99,10 @@ func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 			endpoint.SetCaller(c, caller)
 			return
 		}
-		if refusal.Code == "missing_scope" && endpoint.FromBrowser(c) {
+		if refusal.Code == "unauthorized" && s.offerSignIn(c) {
+			return
+		}
+		if refusal.Code == "missing_scope" && endpoint.FromBrowser(c) && !caller.Person {
 			refusal.Status = http.StatusUnauthorized // or it would never ask for another token
 		}
 		if refusal.Status == http.StatusUnauthorized {

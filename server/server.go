@@ -4,6 +4,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -37,6 +38,7 @@ type Options struct {
 	DB        *store.DB
 	Engine    *engine.Engine // nil with an external ClickHouse
 	Listener  net.Listener
+	TLS       *tls.Config // nil for plain HTTP
 	PublicURL *url.URL
 	Config    config.File
 
@@ -106,6 +108,7 @@ func New(ctx context.Context, o Options) (s *Server, err error) {
 		s.readDB.Close()
 		return nil, err
 	}
+	s.configureSignIn(o.Config)
 	s.readMonitor = alerts.NewMonitor(s.readDB, o.Config.Alerts)
 	s.prepareAlerting(ctx)
 	if err := s.prepareBrake(ctx); err != nil {
@@ -211,9 +214,16 @@ func (s *Server) Run(ctx context.Context) error {
 	}
 	httpServer.Protocols = new(http.Protocols)
 	httpServer.Protocols.SetHTTP1(true)
+	httpServer.Protocols.SetHTTP2(true)
 	httpServer.Protocols.SetUnencryptedHTTP2(true) // for OTLP over gRPC
 	failed := make(chan error, 1)
-	go func() { failed <- httpServer.Serve(s.options.Listener) }()
+	go func() {
+		if httpServer.TLSConfig = s.options.TLS; s.options.TLS != nil {
+			failed <- httpServer.ServeTLS(s.options.Listener, "", "")
+		} else {
+			failed <- httpServer.Serve(s.options.Listener)
+		}
+	}()
 	select {
 	case err := <-failed:
 		return fmt.Errorf("serving HTTP: %w", err)
@@ -249,6 +259,7 @@ func (s *Server) Reload(load func() (config.File, error)) (err error) {
 	if err := s.guard.SetTokens(file.Tokens); err != nil {
 		return err
 	}
+	s.configureSignIn(file)
 	s.config.Store(&file)
 	s.intake.Reconfigure(decoder, file.Limits)
 	s.refresher.Reconfigure(file.Numbers)

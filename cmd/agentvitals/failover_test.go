@@ -52,7 +52,7 @@ func TestFailover(t *testing.T) {
 
 	alerts, waits := map[string]string{}, []time.Duration{}
 	fail := func(through *process, agent string) {
-		l.ship(through, agent, 5, `"method":"DELETE","status":409,"confirmation_token":"made-up"`)
+		l.ship(through, agent, 10, `"method":"DELETE","status":409,"confirmation_token":"made-up"`)
 		alerts[agent] = "firing"
 	}
 	for round := range *failovers {

@@ -113,7 +113,7 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*process
 	random, alerts := rand.New(rand.NewPCG(7, 7)), map[string]string{}
 	for i := range count {
 		agent := fmt.Sprint("failing-", i)
-		l.ship(s, agent, 5, `"method":"DELETE","status":409,"confirmation_token":"made-up"`)
+		l.ship(s, agent, 10, `"method":"DELETE","status":409,"confirmation_token":"made-up"`)
 		alerts[agent] = "firing"
 		// So the fault strikes anywhere between that post and the delivery of its alert.
 		until := l.posts.Load() + random.Int64N(80)

@@ -41,6 +41,8 @@ type serviceFlags struct {
 	IngestToken string `placeholder:"SECRET" group:"Access" help:"A token that may post logs."`
 	ReadToken   string `placeholder:"SECRET" group:"Access" help:"A token that may read."`
 	AdminToken  string `placeholder:"SECRET" group:"Access" help:"A token that may do anything."`
+	TLSCert     string `placeholder:"FILE" group:"Access" and:"tls" help:"Serve HTTPS with this PEM chain. It is read again when it changes."`
+	TLSKey      string `placeholder:"FILE" group:"Access" and:"tls" help:"Its private key."`
 }
 
 func (*serveCommand) Help() string {
@@ -74,6 +76,11 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 	var err error
 	if options.Config, err = cmd.Service.configuration(); err != nil {
 		return err
+	}
+	if f := cmd.Service; f.TLSCert != "" {
+		if options.TLS, err = access.TLS(f.TLSCert, f.TLSKey, options.Log); err != nil {
+			return err
+		}
 	}
 	if options.Listener, options.PublicURL, err = cmd.Service.listen(options.Config); err != nil {
 		return err
@@ -141,6 +148,9 @@ func (f serviceFlags) listen(file config.File) (net.Listener, *url.URL, error) {
 	}
 	if f.PublicURL == "" {
 		public = &url.URL{Scheme: "http", Host: listener.Addr().String()}
+		if f.TLSCert != "" {
+			public.Scheme = "https"
+		}
 		if bound := listener.Addr().(*net.TCPAddr); bound.IP.IsUnspecified() {
 			public.Host = fmt.Sprint("localhost:", bound.Port)
 		}

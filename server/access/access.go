@@ -1,4 +1,4 @@
-// Package access decides who may call what: by token, or, on loopback with no
+// Package access decides who may call what: by token, by a person's session or, on loopback with no
 // tokens, by the local user behind the connection. Either way it keeps other sites in the user's browser out.
 package access
 
@@ -33,9 +33,10 @@ func (s Scope) unknown() bool { return s != Ingest && s != Read && s != Admin }
 
 // Caller is who made a request, and what they may do.
 type Caller struct {
-	// Name is what the change log records: the token's, or "local" where the service has no tokens.
+	// Name is what the change log records: the token's, a person's, or "local" where the service has no tokens.
 	Name   string
 	Scopes []Scope
+	Person bool // signed in, and so able to sign out
 }
 
 // Can reports whether the caller has a scope, or one that includes it.
@@ -61,6 +62,7 @@ type Guard struct {
 	ownerToken string // set where users cannot be told apart
 	// By digest, so that the time of a look-up says nothing about a secret.
 	tokens atomic.Pointer[map[[sha256.Size]byte]Token]
+	signIn atomic.Pointer[SignIn]
 }
 
 // NewGuard returns the guard of a service that listens at address and is linked to as publicURL.
@@ -91,6 +93,12 @@ func (g *Guard) SetTokens(tokens []Token) error {
 	return nil
 }
 
+// SetSignIn replaces the way in for people. With nil there is none.
+func (g *Guard) SetSignIn(signIn *SignIn) { g.signIn.Store(signIn) }
+
+// SignIn returns the way in for people, or nil.
+func (g *Guard) SignIn() *SignIn { return g.signIn.Load() }
+
 // Check returns the caller if the request may use scope.
 func (g *Guard) Check(r *http.Request, scope Scope) (Caller, *apierror.Error) {
 	// A browser sends a remembered Basic password for any site that asks, so this holds with tokens too.
@@ -103,7 +111,7 @@ func (g *Guard) Check(r *http.Request, scope Scope) (Caller, *apierror.Error) {
 		if scope == Scrape {
 			scope = Read
 		}
-		refusal = forbidden("missing_scope", fmt.Sprintf("token %q lacks the scope %s", caller.Name, scope),
+		refusal = forbidden("missing_scope", fmt.Sprintf("%q lacks the scope %s", caller.Name, scope),
 			"use a token that has it")
 	}
 	return caller, refusal
@@ -113,6 +121,11 @@ func (g *Guard) identify(r *http.Request, scope Scope) (Caller, *apierror.Error)
 	tokens := *g.tokens.Load()
 	if len(tokens) == 0 {
 		return g.localCaller(r, scope)
+	}
+	if secretOf(r) == "" {
+		if person, signedIn := g.SignIn().caller(r); signedIn {
+			return person, nil
+		}
 	}
 	token, known := tokens[sha256.Sum256([]byte(secretOf(r)))]
 	if !known {

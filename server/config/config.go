@@ -38,6 +38,8 @@ type File struct {
 	Notify     notify.Config     `yaml:",inline"`
 	Tokens     []access.Token    `yaml:"tokens"`
 
+	SignIn access.SignInConfig `yaml:"sign_in"`
+
 	offline bool
 }
 
@@ -62,6 +64,7 @@ func Default() File {
 		Reports:    reports.DefaultConfig(),
 		Prometheus: monitoring.DefaultConfig(),
 		Notify:     notify.DefaultConfig(),
+		SignIn:     access.DefaultSignInConfig(),
 	}
 }
 
@@ -95,9 +98,10 @@ func Parse(name string, text []byte, amend func(*File)) (File, error) {
 		return file, err
 	}
 	if file.offline {
-		file.Notify.Receivers, file.Tokens = nil, nil
+		file.Notify.Receivers, file.Tokens, file.SignIn = nil, nil, access.SignInConfig{}
 	}
-	if err := cmp.Or(file.Notify.CheckSecrets(), access.CheckSecrets(file.Tokens)); err != nil {
+	err := cmp.Or(file.Notify.CheckSecrets(), access.CheckSecrets(file.Tokens), file.SignIn.CheckReady(file.Tokens))
+	if err != nil {
 		return file, fmt.Errorf("%s: %w", name, err)
 	}
 	return file, nil
@@ -120,6 +124,7 @@ func (f File) validate(name string) error {
 		{"prometheus: ", f.Prometheus.Validate()},
 		{"", f.Notify.Validate()},
 		{"tokens: ", access.Validate(f.Tokens)},
+		{"sign_in: ", f.SignIn.Validate()},
 	} {
 		if strictyaml.HasPlace(section.err) {
 			return section.err

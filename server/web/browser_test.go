@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/needs"
+	"github.com/agentvitals/agentvitals/internal/needs/browser"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -27,15 +28,7 @@ type phone struct {
 }
 
 func startPhone(t *testing.T) phone {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(needs.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 3*time.Minute) // only ends a test that would hang
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
-	p := phone{t, ctx}
+	p := phone{t, browser.Start(t)}
 	ask(p, chromedp.EmulateViewport(375, 800))
 	return p
 }

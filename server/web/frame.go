@@ -16,6 +16,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/panics"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
@@ -35,6 +36,7 @@ type frame struct {
 	Zone      *time.Location
 	Simulated bool
 	Admin     bool
+	Caller    access.Caller
 	Problems  []health.Problem
 
 	// Alarming is how many open alerts are more than a notice.
@@ -52,7 +54,7 @@ type frame struct {
 func (s *site) bareFrame(c *gin.Context, path string) frame {
 	return frame{
 		Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(), Zone: endpoint.Zone(c),
-		Simulated: s.Simulated, Admin: isAdmin(c), Problems: s.Problems(),
+		Simulated: s.Simulated, Admin: isAdmin(c), Caller: endpoint.Caller(c), Problems: s.Problems(),
 	}
 }
 

@@ -2,12 +2,9 @@
 package mailserver
 
 import (
-	"bufio"
-	"bytes"
 	_ "embed" // for the script
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -39,18 +36,7 @@ func Start(t *testing.T, scheme string) Server {
 		s.URL = scheme + "://" + address
 	}
 	_, port, _ := net.SplitHostPort(address)
-	cmd := exec.CommandContext(t.Context(), python, "-c", script, scheme, port, dir)
-	var complaints bytes.Buffer
-	cmd.Stderr = &complaints
-	_, _ = cmd.StdinPipe() // it ends when this is closed; these fail only after Start
-	out, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test kills it
-	if !bufio.NewScanner(out).Scan() {
-		t.Fatalf("aiosmtpd did not start: %v\n%s", cmd.Wait(), &complaints)
-	}
+	needs.Script(t, python, "-c", script, scheme, port, dir)
 	return s
 }
 
