@@ -53,6 +53,7 @@ type Call struct {
 	recorder *Recorder
 	request  *http.Request // as net/http handed it over; nil for a message
 	body     *hashedBody
+	part     int // of a message
 
 	asking  sync.Once
 	refusal *Refusal

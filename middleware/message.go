@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"strconv"
 	"time"
 )
 
@@ -15,6 +16,8 @@ type Message struct {
 	// Client is the agent if [Config.AgentID] names none. With neither, the message is not recorded.
 	Client    string
 	Principal string
+	// Part counts the messages that came before it in the same HTTP request.
+	Part int
 
 	Operation    string
 	Target       string
@@ -49,7 +52,8 @@ func (rec *Recorder) BeginMessage(r *http.Request, m Message) (*Call, context.Co
 		rec.skipped.Add(1)
 		return nil, r.Context()
 	}
-	call := &Call{recorder: rec, record: rec.newRecord(r, agentID)}
+	call := &Call{recorder: rec, part: m.Part, record: rec.newRecord(r, agentID)}
+	call.ownShare(call.record.RequestHeaders)
 	to := &call.record
 	to.Path, to.Principal, to.TraceID = r.URL.EscapedPath(), m.Principal, cmp.Or(traceID(m.Traceparent), to.TraceID)
 	to.Operation, to.Target, to.Effect, to.DryRun = m.Operation, m.Target, m.Effect, m.DryRun
@@ -64,6 +68,16 @@ func (rec *Recorder) BeginMessage(r *http.Request, m Message) (*Call, context.Co
 	return call, context.WithValue(r.Context(), callKey{}, call)
 }
 
+// ownShare gives each message of an HTTP request its own variant of the request's key and token.
+// Otherwise all but the first would pass for retries, or for reuses of the token.
+func (c *Call) ownShare(headers map[string]string) {
+	for _, name := range []string{"Idempotency-Key", "X-Confirmation-Token"} {
+		if c.part > 0 && headers[name] != "" {
+			headers[name] += "#" + strconv.Itoa(c.part)
+		}
+	}
+}
+
 // EndMessage queues the record of a call that [Recorder.BeginMessage] began. Where one message
 // stands for two steps, call it after each: the second is timed from the end of the first.
 func (c *Call) EndMessage(reply Reply) {
@@ -76,6 +90,7 @@ func (c *Call) EndMessage(reply Reply) {
 	c.mu.Unlock()
 
 	r.Status, r.ResponseHeaders = reply.Status, pick(reply.Header, c.recorder.responseHeaders)
+	c.ownShare(r.ResponseHeaders)
 	r.RequestID = cmp.Or(reply.Header.Get("X-Request-Id"), r.RequestID)
 	r.Outcome, r.ErrorCode = cmp.Or(r.Outcome, reply.Outcome), cmp.Or(r.ErrorCode, reply.ErrorCode)
 	r.TokenIssued = cmp.Or(r.TokenIssued, reply.TokenIssued)

@@ -35,7 +35,7 @@ func (p *Proxy) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 		q := &requests[i]
 		p.graphQL.resolve(q)
 		q.fields = reader.rootFields(q)
-		q.calls = p.beginFields(r, q.fields)
+		q.calls = p.beginFields(r, q.fields, len(calls))
 		calls = append(calls, q.calls...)
 	}
 	if refusal := admit(calls); refusal != nil {
@@ -65,17 +65,17 @@ func (p *Proxy) serveGraphQL(w http.ResponseWriter, r *http.Request) {
 	p.forward(w, r, t)
 }
 
-func (p *Proxy) beginFields(r *http.Request, fields []rootField) (calls []*middleware.Call) {
+func (p *Proxy) beginFields(r *http.Request, fields []rootField, before int) (calls []*middleware.Call) {
 	if len(fields) == 0 {
-		m := middleware.Message{Effect: middleware.Unknown}
+		m := middleware.Message{Effect: middleware.Unknown, Part: before}
 		if r.Method == http.MethodGet { // which cannot mutate
 			m.Effect = middleware.Read
 		}
 		call, _ := p.recorder.BeginMessage(r, m)
 		return append(calls, call)
 	}
-	for _, field := range fields {
-		m := middleware.Message{Operation: field.name, Effect: field.effect}
+	for i, field := range fields {
+		m := middleware.Message{Operation: field.name, Effect: field.effect, Part: before + i}
 		if field.arguments != nil {
 			p.names.Fill(&m, field.arguments)
 		}

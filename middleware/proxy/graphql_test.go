@@ -98,6 +98,20 @@ func TestACompressedReplyIsReadAndStaysCompressed(t *testing.T) {
 	r.want("wipe 200 failed graphql_error")
 }
 
+func TestFieldsUnderOneKeyAreNotRetriesOfEachOther(t *testing.T) {
+	r := newRig(t, Config{}, replies(200, asJSON, `{"data":{}}`))
+	for range 2 {
+		r.do("POST /graphql", query("mutation { a: drop(id: 1) b: drop(id: 2) }", "{}"), "Idempotency-Key", "k1")
+	}
+	var keys []string
+	for _, record := range r.records() {
+		keys = append(keys, record.RequestHeaders["Idempotency-Key"])
+	}
+	if keys[0] == keys[1] || keys[0] != keys[2] || keys[1] != keys[3] {
+		t.Errorf("the keys are %q", keys)
+	}
+}
+
 func TestLargeHeadersCannotBeMultipliedByFields(t *testing.T) {
 	r := newRig(t, Config{}, replies(200, asJSON, `{"data":{}}`))
 	var fields strings.Builder

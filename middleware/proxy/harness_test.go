@@ -24,11 +24,12 @@ type record struct {
 	Operation, Effect string
 	Outcome, Target   string
 	Status            int
-	ErrorCode         string `json:"error_code"`
-	DryRun            bool   `json:"dry_run"`
-	TokenIssued       string `json:"token_issued"`
-	ConfirmationToken string `json:"confirmation_token"`
-	BodyHash          string `json:"body_hash"`
+	ErrorCode         string            `json:"error_code"`
+	DryRun            bool              `json:"dry_run"`
+	TokenIssued       string            `json:"token_issued"`
+	ConfirmationToken string            `json:"confirmation_token"`
+	BodyHash          string            `json:"body_hash"`
+	RequestHeaders    map[string]string `json:"request_headers"`
 }
 
 func (r record) String() string {

@@ -71,6 +71,7 @@ func (t *mcpTrip) begin(messages []clientMessage) (calls []*middleware.Call) {
 		case asked.Method == "":
 			t.session.answer(keyOfID(m.id), m.answer)
 		case !mcpspec.IsUpkeep(asked.Method):
+			asked.Part = len(calls)
 			exchange, _ := t.proxy.mcp.observer.Begin(t.request, asked)
 			call := &mcpCall{exchange, keyOfID(m.id), arguments.Bounded(asked.Method), asked.Endpoint}
 			t.session.add(call)

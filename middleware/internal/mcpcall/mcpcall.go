@@ -42,6 +42,7 @@ func NewObserver(recorder *middleware.Recorder, names arguments.Names) *Observer
 // A Request is what a client asked.
 type Request struct {
 	Endpoint     string // where its tools were listed
+	Part         int    // as in middleware.Message
 	Method       string
 	Name, URI    string // of the tool or prompt; of the resource
 	Arguments    []byte // in JSON
@@ -128,7 +129,7 @@ func (o *Observer) Begin(r *http.Request, asked Request) (*Exchange, context.Con
 
 func (o *Observer) message(asked Request) middleware.Message {
 	m := middleware.Message{
-		Operation: arguments.Bounded(asked.Method), Principal: asked.Principal,
+		Operation: arguments.Bounded(asked.Method), Principal: asked.Principal, Part: asked.Part,
 		Traceparent: arguments.Bounded(asked.Traceparent),
 	}
 	switch {
