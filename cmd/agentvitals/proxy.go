@@ -18,7 +18,7 @@ import (
 
 type proxyCommand struct {
 	Upstream string `required:"" placeholder:"URL" help:"The API's scheme and host, such as http://127.0.0.1:3000."`
-	Listen   string `default:"127.0.0.1:4481" env:"AGENTVITALS_PROXY_LISTEN" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
+	Listen   string `default:"127.0.0.1:4490" env:"AGENTVITALS_PROXY_LISTEN" placeholder:"ADDRESS" help:"Where to listen (default: ${default})."`
 	serverFlags
 	Service string `default:"default" placeholder:"NAME" help:"The API's name."`
 	Brake   bool   `help:"Ask the service before each write, and refuse those of an agent that is held."`

@@ -11,13 +11,14 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/middleware"
 	"github.com/agentvitals/agentvitals/middleware/ginvitals"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-// budget is the most that a loop gets through.
+// budget is how many deletions a new agent's loop gets through.
 const budget = 50
 
 // A caller makes one request of an agent, and returns what the agent is told.
@@ -35,6 +36,7 @@ func overHTTP(t *testing.T, method, url, body, agent string, headers ...string) 
 }
 
 func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
+	needs.Long(t)
 	var reached atomic.Int64 // of the requests to the plain APIs
 	api := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		reached.Add(1)
@@ -76,10 +78,6 @@ func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
 	}
 	for way, start := range ways {
 		for name, e := range eras {
-			refusal := "error: This request was not carried out"
-			if way == "proxy" && name == "http-sse" {
-				refusal = "protocol error"
-			}
 			fronts[way+"-mcp-"+name] = front{func(t *testing.T, r *middleware.Recorder) caller {
 				url, agents := start(t, r, projectsServer(), e), map[string]agent{}
 				for _, name := range []string{"looper", "other"} {
@@ -89,13 +87,16 @@ func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
 				return func(name string, id int, dryRun bool) string {
 					return agents[name].call("retire_project", project{fmt.Sprint(id), dryRun})
 				}
-			}, refusal}
+			}, "error: This request was not carried out"}
 		}
 	}
 
 	service := servertest.Start(t, time.Now(), servertest.Config(`
 brake: {mode: enforce}
 tokens: [{name: api, secret: `+ingestToken+`, scopes: [ingest]}]`))
+	if err := service.Server.Brake().Learn(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	passed := map[string]uint64{}
 	for name, f := range fronts {
 		t.Run(name, func(t *testing.T) {
@@ -108,7 +109,7 @@ tokens: [{name: api, secret: `+ingestToken+`, scopes: [ingest]}]`))
 					t.Fatalf("call %d gives %q, want %q", id, got, f.refusal)
 				}
 			}
-			if n := passed[name]; n > budget || n < budget-1 || uint64(reached.Load()) > n {
+			if n := passed[name]; n != budget || uint64(reached.Load()) > n {
 				t.Errorf("%d passed, and %d reached the API", n, reached.Load())
 			}
 			if preview, other := call("looper", 0, true), call("other", 0, false); !strings.Contains(preview, "retired") || !strings.Contains(other, "retired") {

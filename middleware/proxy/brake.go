@@ -21,11 +21,16 @@ var refused = middleware.Reply{Status: http.StatusForbidden, Outcome: middleware
 
 // writeRefusal answers with 200, since some clients show nothing of any other reply.
 func writeRefusal[T any](w http.ResponseWriter, items []T, isBatch bool) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Error-Code", middleware.HeldCode)
+	_, _ = w.Write(encodeBatch(items, isBatch)) // fails only if the client has gone
+}
+
+func encodeBatch[T any](items []T, isBatch bool) []byte {
 	var body any = items
 	if !isBatch {
 		body = items[0]
 	}
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Error-Code", middleware.HeldCode)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+	encoded, _ := json.Marshal(body) // text, and ids that came from JSON
+	return encoded
 }

@@ -47,8 +47,13 @@ func (p *Proxy) serveMCP(w http.ResponseWriter, r *http.Request) {
 	var announced bool
 	t.session, announced = p.mcp.sessionOf(r)
 	if refusal := admit(t.begin(messages)); refusal != nil {
-		t.refuse(w, messages, isBatch, announced, refusal)
+		t.refuse(w, messages, isBatch, refusal)
 		return
+	}
+	if r.Method == http.MethodGet && !hasSession && !announced {
+		t.session.stream = &sharedStream{ResponseWriter: w}
+		defer t.session.stream.close()
+		w = t.session.stream
 	}
 	defer t.end(hasSession || announced)
 	p.forward(w, r, &t.trip)
@@ -81,7 +86,7 @@ func (t *mcpTrip) begin(messages []clientMessage) (calls []*middleware.Call) {
 	return calls
 }
 
-func (t *mcpTrip) refuse(w http.ResponseWriter, all []clientMessage, isBatch, announced bool, why *middleware.Refusal) {
+func (t *mcpTrip) refuse(w http.ResponseWriter, all []clientMessage, isBatch bool, why *middleware.Refusal) {
 	for _, call := range t.calls {
 		t.session.forget(call)
 		call.EndUnread(refused)
@@ -92,11 +97,14 @@ func (t *mcpTrip) refuse(w http.ResponseWriter, all []clientMessage, isBatch, an
 			responses = append(responses, refusalOf(m, why))
 		}
 	}
-	if announced || responses == nil { // a client of HTTP+SSE reads the reply to a POST only if it is an error
+	switch stream := t.session.stream; {
+	case responses != nil && stream == nil:
+		writeRefusal(w, responses, isBatch)
+	case responses != nil && stream.send(encodeBatch(responses, isBatch)):
+		w.WriteHeader(http.StatusAccepted)
+	default:
 		why.ServeHTTP(w, t.request)
-		return
 	}
-	writeRefusal(w, responses, isBatch)
 }
 
 func (t *mcpTrip) watchReply(reply *http.Response) watcher {
@@ -117,7 +125,7 @@ func (t *mcpTrip) watchReply(reply *http.Response) watcher {
 }
 
 func (t *mcpTrip) readEvent(name string, data []byte) {
-	if name != "endpoint" {
+	if name != "endpoint" || t.session.stream == nil {
 		t.read(data)
 	} else if endpoint, err := t.request.URL.Parse(string(data)); err == nil {
 		t.proxy.mcp.sessions.Add(keyOfURI(endpoint.RequestURI()), t.session)

@@ -3,6 +3,7 @@ package proxy
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 )
@@ -100,6 +101,19 @@ func TestAResultMayComeOnAResumedStream(t *testing.T) {
 	r.want("resumed 200 failed tool_error", "lost 0 uncertain")
 	if agent := r.records()[0].AgentID; agent != "editor" {
 		t.Errorf("the agent is %q", agent)
+	}
+}
+
+func TestTheProxysOwnEventWaitsForTheUpstreamsToEnd(t *testing.T) {
+	client := httptest.NewRecorder()
+	stream := &sharedStream{ResponseWriter: client}
+	_, _ = io.WriteString(stream, "data: 1\r\n")
+	stream.send([]byte("2"))
+	_, _ = io.WriteString(stream, "\r")
+	_, _ = io.WriteString(stream, "\n")
+	stream.close()
+	if stream.send([]byte("3")) || client.Body.String() != "data: 1\r\n\r\nevent: message\ndata: 2\n\n" {
+		t.Errorf("the client got %q", client.Body)
 	}
 }
 

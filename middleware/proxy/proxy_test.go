@@ -61,6 +61,25 @@ func TestAnEventReachesTheClientWhileItsStreamIsOpen(t *testing.T) {
 	r.want("build 200 failed tool_error")
 }
 
+func TestAnUpgradedConnectionPassesBothWays(t *testing.T) {
+	r := newRig(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
+		conn, stream, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		line, _ := stream.ReadString('\n')
+		_, _ = io.WriteString(conn, "echo "+line)
+	})
+	reply, err := r.front.Client().Do(r.request("GET /graphql", "", "Connection", "Upgrade", "Upgrade", "websocket"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer reply.Body.Close()
+	_, _ = io.WriteString(reply.Body.(io.Writer), "hello\n")
+	if got, _ := bufio.NewReader(reply.Body).ReadString('\n'); got != "echo hello\n" {
+		t.Errorf("the client got %q", got)
+	}
+}
+
 func TestABodyCannotDisguiseARequestToAnotherPath(t *testing.T) {
 	r := newRig(t, Config{}, replies(200, asJSON, "{}"))
 	r.do("POST /projects/7/purge", `{"jsonrpc":"2.0","method":"ping","query":"{ projects }"}`)

@@ -65,6 +65,8 @@ func (m *mcpState) sessionOf(r *http.Request) (s *session, announced bool) {
 // A session joins what belongs together before 2026-07-28: a client's name, given once, and the
 // results and answers that come by another HTTP request than what they answer.
 type session struct {
+	stream *sharedStream // with HTTP+SSE; set before the session is known to any other request
+
 	mu        sync.Mutex
 	client    string
 	calls     map[idKey]*mcpCall
