@@ -57,7 +57,7 @@ func (s *Server) routes() http.Handler {
 	api.MountHolds(direct, s.brake, s.monitor)
 	s.mountPages(direct)
 	s.mountAPI(guarded(s.takeTurn))
-	return s.withVerdicts(router)
+	return router
 }
 
 func (s *Server) numbers() metrics.Config { return s.config.Load().Numbers }

@@ -203,7 +203,7 @@ func (s *Server) Run(ctx context.Context) error {
 	}
 
 	httpServer := &http.Server{
-		Handler:           s.handler,
+		Handler:           s.withVerdicts(s.handler),
 		ConnContext:       access.ConnContext,
 		ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout:       time.Minute,
