@@ -15,9 +15,9 @@ const module = "github.com/agentvitals/agentvitals/"
 // and may import only from its own entry and from lower layers.
 var layers = [][]string{
 	{"internal"},
-	{"ingest/request", "metrics/retries", "alerts/notify"},
+	{"ingest/request", "alerts/notify"},
 	{"ingest/format", "metrics"},
-	{"ingest", "alerts/rules", "middleware"},
+	{"ingest", "metrics/retries", "alerts/rules", "middleware"},
 	{"alerts"},
 	{"brake", "reports", "dashboards"},
 	{"server/access", "server/monitoring", "server/degraded"},
