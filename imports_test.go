@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"ingest/format", "metrics"},
 	{"ingest", "metrics/retries", "alerts/rules", "middleware"},
 	{"alerts"},
-	{"brake", "reports", "dashboards"},
+	{"brake", "erasure", "reports", "dashboards"},
 	{"server/access", "server/monitoring", "server/degraded"},
 	{"server/config", "server/endpoint", "server/runbook"},
 	{"server/api", "server/web"},

@@ -44,6 +44,7 @@ type Refresher struct {
 	// postponed holds a value while the background lane has yet to see something that the live lane left it.
 	postponed chan struct{}
 
+	live       sync.Mutex   // held through a pass of the live lane
 	retiring   sync.RWMutex // held for writing while marks are to be kept
 	background sync.Mutex   // held through a pass that may reach the oldest requests, and guards outdated
 	outdated   outdated
@@ -115,8 +116,20 @@ func (r *Refresher) runLive(ctx context.Context, yield func(context.Context), lo
 	for ; ctx.Err() == nil; rest(ctx, r.limits.pause, nil) {
 		yield(ctx)
 		p := r.newPass(liveLane)
-		watch.passEnded(ctx, p, p.followMarks(ctx))
+		watch.passEnded(ctx, p, r.liveTurn(ctx, p))
 	}
+}
+
+func (r *Refresher) liveTurn(ctx context.Context, p *pass) error {
+	r.live.Lock()
+	defer r.live.Unlock()
+	return p.followMarks(ctx)
+}
+
+// AwaitLivePass returns once the live pass that is under way, if any, has ended. Refresh waits for any other.
+func (r *Refresher) AwaitLivePass() {
+	r.live.Lock()
+	defer r.live.Unlock()
 }
 
 func (r *Refresher) runBackground(ctx context.Context, log *slog.Logger) {

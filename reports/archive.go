@@ -15,7 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-// Archive holds the reports that were produced on schedule. Nothing changes or removes one.
+// Archive holds the reports that were produced on schedule. Nothing changes one, and only an erasure removes one.
 type Archive struct{ DB *store.DB }
 
 // Stored describes a stored report. Its times are in UTC.

@@ -69,8 +69,22 @@ func (d *draft) readMethod(ctx context.Context) error {
 		return err
 	}
 	m.Changes = keep(changes, func(c alerts.Change) bool { return concerns(c.Scope) })
+	// A report is kept for good, so it must not bring an erased name back from the change log.
+	erasures, err := d.Monitor.Erasures(ctx)
+	if err != nil {
+		return err
+	}
+	for i, s := range m.Silences {
+		erasures.Redact(s.CreatedAt, &m.Silences[i].Scope, new(string))
+	}
+	for i, c := range m.Changes {
+		erasures.Redact(c.At, &m.Changes[i].Scope, &m.Changes[i].Principal)
+	}
 	pins, err := d.Monitor.Pins(ctx)
 	for _, pin := range keep(pins, func(p alerts.PlacedPin) bool { return concerns(p.Scope) }) {
+		if pin.Author != nil {
+			erasures.Redact(pin.At, &pin.Scope, new(string))
+		}
 		m.addPin(pin)
 	}
 	return err

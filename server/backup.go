@@ -6,6 +6,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/backup"
 	"github.com/agentvitals/agentvitals/server/endpoint"
@@ -39,6 +40,11 @@ func (s *Server) getBackup(c *gin.Context) {
 		return
 	}
 	defer snapshot.Remove()
+	taken := alerts.Change{Author: alerts.Author{By: endpoint.Caller(c).Name, At: s.options.Now()}, Action: alerts.BackupTaken}
+	if _, err := s.monitor.Record(c.Request.Context(), taken); err != nil {
+		endpoint.Fail(c, err)
+		return
+	}
 	c.Header("Content-Type", "application/x-tar")
 	c.Header("Content-Disposition", `attachment; filename="agentvitals-backup.tar"`)
 	if err := snapshot.Archive(c.Writer); err != nil {

@@ -67,6 +67,7 @@ func (s *Server) evaluatorJobs() (jobs []job) {
 		},
 		job{doing: "storing the alert about agentvitals", interval: each(time.Second), run: s.StoreOwnAlert},
 		job{doing: "reading the silences", interval: each(30 * time.Second), run: s.silences.refresh},
+		job{doing: "erasing", interval: each(5 * time.Second), run: s.Erase},
 		job{doing: "applying retention", interval: each(time.Hour), run: s.Expire},
 		job{doing: "sending the daily digest", interval: each(time.Minute), run: s.SendDigest},
 		job{doing: "producing the weekly report", interval: each(time.Minute), run: s.ProduceReports})

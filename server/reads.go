@@ -67,7 +67,7 @@ func (r *reads) classOf(c *gin.Context) *readClass {
 		return r.changes
 	}
 	switch c.FullPath() {
-	case "/v1/reports/weekly", "/report":
+	case "/v1/erasure", "/v1/reports/weekly", "/report":
 		return r.reports
 	case "/v1/requests/export":
 		return r.exports

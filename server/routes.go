@@ -74,6 +74,7 @@ func (s *Server) mountAPI(r endpoint.Router) {
 	api.MountAcknowledgements(r, s.monitor)
 	api.MountPhases(r, s.monitor)
 	api.MountChanges(r, s.readMonitor)
+	api.MountErasure(r, s.eraser(), s.spool.Damaged)
 	api.MountDeliveries(r, s.readDB)
 	api.MountReports(r, reports.Archive{DB: s.readDB}, s.reporter)
 }

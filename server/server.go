@@ -85,6 +85,7 @@ type Server struct {
 	election election
 	// These run only while this instance is the evaluator.
 	evaluator            atomic.Pointer[alerts.Evaluator]
+	evaluating           sync.Mutex // held while the evaluator is at work, or is being replaced
 	outbox               *notify.Outbox
 	silences             *silenceCache
 	digestedTo           time.Time

@@ -39,6 +39,7 @@ type commands struct {
 	Hold    holdCommand    `cmd:"" group:"Manage" help:"Stop an agent's destructive requests, or grant a job a larger budget."`
 	Silence silenceCommand `cmd:"" group:"Manage" help:"Silence alerts for a while."`
 	Phase   phaseCommand   `cmd:"" group:"Manage" help:"Pin agents to a phase."`
+	Erase   eraseCommand   `cmd:"" group:"Manage" help:"Remove all that is stored of a service, an agent or a principal."`
 	Grafana grafanaCommand `cmd:"" group:"Manage" help:"Export or push the Grafana dashboards."`
 	Backup  backupCommand  `cmd:"" group:"Manage" help:"Back up a running service's embedded database."`
 	Restore restoreCommand `cmd:"" group:"Manage" help:"Restore a backup into an empty data directory."`

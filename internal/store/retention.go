@@ -8,6 +8,23 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
+// AlterEachShard gives a table a command that rewrites its parts, such as DELETE WHERE.
+func (db *DB) AlterEachShard(ctx context.Context, table, command string, args ...any) error {
+	shards, err := db.Shards(ctx, table)
+	if err != nil {
+		return err
+	}
+	for _, shard := range shards {
+		if err := checkRoom(ctx, shard, roomToChangeSchema); err != nil {
+			return err
+		}
+		if err := shard.Exec(ctx, "ALTER TABLE "+table+" "+command, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // DropBefore drops the days or months of tables that ended before cutoff.
 //
 // Retention is done this way, and not with a TTL, so that it follows the

@@ -2,8 +2,8 @@
 //
 // The same SQL runs on one server and on a cluster, where every table is a
 // Distributed table. So write GLOBAL IN and GLOBAL JOIN, and change a row by
-// inserting its next version, never with ALTER or DELETE. The one exception is
-// ingest, which deletes the first reading of a log that is sent again.
+// inserting its next version, never with ALTER or DELETE. The exceptions are
+// erasure, and ingest, which deletes the first reading of a log that is sent again.
 //
 // Compare a DateTime64 column only with a DateTime64, even for a whole minute.
 // Given a DateTime, ClickHouse reads `< T` as `<= T - 1 s` when it chooses what

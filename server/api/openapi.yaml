@@ -578,6 +578,38 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/Error'}}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/erasure:
+    get:
+      operationId: planErasure
+      tags: [Operations]
+      summary: See what an erasure would remove
+      description: Changes nothing. Needs the scope admin.
+      parameters:
+        - {$ref: '#/components/parameters/Service'}
+        - {$ref: '#/components/parameters/Agent'}
+        - {$ref: '#/components/parameters/Principal'}
+      responses:
+        '200':
+          description: 'What would go, and what would stay.'
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ErasurePlan'}}
+        default: {$ref: '#/components/responses/Error'}
+    post:
+      operationId: requestErasure
+      tags: [Operations]
+      summary: 'Erase a service, an agent or a principal'
+      description: 'The evaluator carries it out, and records erasure_applied and then erasure_finished in the change log. Needs the scope admin.'
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ErasureRequest'}}
+      responses:
+        '202':
+          description: The request's entry in the change log.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/Change'}}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/backup:
     get:
       operationId: getBackup
@@ -815,7 +847,7 @@ components:
     Resolution:
       type: string
       description: 'Why an alert ended. eased means that it is now only a notice, and idle too little traffic to judge.'
-      enum: [recovered, eased, idle, phase_changed, rule_disabled, hold_ended]
+      enum: [recovered, eased, idle, phase_changed, rule_disabled, hold_ended, erased]
 
     AgentKey:
       type: object
@@ -1086,6 +1118,42 @@ components:
         service: {type: string, description: A pattern of services.}
         agent_id: {type: string, description: A pattern of agent ids.}
 
+    ErasureSubject:
+      type: object
+      description: 'Whose data is to go, by exact names. Give a service, an agent or a principal, or a service with one of the others.'
+      properties:
+        service: {type: string, description: 'The service or, with an agent or a principal, the only one in which to erase it.'}
+        agent_id: {type: string, description: The agent.}
+        principal: {type: string, description: The principal.}
+
+    ErasureRequest:
+      type: object
+      description: Asks for an erasure.
+      allOf: [{$ref: '#/components/schemas/ErasureSubject'}]
+      properties:
+        remove_reports: {type: boolean, description: Also remove the stored reports that name the subject.}
+        comment: {type: string, description: 'Why, for the change log.'}
+
+    ErasurePlan:
+      type: object
+      description: 'What an erasure would remove, and what would still name its subject.'
+      allOf: [{$ref: '#/components/schemas/ErasureSubject'}]
+      required: [tables, holds, reports, backups, unsearched]
+      properties:
+        tables: {type: array, items: {$ref: '#/components/schemas/TableRows'}, description: The tables that have rows of the subject's.}
+        holds: {type: integer, minimum: 0, description: How many of its holds and budgets are in force.}
+        reports: {type: array, items: {type: string}, description: The weeks whose stored reports name it.}
+        backups: {type: array, items: {type: string, format: date-time}, description: When the backups were taken that may hold it.}
+        unsearched: {type: array, items: {type: string}, description: 'The tables, columns and files that erasure cannot look into.'}
+
+    TableRows:
+      type: object
+      description: A subject's rows in one table.
+      required: [table, rows]
+      properties:
+        table: {type: string, description: The table.}
+        rows: {type: integer, minimum: 0, description: How many.}
+
     SilenceRequest:
       type: object
       description: Asks for a silence.
@@ -1192,9 +1260,9 @@ components:
       required: [id, by, at, action, comment]
       properties:
         id: {type: string, description: Its id.}
-        by: {type: string, description: 'The name of the caller''s token, or "local" on a service without tokens.'}
+        by: {type: string, description: 'The name of the caller''s token or of the person, or "local" on a service without tokens.'}
         at: {type: string, format: date-time, description: When.}
-        action: {type: string, enum: [silence_created, silence_ended, alert_acknowledged, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned, hold_placed, hold_tripped, hold_observed, hold_released, budget_granted, budget_ended], description: What it did.}
+        action: {type: string, enum: [silence_created, silence_ended, alert_acknowledged, phase_pinned, existing_pinned, phase_unpinned, existing_unpinned, hold_placed, hold_tripped, hold_observed, hold_released, budget_granted, budget_ended, erasure_requested, erasure_applied, erasure_finished, reports_removed, backup_taken], description: What it did.}
         comment: {type: string, description: Why.}
         silence_id: {type: string, description: The silence that it set or ended.}
         alert_id: {type: string, description: The alert that it acknowledged.}
@@ -1203,7 +1271,7 @@ components:
         phase: {type: string, enum: [exploration, settling, steady, auto], description: The phase that it pinned.}
         pins: {type: integer, minimum: 0, description: How many pins it set or removed.}
         hold_id: {type: string, description: 'The hold or budget that it made or ended. With it, service and agent_id are exact names.'}
-        principal: {type: string, description: The principal that the hold is on.}
+        principal: {type: string, description: The principal that was held or erased.}
         budget: {type: integer, minimum: 0, description: 'The budget that was granted, or spent.'}
 
     ChangeList:

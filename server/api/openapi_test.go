@@ -125,6 +125,9 @@ func (c *contract) manage() {
 	needs.Eventually(c.t, "a delivery", func() bool {
 		return strings.Contains(c.call(200, "GET /v1/deliveries?status=delivered&receiver=pager", "").Body, "alert_ids")
 	})
+	c.call(200, "GET /v1/erasure?agent_id=faulty", "")
+	c.call(202, "POST /v1/erasure", `{"principal":"nobody","remove_reports":true}`)
+	c.call(400, "POST /v1/erasure", `{}`)
 	c.call(200, "POST /v1/alerts/test", "")
 	c.call(404, "POST /v1/alerts/test?receiver=nobody", "")
 	var open api.AlertsPage
