@@ -51,6 +51,9 @@ func writtenWeek() string {
 		l.add(noon, "wanderer", "DELETE "+path+" 204", nil)
 	}
 
+	for _, tool := range []string{"delete_page", "purge_space"} {
+		l.add(noon, "blind", "POST /mcp 200", fields{"service": "bare", "operation": tool})
+	}
 	l.add(noon, "blind", "DELETE /things/1 204", fields{"service": "bare"})
 	l.add(monday.Add(-5*time.Hour-31*time.Minute), "edge", "GET /things 200", fields{"service": "bare"})
 	l.add(monday.Add(-5*time.Hour-30*time.Minute), "edge", "GET /things 200", fields{"service": "bare"})
@@ -106,9 +109,9 @@ func TestAWrittenWeek(t *testing.T) {
 		wantTexts(t, r.text(reports.Markdown),
 			"| careless (api) | DELETE /things/{id} | 1 | 1 | Wed 23 Dec 12:00 |",
 			"| careless (api) | DELETE /drafts/{id} | 1 | 1 | 0 | 0 | 1 |",
-			"| wanderer (api) | its other routes | 10 | 10 | 0 | 0 | 10 |",
+			"| wanderer (api) | its other operations | 10 | 10 | 0 | 0 | 10 |",
 			"| blind (bare) | DELETE /things/{id} | 1 | 1 | not visible | not visible | not visible |",
-			"| careless (api) | 2 | acct-a, acct-b |", "| gone (api) | 1 |", "Agent ids are self-declared")
+			"| blind (bare) | purge_space | 1 | 1 |", "| careless (api) | 2 | acct-a, acct-b |", "| gone (api) | 1 |", "Agent ids are self-declared")
 	})
 
 	t.Run("coverage", func(t *testing.T) {

@@ -29,10 +29,11 @@ const (
 	keysPerQuery = 6_000_000
 )
 
-// DestructiveRoute is one agent's destructive writes on one route.
+// DestructiveRoute is one agent's destructive writes of one operation.
 type DestructiveRoute struct {
 	metrics.AgentKey
-	// Method and Route are empty in the sum of an agent's routes past the first 20.
+	// Operation is empty in the sum of an agent's operations past the first 20.
+	Operation string `json:"operation" ch:"operation"`
 	Method    string `json:"method" ch:"method"`
 	Route     string `json:"route" ch:"route"`
 	Writes    uint64 `json:"writes" ch:"writes"`
@@ -96,7 +97,7 @@ func (d *draft) readDestructive(ctx context.Context) error {
 		case listed[a] <= routesPerAgent:
 			routes = append(routes, route)
 		case listed[a] == routesPerAgent+1:
-			route.Method, route.Route = "", ""
+			route.Operation, route.Method, route.Route = "", "", ""
 			rest[a], routes = len(routes), append(routes, route)
 		default:
 			routes[rest[a]].add(route)

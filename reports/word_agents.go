@@ -98,16 +98,16 @@ func (r *Report) wordTokens(s *section) {
 
 func (r *Report) wordDestructive(s *section) {
 	s.note("These are writes that delete or destroy, other than dry runs. Both steps of a confirmed write count.",
-		r.words("A route asks for a token if one was issued or presented on it this week."))
+		r.words("An operation asks for a token if one was issued or presented on it this week."))
 	const none = "No agent made a destructive write."
 	if r.Coverage.RequestsExpired {
-		s.paragraph("Routes and tokens are", notKept, r.words("for this week."))
+		s.paragraph("Operations and tokens are", notKept, r.words("for this week."))
 		t, _ := r.ledger([]*measure{destructiveWrites}, []*measure{destructiveWrites})
 		s.table(t, none)
 		return
 	}
-	tokenless := foldingTable("Agent", "Route", "#Succeeded", "#Without a token", "The last of those")
-	all := foldingTable("Agent", "Route", "#Writes", "#Succeeded", "#Issued a token", "#Presented one", "#Neither")
+	tokenless := foldingTable("Agent", "Operation", "#Succeeded", "#Without a token", "The last of those")
+	all := foldingTable("Agent", "Operation", "#Writes", "#Succeeded", "#Issued a token", "#Presented one", "#Neither")
 	routes := slices.Clone(r.Destructive)
 	slices.SortStableFunc(routes, func(a, b DestructiveRoute) int { return cmp.Compare(b.Writes, a.Writes) })
 	for _, d := range routes {
@@ -124,20 +124,20 @@ func (r *Report) wordDestructive(s *section) {
 			tokenless.add(r.nameCell(d.AgentKey, Ownership{}), d.routeCell(), figure(d.Succeeded, ""), figure(t.Tokenless, "critical"), cell{Text: r.clock(*t.LastTokenless)})
 		}
 	}
-	s.heading("Succeeded without a token, on a route that asks for one")
+	s.heading("Succeeded without a token, on an operation that asks for one")
 	r.sayHidden(s, "This is", tokenlessWrites)
 	if _, known := tokenlessWrites.sum(r.Agents); known > 0 {
 		s.table(tokenless, "None where tokens are visible.")
 	}
-	s.heading("By agent and route")
+	s.heading("By agent and operation")
 	s.table(all, none)
 }
 
 func (d *DestructiveRoute) routeCell() cell {
-	if d.Method == "" {
-		return cell{Text: "its other routes", Class: "muted"}
+	if d.Operation == "" {
+		return cell{Text: "its other operations", Class: "muted"}
 	}
-	return cell{Text: d.Method + " " + d.Route, Class: "code"}
+	return cell{Text: d.Operation, Class: "code"}
 }
 
 func (r *Report) wordRetries(s *section) {

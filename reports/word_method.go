@@ -110,6 +110,9 @@ func (r *Report) wordChanges(s *section) {
 	changes := newTable("When", "Who", "What", "Why")
 	for _, c := range m.Changes {
 		what := sentence(strings.ReplaceAll(string(c.Action), "_", " ")) + ": " + sayScope(c.Scope)
+		if c.Principal != "" {
+			what += ", under the principal " + c.Principal
+		}
 		if c.SilenceID != "" || c.AlertID != "" {
 			what += ", " + cmp.Or(c.Rule, "every rule")
 		} else if c.Phase != "" && c.Phase != alerts.Auto {
@@ -118,7 +121,7 @@ func (r *Report) wordChanges(s *section) {
 		changes.addText(r.clock(c.At), c.By, what, cmp.Or(c.Comment, noReason))
 	}
 	s.heading(r.words("Changes made in the week"))
-	s.table(changes, "Nobody changed a pin or a silence, or acknowledged an alert.")
+	s.table(changes, "No pin, silence or hold was changed, and no alert acknowledged.")
 
 	silences := newTable("Silenced", "Rule", "From", "To", "Who", "Why")
 	for _, c := range m.Silences {

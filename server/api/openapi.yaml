@@ -1490,12 +1490,13 @@ components:
 
     DestructiveRoute:
       type: object
-      description: An agent's real destructive writes on one route.
+      description: An agent's real destructive writes of one operation.
       allOf: [{$ref: '#/components/schemas/AgentKey'}]
-      required: [method, route, writes, succeeded, tokens]
+      required: [operation, method, route, writes, succeeded, tokens]
       properties:
-        method: {type: string, description: The method. Empty in the sum of the routes past an agent's first 20.}
-        route: {type: string, description: The route. Empty likewise.}
+        operation: {type: string, description: The operation. Empty in the sum of those past an agent's first 20.}
+        method: {type: string, description: 'Its method, if it has one.'}
+        route: {type: string, description: 'Its route, if it has one.'}
         writes: {type: integer, minimum: 0, description: How many it made.}
         succeeded: {type: integer, minimum: 0, description: How many succeeded.}
         tokens: {allOf: [{$ref: '#/components/schemas/RouteTokens'}], nullable: true, description: Null unless the log shows both steps of a confirmation.}
