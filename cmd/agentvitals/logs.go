@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -41,6 +43,8 @@ func loadLogs(
 			return nil, fmt.Errorf("%s is a directory; name the logs in it, as in %[1]s/*.log", name)
 		}
 	}
+	// A reader that leaves early, as head does, must not end the program before the scratch database is removed.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	loader, err := server.NewScratchLoader(ctx, file, c.now, c.log())
 	if err != nil {
 		return nil, err
