@@ -21,7 +21,7 @@ const (
 	evidenceRows   = 3
 	longestRetries = 3
 	unresolvedRows = 10
-	operationRows  = 15
+	operationRows  = 10
 	recentAlerts   = 10
 	alertHistory   = 30 * day
 	// patience is how long the page waits for the parts that read raw requests.

@@ -16,7 +16,7 @@ import (
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
 
-const busiestServices, widerFlags, earlierAlerts = 12, 5, 5
+const busiestServices, widerFlags, earlierAlerts = 12, 5, 8
 
 type fleetPage struct {
 	frame
@@ -24,8 +24,8 @@ type fleetPage struct {
 	// Wider are the worst flags about principals and whole services, and MoreWider how many others there are.
 	Wider     []*flagRow
 	MoreWider int
-	// Alerts are the worst that were open in the range and are over, so that no flag shows them.
-	Alerts  []alertRow
+	// Earlier are the worst alerts that were open in the range and are over, so that no flag shows them.
+	Earlier []alerts.Alert
 	Tallies []tally
 	Agents  []agentRow
 	Pager   pager
@@ -66,11 +66,8 @@ func (s *site) fleet(c *gin.Context) error {
 	if err := s.fill(c, &page.frame, q.Filter, func() (err error) {
 		wider, err = s.Monitor.EachAgent(ctx, q, list.add)
 		return err
-	}, func() error {
-		over, err := s.Monitor.Alerts(ctx, alerts.AlertQuery{
-			Filter: q.Filter, Range: q.Range, State: alerts.Resolved, WorstFirst: true, Limit: earlierAlerts,
-		}, page.Now)
-		page.Alerts = alertRows(slices.DeleteFunc(over, func(a alerts.Alert) bool { return a.Severity == rules.Notice }))
+	}, func() (err error) {
+		page.Earlier, err = s.earlier(c, q)
 		return err
 	}); err != nil {
 		return err
@@ -97,6 +94,24 @@ func (s *site) fleet(c *gin.Context) error {
 		return err
 	}
 	return render(c, "fleet.html", page)
+}
+
+// earlier returns one alert for each subject and rule, so that one which comes and goes cannot crowd out a loop.
+func (s *site) earlier(c *gin.Context, q alerts.AgentQuery) ([]alerts.Alert, error) {
+	over, err := s.Monitor.Alerts(c.Request.Context(), alerts.AlertQuery{
+		Filter: q.Filter, Range: q.Range, State: alerts.Resolved, WorstFirst: true, Limit: 50 * earlierAlerts,
+	}, q.Now)
+	slices.SortStableFunc(over, func(a, b alerts.Alert) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), rules.Describe(a.Rule).Rank-rules.Describe(b.Rule).Rank)
+	})
+	var worst []alerts.Alert
+	for _, a := range over {
+		same := func(other alerts.Alert) bool { return other.Subject == a.Subject && other.Rule == a.Rule }
+		if a.Severity > rules.Notice && len(worst) < earlierAlerts && !slices.ContainsFunc(worst, same) {
+			worst = append(worst, a)
+		}
+	}
+	return worst, err
 }
 
 func (s *site) agentRow(a *alerts.Agent, over metrics.Range) agentRow {

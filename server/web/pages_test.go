@@ -196,7 +196,7 @@ func TestPages(t *testing.T) {
 		open(t, s, history.link("Requests")).first("#total").says("120")
 		open(t, s, history.link("runaway_loop")).says("Resolved: idle", "The flag cleared").
 			first("#alert").says("120 destructive writes in 1 h")
-		open(t, s, "?service=plain-api&from=7d").first("#earlier").says("runaway_loop", "looper on plain-api")
+		open(t, s, "?service=plain-api&from=7d").first("#earlier").says("looper runaway_loop, 2 h ago")
 	})
 }
 
