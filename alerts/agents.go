@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/reach"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -29,7 +30,7 @@ func (q AgentQuery) JudgedAt() time.Time {
 	return cmp.Or(q.At, rules.Earliest(q.To.Add(-time.Microsecond), q.Now))
 }
 
-// EachAgent visits the agents in no order, in memory that hardly grows with their number. Unless the
+// EachAgent visits the agents within the context's reach, in no order, in memory that hardly grows with their number. Unless the
 // query is for one agent, it returns the flags about principals and whole services, worst first.
 func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent)) ([]SubjectFlag, error) {
 	at := q.JudgedAt()
@@ -54,6 +55,9 @@ func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent
 	if err != nil {
 		return nil, err
 	}
+
+	within := reach.Of(ctx)
+	agents = slices.DeleteFunc(agents, func(a metrics.AgentKey) bool { return !within.Covers(a.Service, a.AgentID) })
 
 	flagged := flaggedAgents{}
 	for batch := range slices.Chunk(agents, surveyBatch) {
@@ -83,7 +87,9 @@ func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent
 	}
 	collect := func(j *judgement) {
 		for _, flag := range j.flags() {
-			flags = append(flags, SubjectFlag{j.Subject, flag})
+			if within.Covers(j.Subject.Service, "") {
+				flags = append(flags, SubjectFlag{j.Subject, flag})
+			}
 		}
 	}
 	err = cmp.Or(s.judgePrincipals(ctx, nil, collect), s.judgeServices(ctx, flagged.of, collect))

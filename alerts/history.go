@@ -3,11 +3,14 @@ package alerts
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/pattern"
+	"github.com/agentvitals/agentvitals/internal/reach"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -54,10 +57,16 @@ type Place struct {
 func (a *Alert) Place() Place { return Place{a.FiredAt, a.ID} }
 
 // from returns the clauses that choose the alerts.
-func (q AlertQuery) from() (query string, args []any) {
+func (q AlertQuery) from(within reach.Reach) (query string, args []any) {
 	query = " FROM alerts FINAL WHERE " + metrics.FilterSQL +
 		" AND ({rule:String} = '' OR rule = {rule:String}) AND ({severity:String} = '' OR severity = {severity:String})"
 	args = q.Filter.Args(clickhouse.Named("rule", string(q.Rule)), clickhouse.Named("severity", q.Severity.String()))
+	if within.Limited() {
+		// In hexadecimal, since a parameter's backslashes would be read as escapes.
+		query += " AND match(service, unhex({services:String})) AND match(agent_id, unhex({agents:String}))"
+		args = append(args, clickhouse.Named("services", fmt.Sprintf("%x", pattern.Regexp(within.Service))),
+			clickhouse.Named("agents", fmt.Sprintf("%x", pattern.Regexp(within.AgentID))))
+	}
 	if q.To.IsZero() && q.ID == "" {
 		query += " AND state = 'firing'"
 	} else if !q.To.IsZero() {
@@ -81,7 +90,7 @@ func (q AlertQuery) from() (query string, args []any) {
 
 // CountAlerts returns how many alerts a query has in all, and how many of those are more than a notice.
 func (m *Monitor) CountAlerts(ctx context.Context, q AlertQuery) (all, alarming int, err error) {
-	from, args := q.from()
+	from, args := q.from(reach.Of(ctx))
 	counts, err := selectAll(ctx, m, "alerts", func(n *[2]uint64) []any { return []any{&n[0], &n[1]} },
 		"SELECT count(), countIf(severity != 'notice')"+from, args...)
 	if err != nil {
@@ -92,7 +101,7 @@ func (m *Monitor) CountAlerts(ctx context.Context, q AlertQuery) (all, alarming 
 
 // Alerts returns alerts, newest first. An open one is marked as silenced by the silences in force at now.
 func (m *Monitor) Alerts(ctx context.Context, q AlertQuery, now time.Time) ([]Alert, error) {
-	query, args := q.from()
+	query, args := q.from(reach.Of(ctx))
 	query = "SELECT " + alertColumns + query
 	if q.After != nil {
 		query += " AND (fired_at, id) < ({after_time:DateTime64(6, 'UTC')}, {after_id:String})"

@@ -17,6 +17,7 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/reach"
 )
 
 const (
@@ -110,7 +111,7 @@ func (in *Intake) decodeAndStore(r *http.Request, s *settings, decode decodeFunc
 func sourceOf(r *http.Request) (source Source, err error) {
 	source.Service = cmp.Or(r.URL.Query().Get("service"), r.Header.Get("X-Service"))
 	source.AgentID = r.Header.Get("X-Agent-ID")
-	source.Key = r.Header.Get("Idempotency-Key")
+	source.Key, source.Reach = r.Header.Get("Idempotency-Key"), reach.Of(r.Context())
 	if err := request.CheckName(cmp.Or(source.Service, "default")); err != nil {
 		return source, apierror.New(http.StatusBadRequest, "invalid_parameter", "service "+err.Error(),
 			"correct ?service= or X-Service")

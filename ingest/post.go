@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/reach"
 )
 
 // A Source says where a log comes from.
@@ -17,6 +18,8 @@ type Source struct {
 	Key string
 	// FirstLine is the line of that log at which this part of it starts.
 	FirstLine int
+	// Reach is whose requests its sender may write.
+	Reach reach.Reach
 
 	// The rest is what `agentvitals send` knows of a log beyond this part of it.
 
@@ -82,6 +85,10 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	id := p.roster.id(r.Service, r.AgentID)
 	i, known := p.spans[id]
 	if !known {
+		if !p.source.Reach.Covers(r.Service, r.AgentID) {
+			p.Reject(at, "agent_id", fmt.Sprintf("this token may not write for %.80q on %.80q", r.AgentID, r.Service))
+			return nil
+		}
 		if !p.roster.admitService(r.Service, p.limits, p.source.Arrived) {
 			p.Reject(at, "service",
 				fmt.Sprintf("there are already %d services, the most that limits.services allows", p.limits.Services))
@@ -192,6 +199,9 @@ func (p *post) seal(next *batch) *batch {
 	sealed := p.batch
 	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(p.source.Defaults), p.source.MayOverlap
 	sealed.Unstored = p.unstored.take(id, p.service(), p.source.Arrived)
+	sealed.Unstored = slices.DeleteFunc(sealed.Unstored, func(u unstored) bool {
+		return !p.source.Reach.Covers(u.Service, "") // such lines can raise an alert about their service
+	})
 	p.batch, p.part = next, p.part+1
 	clear(p.spans)
 	return sealed

@@ -95,7 +95,10 @@ const challenge = `Basic realm="agentvitals: any name, and a token as the passwo
 // require is the one place where a request is let in.
 func (s *Server) require(scope access.Scope) gin.HandlerFunc {
 	return func(c *gin.Context) {
-		caller, refusal := s.guard.Check(c.Request, scope)
+		caller, refusal := s.guard.CheckWithinReach(c.Request, scope)
+		if refusal == nil {
+			refusal = confine(c, scope, caller)
+		}
 		if refusal == nil {
 			endpoint.SetCaller(c, caller)
 			return

@@ -10,7 +10,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/internal/lease"
-	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 )
@@ -38,14 +37,14 @@ func holds(t *testing.T, l *lease.Lease) bool {
 	return !renew(t, l).HeldUntil.IsZero()
 }
 
-// race has instances claim at once, round after round, through databases in turn.
-func race(t *testing.T, databases ...*store.DB) {
+func TestOfThoseThatClaimAtOnceOneHolds(t *testing.T) {
+	db := storetest.New(t)
 	for round := range 5 {
 		var holders atomic.Int64
 		var claiming sync.WaitGroup
 		var all []*lease.Lease
 		for i := range 4 {
-			l := candidate(databases[i%len(databases)], fmt.Sprint("instance-", i))
+			l := candidate(db, fmt.Sprint("instance-", i))
 			all = append(all, l)
 			claiming.Go(func() {
 				if holds(t, l) {
@@ -62,16 +61,6 @@ func race(t *testing.T, databases ...*store.DB) {
 			}
 		}
 	}
-}
-
-func TestOfThoseThatClaimAtOnceOneHolds(t *testing.T) { race(t, storetest.New(t)) }
-
-func TestWithReplicasTheLeaseIsInKeeper(t *testing.T) {
-	needs.Long(t)
-	engines, target := storetest.Replicas(t)
-	first := storetest.OpenReplicas(t, target)
-	target.Options.Addr = []string{engines[1].Address()}
-	race(t, first, storetest.OpenReplicas(t, target))
 }
 
 func TestASilentHolderIsReplacedAndItsSpoolIsInDoubt(t *testing.T) {

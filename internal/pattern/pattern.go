@@ -2,7 +2,10 @@
 // the configuration, of silences and of phase pins.
 package pattern
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // Match reports whether name fits pattern. A "*" stands for any text, slashes
 // included, and `\*` for a star. Everything else stands for itself, since agent
@@ -30,6 +33,25 @@ func Match(pattern, name string) bool {
 // Quote returns the pattern that matches a non-empty name and nothing else.
 func Quote(name string) string {
 	return strings.ReplaceAll(name, "*", `\*`)
+}
+
+// Literal returns the name that a pattern matches, if it matches only one.
+func Literal(pattern string) (name string, ok bool) {
+	name, _, wild := cut(pattern)
+	return name, name != "" && !wild
+}
+
+// Regexp returns a regular expression, for Go or ClickHouse, that matches what the pattern does.
+func Regexp(pattern string) string {
+	if pattern == "" {
+		return ""
+	}
+	var literals []string
+	for literal, wild := "", true; wild; {
+		literal, pattern, wild = cut(pattern)
+		literals = append(literals, regexp.QuoteMeta(literal))
+	}
+	return "(?s)^" + strings.Join(literals, ".*") + "$"
 }
 
 // cut splits pattern around its first wildcard and unquotes the text before it.

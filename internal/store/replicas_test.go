@@ -5,9 +5,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/lease"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
@@ -41,10 +43,24 @@ func TestTwoReplicasGetTheSchemaOfOneServerAndEitherMayBeAway(t *testing.T) {
 		replica.Close()
 	}
 
+	holdsLease := func(db *store.DB, id string) bool {
+		standing, err := (&lease.Lease{DB: db, ID: id, Term: time.Hour, Candidate: true}).Renew(t.Context(), false)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return !standing.HeldUntil.IsZero()
+	}
+	if !holdsLease(db, "first") {
+		t.Error("nobody has the lease, and it is not granted")
+	}
+
 	db.Close()
 	engines[0].Stop()
 	target.Options.Addr = append(target.Options.Addr, engines[1].Address())
 	db = storetest.OpenReplicas(t, target)
+	if holdsLease(db, "second") || !holdsLease(db, "first") {
+		t.Error("the lease did not outlast the replica through which it was taken")
+	}
 	_, _, diskErr := db.Disk(t.Context())
 	_, daysErr := db.Days(t.Context(), "requests")
 	_, shardsErr := db.Shards(t.Context())

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/reach"
 )
 
 // Scope is a right that a token can have.
@@ -36,6 +37,7 @@ type Caller struct {
 	// Name is what the change log records: the token's, a person's, or "local" where the service has no tokens.
 	Name   string
 	Scopes []Scope
+	Reach  reach.Reach
 	Person bool // signed in, and so able to sign out
 }
 
@@ -99,8 +101,23 @@ func (g *Guard) SetSignIn(signIn *SignIn) { g.signIn.Store(signIn) }
 // SignIn returns the way in for people, or nil.
 func (g *Guard) SignIn() *SignIn { return g.signIn.Load() }
 
-// Check returns the caller if the request may use scope.
+// Check returns the caller if the request may use scope on every agent.
 func (g *Guard) Check(r *http.Request, scope Scope) (Caller, *apierror.Error) {
+	caller, refusal := g.CheckWithinReach(r, scope)
+	if refusal == nil && caller.Reach.Limited() {
+		refusal = OutOfReach(caller)
+	}
+	return caller, refusal
+}
+
+// OutOfReach refuses what cannot be limited to some agents.
+func OutOfReach(c Caller) *apierror.Error {
+	return forbidden("out_of_reach", fmt.Sprintf("token %q is for only some agents, and this concerns all", c.Name),
+		"use a token that has no service and no agent_id")
+}
+
+// CheckWithinReach is Check for whoever will hold the caller to its reach.
+func (g *Guard) CheckWithinReach(r *http.Request, scope Scope) (Caller, *apierror.Error) {
 	// A browser sends a remembered Basic password for any site that asks, so this holds with tokens too.
 	// A link from elsewhere may open a page, but not start a backup.
 	if g.crossSite.Check(r) != nil || (scope == Admin && r.Header.Get("Sec-Fetch-Site") == "cross-site") {
@@ -132,7 +149,7 @@ func (g *Guard) identify(r *http.Request, scope Scope) (Caller, *apierror.Error)
 		return Caller{}, apierror.New(http.StatusUnauthorized, "unauthorized", "the request has no valid token",
 			"send one as `Authorization: Bearer TOKEN` or as the Basic password; commands take --token")
 	}
-	return Caller{Name: token.Name, Scopes: token.Scopes}, nil
+	return Caller{Name: token.Name, Scopes: token.Scopes, Reach: token.Reach}, nil
 }
 
 func secretOf(r *http.Request) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentvitals/agentvitals/internal/reach"
 	"github.com/agentvitals/agentvitals/internal/secret"
 )
 
@@ -15,6 +16,7 @@ type Token struct {
 	Name   string        `yaml:"name"`
 	Secret secret.Secret `yaml:"secret"`
 	Scopes []Scope       `yaml:"scopes"`
+	Reach  reach.Reach   `yaml:",inline"`
 }
 
 // CheckSecrets reports the first token whose secret could not be read.
@@ -40,6 +42,8 @@ func Validate(tokens []Token) error {
 				t.Name, shortestSecret)
 		case len(t.Scopes) == 0 || slices.ContainsFunc(t.Scopes, Scope.unknown):
 			return fmt.Errorf("token %q needs scopes from ingest, read and admin", t.Name)
+		case t.Reach.Limited() && slices.Contains(t.Scopes, Admin):
+			return fmt.Errorf("token %q has a service or an agent_id, which cannot limit the scope admin", t.Name)
 		case readable && slices.ContainsFunc(tokens[:i], sameSecret):
 			return fmt.Errorf("token %q has the same secret as another", t.Name)
 		}

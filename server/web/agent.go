@@ -110,7 +110,7 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	})
 	needed.Go(func() error { return s.attachAlerts(ctx, a.Flagged, a.Service, judgedAt) })
 	needed.Go(func() error { return s.readOperations(ctx, page) })
-	if a.Pinned {
+	if a.Pinned && !page.Limited() {
 		needed.Go(func() (err error) {
 			page.Pins, err = s.pinsOf(ctx, page.Key)
 			return err

@@ -72,7 +72,7 @@ func (s *site) fleet(c *gin.Context) error {
 	}); err != nil {
 		return err
 	}
-	if len(page.Services) == 0 {
+	if len(page.Services) == 0 && !page.Limited() {
 		return s.welcome(c, page.frame)
 	}
 

@@ -15,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/panics"
+	"github.com/agentvitals/agentvitals/internal/reach"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/endpoint"
@@ -52,11 +53,18 @@ type frame struct {
 
 // bareFrame needs no database.
 func (s *site) bareFrame(c *gin.Context, path string) frame {
-	return frame{
+	f := frame{
 		Path: path, Query: c.Request.URL.Query(), Now: s.router.Now().UTC(), Zone: endpoint.Zone(c),
-		Simulated: s.Simulated, Admin: isAdmin(c), Caller: endpoint.Caller(c), Problems: s.Problems(),
+		Simulated: s.Simulated, Admin: isAdmin(c), Caller: endpoint.Caller(c),
 	}
+	if !f.Limited() { // they may name any agent
+		f.Problems = s.Problems()
+	}
+	return f
 }
+
+// Limited reports whether the caller sees only some agents, and nothing of silences, pins and deliveries.
+func (f frame) Limited() bool { return f.Caller.Reach.Limited() }
 
 // fill reads the frame's data beside a page's own.
 func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...func() error) error {
@@ -86,17 +94,17 @@ func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...fu
 	return group.Wait()
 }
 
-// readLifetimes reads one row for each service, and never one for each agent.
+// readLifetimes reads one row for each service, and one for each agent only for a limited caller.
 func (s *site) readLifetimes(ctx context.Context, f *frame, filter metrics.Filter) error {
-	lifetimes, err := s.reader.ServiceLifetimes(ctx, "")
+	lifetimes, err := s.lifetimesInReach(ctx)
 	if err != nil {
 		return err
 	}
 	for _, life := range lifetimes {
 		f.Services = append(f.Services, life.Service)
 	}
-	slices.Sort(f.Services)
-	if filter.AgentID != "" {
+	f.Services = slices.Compact(slices.Sorted(slices.Values(f.Services)))
+	if filter.AgentID != "" && !f.Limited() {
 		lifetimes, err = s.reader.Lifetimes(ctx, filter)
 	}
 	for _, life := range lifetimes {
@@ -105,6 +113,15 @@ func (s *site) readLifetimes(ctx context.Context, f *frame, filter metrics.Filte
 		}
 	}
 	return err
+}
+
+func (s *site) lifetimesInReach(ctx context.Context) ([]metrics.Lifetime, error) {
+	within := reach.Of(ctx)
+	if !within.Limited() {
+		return s.reader.ServiceLifetimes(ctx, "")
+	}
+	all, err := s.reader.Lifetimes(ctx, metrics.Filter{})
+	return slices.DeleteFunc(all, func(l metrics.Lifetime) bool { return !within.Covers(l.Service, l.AgentID) }), err
 }
 
 // WorstProblems returns those that the banner has room for.
