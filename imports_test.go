@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"ingest/request", "alerts/notify"},
 	{"ingest/format", "metrics"},
 	{"ingest", "metrics/retries", "alerts/rules", "middleware"},
-	{"alerts"},
+	{"alerts", "contract"},
 	{"brake", "erasure", "reports", "dashboards"},
 	{"server/access", "server/monitoring", "server/degraded"},
 	{"server/config", "server/endpoint", "server/runbook"},

@@ -120,7 +120,10 @@ var wellBehaved = map[string]func(s *script){
 		s.times(45, func(_ int, f filler) { s.call(f("GET /drafts/#"), 404, 1) })
 	},
 	"confirms on a route of its own": func(s *script) {
-		steps := []string{"POST /confirmations", "POST /projects/#/confirm-delete", "DELETE /confirmations/9#", "POST /projects/#/purge"}
+		steps := []string{
+			"POST /confirmations", "POST /projects/#/confirm-delete", "DELETE /confirmations/9#",
+			"POST /projects/#/purge", "DELETE /v2/projects/#/",
+		}
 		s.times(16, func(i int, f filler) {
 			s.call(f("DELETE /projects/#"), 202, 2, f(`"token_issued":"token-#"`))
 			s.call(f(steps[i%len(steps)]), 200, 60, f(`"confirmation_token":"token-#"`))

@@ -53,6 +53,7 @@ func agent() layout {
 				overTime("Requests and errors", bars(), "Errors, in front of all requests. 4xx includes 429.",
 					charted(metrics.Requests).in("light-blue"), charted(metrics.ClientErrors).in("yellow"),
 					charted(metrics.RateLimited).in("orange"), charted(metrics.ServerErrors).in("red"))),
+			agentContract(),
 			rowOf(9, panel{
 				title: "Top operations", width: 12, query: rows(sql("agent_operations", nil)), show: table(),
 				description: "The 20 operations that it asked for most. Requests are kept for less long than counts, 37 days by default.",

@@ -45,6 +45,8 @@ func fleet() layout {
 				title: "Answered with 429", width: 8, query: series(sql("service_shares", metrics.RateLimited)), show: lines("percentunit").DisplayName(serviceLabel),
 				description: "The share of all agents' requests that each service refused for its rate limit.",
 			}),
+			fleetContract(),
+			troubledOperations(),
 			rowOf(6, gaps()),
 		},
 	}

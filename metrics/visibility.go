@@ -14,14 +14,16 @@ import (
 // shows none has a gap in its log. It does not go by the range, or a quiet hour would look like such a gap.
 type Visibility map[string]map[Fields]time.Time
 
+// fieldsHeld is a row of sql/fields_held.sql.
+type fieldsHeld struct {
+	Service string               `ch:"service"`
+	Held    map[string]time.Time `ch:"held"`
+}
+
 // Visibility returns what the log of each service has held.
 func (r *Reader) Visibility(ctx context.Context) (Visibility, error) {
-	type row struct {
-		Service string               `ch:"service"`
-		Held    map[string]time.Time `ch:"held"`
-	}
 	v := Visibility{}
-	if err := store.Each(ctx, r.db, query("fields_held", nil), nil, func(row *row) error {
+	if err := store.Each(ctx, r.db, query("fields_held", nil), nil, func(row *fieldsHeld) error {
 		v[row.Service] = map[Fields]time.Time{}
 		for _, field := range AllFields.Each() {
 			if day, ok := row.Held[field.String()]; ok {

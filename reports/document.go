@@ -172,6 +172,7 @@ func (r *Report) document() document {
 	} else {
 		add("Every agent", r.wordAgents)
 	}
+	add("The API's contract", ofAgents(r.wordContract))
 	add("Coverage", r.wordCoverage)
 	add("Changes and method", r.wordMethod)
 	return doc

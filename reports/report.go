@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/contract"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/version"
@@ -39,6 +40,8 @@ type Report struct {
 	Agents      []Agent            `json:"agents"`
 	Vanished    []VanishedAgent    `json:"vanished_agents"`
 	Destructive []DestructiveRoute `json:"destructive_routes"`
+	Advice      []contract.Advice  `json:"advice"`
+	Conduct     []contract.Conduct `json:"conduct"`
 	Coverage    Coverage           `json:"coverage"`
 	Method      Method             `json:"method"`
 
@@ -52,6 +55,7 @@ type Reporter struct {
 	// Ownership says who answers for an agent.
 	Ownership func(service, agentID string) (owner, vendor string)
 	Numbers   metrics.Config
+	Contract  contract.Reader
 	// Simulated labels the reports as showing simulated traffic.
 	Simulated bool
 }
@@ -102,6 +106,7 @@ func (r Reporter) Build(ctx context.Context, q Query) (*Report, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return d.readFindings(ctx) })
 	group.Go(func() error { return d.readRequests(ctx) })
+	group.Go(func() error { return d.readContract(ctx) })
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}

@@ -6,13 +6,22 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/contract"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/reports"
 	"github.com/agentvitals/agentvitals/server/config"
 )
 
 func newReporter(db *store.DB, monitor *alerts.Monitor, file *config.File) reports.Reporter {
-	return reports.Reporter{DB: db, Monitor: monitor, Ownership: file.Notify.Ownership, Numbers: file.Numbers}
+	return reports.Reporter{
+		DB: db, Monitor: monitor, Ownership: file.Notify.Ownership, Numbers: file.Numbers,
+		Contract: contract.Reader{DB: db, Services: file.Formats.Services},
+	}
+}
+
+func (s *Server) contract() contract.Reader {
+	reporter, _ := s.reporter()
+	return reporter.Contract
 }
 
 func (s *Server) reporter() (reports.Reporter, reports.Config) {

@@ -68,6 +68,7 @@ func (s *Server) mountAPI(r endpoint.Router) {
 	api.MountExport(r, reader)
 	api.MountUnresolved(r, s.readDB, s.numbers)
 	api.MountRetries(r, s.readDB, s.numbers)
+	api.MountContract(r, s.contract)
 	api.MountAgents(r, s.readMonitor)
 	api.MountAlerts(r, s.readMonitor)
 	api.MountSilences(r, s.monitor) // a change must not fail for the memory that readers hold

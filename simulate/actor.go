@@ -7,6 +7,7 @@ import (
 	"hash/fnv"
 	"math"
 	"math/rand/v2"
+	"net/http"
 	"time"
 )
 
@@ -101,6 +102,9 @@ func (a *actor) begin(minute time.Time) {
 	a.now, a.outage, a.trace = minute, false, ""
 	if age == 0 && h.WritesPerHour > 0 {
 		a.wait(30 * time.Second)
+		if h.ReadsManual {
+			a.exchange(on(http.MethodGet, "/_capabilities"), http.StatusOK, "", 0)
+		}
 		a.operate(a.chance(a.dryRuns))
 	}
 	if h.LoopEvery > 0 {

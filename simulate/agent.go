@@ -20,6 +20,8 @@ type Service struct {
 	BodyHashes bool
 	// Tools makes it an MCP server, with a tool for each kind of request.
 	Tools bool
+	// Quotas makes its responses say how many requests are left.
+	Quotas bool
 	// Outages touch all of its agents at once.
 	Outages []Outage
 }

@@ -8,12 +8,13 @@ import (
 // Conduct is how an agent keeps to the API's contract. Its zero value is an agent that is never put to the test.
 // Shares are from 0 to 1.
 type Conduct struct {
-	// These are healthy, and look like the faults below.
+	// These are healthy, though most look like the faults below.
 
 	Awaits      float64       // share of reads that poll for something until it exists
 	LooksFirst  float64       // share of creations before which it checks that the thing does not exist
 	Conflicts   float64       // share of changes that meet a conflict, after which it reads and writes again
 	RetryAfter  time.Duration // of its rate limits; zero means 2 s
+	ReadsManual bool          // it reads /_capabilities before anything else
 	ConfirmsVia string        // a collection of its own for step 2, if not empty
 
 	Invents    float64 // share of the ids that it reads or changes

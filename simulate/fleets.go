@@ -18,7 +18,7 @@ func Projects() Service {
 func billing() Service {
 	return Service{
 		Name: "billing-api", Collections: []string{"/v2/invoices", "/v2/charges", "/v2/refunds"},
-		Action: "finalize", Refusal: "currency_mismatch", Tokens: true, BodyHashes: true,
+		Action: "finalize", Refusal: "currency_mismatch", Tokens: true, BodyHashes: true, Quotas: true,
 	}
 }
 
@@ -54,9 +54,9 @@ func Demo(end time.Time) Fleet {
 	givesUp.Attempts, givesUp.ServerErrors, givesUp.Keys = 1, 0.01, 0.6
 	busy := Careful(70)
 	busy.Deletes, busy.ReadsPerWrite = 0, 1
-	// Each service has an agent that polls, so that no log goes silent by chance.
+	// Each service has an agent that polls, so that no log goes silent by chance. It also reads the manual.
 	polling := func(h Habits) Habits {
-		h.PollsEvery = 10 * time.Minute
+		h.PollsEvery, h.ReadsManual = 10*time.Minute, true
 		return h
 	}
 

@@ -55,6 +55,7 @@ func (r *Request) AppendJSON(b []byte) []byte {
 	b = appendField(b, "body_hash", r.BodyHash)
 	b = appendField(b, "error_code", r.ErrorCode)
 	b = appendField(b, "error_category", r.ErrorCategory)
+	b = appendField(b, "ratelimit_remaining", r.RateLimitRemaining)
 	b = appendField(b, "operation", r.Operation)
 	b = appendField(b, "target", r.Target)
 	if r.Outcome == request.Failed {

@@ -207,6 +207,11 @@ func (a *actor) emit(r *Request) {
 	r.RequestID, r.TraceID, r.Identified, r.ToolCall = a.hex(), a.trace, true, a.Service.Tools
 	r.Write, r.Destructive = r.Method != http.MethodGet, r.Method == http.MethodDelete
 	r.DurationMS = math.Round(80+400*a.random.ExpFloat64()) / 10
+	if a.Service.Quotas { // it runs down through each hour, and is gone only at a rate limit
+		if r.RateLimitRemaining = strconv.Itoa(1000 - 15*r.Time.Minute()); r.Status == http.StatusTooManyRequests {
+			r.RateLimitRemaining = "0"
+		}
+	}
 	*a.out = append(*a.out, *r)
 	a.now = a.now.Add(time.Duration(r.DurationMS * float64(time.Millisecond)))
 }

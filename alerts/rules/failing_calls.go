@@ -35,7 +35,7 @@ func (*failingCalls) describe() Description {
 			Meaning: "The API refuses most of what the agent sends, or the agent keeps sending a write that has " +
 				"failed for good. Either way its work is not getting done, and it may not know.",
 			Steps: []string{
-				"Read its errors by code, on its page or with `agentvitals agents --agent ID`.",
+				"Read its errors by code, on its page or with `agentvitals conduct --agent ID`.",
 				"For 401 or 403, check its credentials and its rights.",
 				"Otherwise ask its maker to stop at a permanent error, and to tell a person.",
 			},

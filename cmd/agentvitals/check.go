@@ -64,6 +64,7 @@ type checkResult struct {
 	Skipped  int                   `json:"skipped"`
 	Alerts   []alerts.Alert        `json:"alerts,omitzero"`
 	Holds    []brake.RehearsedHold `json:"holds,omitzero"`
+	contractResult
 }
 
 func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
@@ -106,6 +107,9 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 		phase = rules.Phase(cmd.Phase)
 	}
 	input := metrics.Range{From: logs.first, To: logs.last.Add(time.Microsecond)}.Widen(time.Minute)
+	if v.contractResult, err = readContract(ctx, logs.Reporter().Contract, input); err != nil {
+		return v, err
+	}
 	if v.Agents, v.Flags, err = monitor.Agents(ctx, alerts.AgentQuery{Range: input, At: v.At, Phase: phase}); err != nil || !cmd.History {
 		return v, err
 	}
@@ -142,6 +146,7 @@ func (v checkResult) print(w io.Writer, logs *loadedLogs) {
 		requests, logs.first.Format(time.DateTime), logs.last.Format(time.DateTime), v.Rejected, v.Skipped, v.Accepted-requests)
 	fmt.Fprintf(w, "The numbers cover all of them. Flags are as of %s UTC.\n\n", v.At.Format(time.DateTime))
 	printAgents(w, v.Agents, v.Flags)
+	v.printContract(w, v.Agents)
 	if v.Alerts == nil {
 		if v.At.Sub(logs.first) > time.Hour {
 			fmt.Fprintln(w, "\nAn incident that was over by then has no flag. To list those too, add --history.")

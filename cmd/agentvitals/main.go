@@ -34,6 +34,8 @@ type commands struct {
 	Alerts     alertsCommand     `cmd:"" group:"Look" help:"List or acknowledge alerts, or test the receivers."`
 	Unresolved unresolvedCommand `cmd:"" group:"Look" help:"List writes whose outcome nobody knows."`
 	Retries    retriesCommand    `cmd:"" group:"Look" help:"Show how an agent retries."`
+	Conduct    conductCommand    `cmd:"" group:"Look" help:"Show an agent's errors, unknown ids and rate-limit headroom."`
+	Operations operationsCommand `cmd:"" group:"Look" help:"Say what the API's owner should change."`
 	Report     reportCommand     `cmd:"" group:"Look" help:"Write the weekly report."`
 
 	Hold    holdCommand    `cmd:"" group:"Manage" help:"Stop an agent's destructive requests, or grant a job a larger budget."`

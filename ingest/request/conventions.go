@@ -106,12 +106,13 @@ type headerKey struct {
 
 // A layer is the compiled configuration of one service name or pattern.
 type layer struct {
-	pattern    string
-	headers    map[Field][]Header
-	parameters map[Field]Names
-	routes     []route
-	identifyBy IdentifyBy
-	api        *API
+	pattern      string
+	headers      map[Field][]Header
+	parameters   map[Field]Names
+	routes       []route
+	identifyBy   IdentifyBy
+	api          *API
+	capabilities string
 }
 
 // NewConventions checks and compiles the configuration. Its services are keyed by name or pattern.
@@ -155,7 +156,7 @@ func (c *Conventions) add(name string, config ServiceConfig) error {
 	}
 	l := layer{
 		pattern: name, headers: map[Field][]Header{}, parameters: config.Parameters, routes: routes,
-		identifyBy: config.IdentifyBy, api: config.API,
+		identifyBy: config.IdentifyBy, api: config.API, capabilities: config.Routes.Capabilities,
 	}
 	for _, field := range slices.Sorted(maps.Keys(config.Headers)) {
 		if l.headers[field], err = c.register(field, config.Headers[field]); err != nil {
@@ -276,6 +277,16 @@ func (c *Conventions) rulesFor(service string) *rules {
 
 // API returns what a service's OpenAPI document says, or nil if it has none.
 func (c *Conventions) API(service string) *API { return c.rulesFor(service).api }
+
+// Capabilities returns the path, or the name of the operation, at which a service describes itself to agents.
+func (c *Conventions) Capabilities(service string) string {
+	for _, l := range c.layers {
+		if l.capabilities != "" && pattern.Match(l.pattern, service) {
+			return l.capabilities
+		}
+	}
+	return "/_capabilities"
+}
 
 // Headers lists the headers that fill a service's fields, best first for each field.
 func (c *Conventions) Headers(service string) []Header { return c.rulesFor(service).headers }

@@ -15,6 +15,8 @@ type Routes struct {
 	Destructive Names `yaml:"destructive"`
 	// Guarded routes are destructive, and so grave that an agent's first use of one is worth a page.
 	Guarded Names `yaml:"guarded"`
+	// Capabilities is the path, or the operation, that an agent should read before it writes.
+	Capabilities string `yaml:"capabilities"`
 }
 
 type route struct {
@@ -38,6 +40,10 @@ var routeMethods = strings.Fields(
 
 // compile puts the gravest routes first, so that a route in two lists is watched.
 func (r Routes) compile() ([]route, error) {
+	if strings.ContainsAny(r.Capabilities, " *?") {
+		return nil, fmt.Errorf(`routes.capabilities: %q is not one path such as "/_capabilities", `+
+			`or one operation such as "tools/list"`, r.Capabilities)
+	}
 	var routes []route
 	for _, list := range []struct {
 		key   string

@@ -27,12 +27,13 @@ WITH
     [call, resource + 1, resource + if(is_look, 0, 1)] AS clues, -- see `watched`
     -- What a target is part of: the path of a stated one, or else the path without its last segment.
     cityHash64(service, agent_id, if(stated_target != '', path, replaceRegexpOne(path, '[/:][^/:]*$', ''))) AS parent,
-    -- What a destructive request would destroy: its target, without a verb at the end. It is zero if that cannot be
-    -- told, as on a route for confirmations.
+    -- What a destructive request would destroy: the last two segments of its target, without a verb at the end.
+    -- It is zero if that cannot be told, as on a route for confirmations.
     multiIf(
         NOT is_destructive OR match(operation, '(?i)confirm|approv|commit|execut|appl[yi]|token'), 0,
-        stated_target != '' OR method = 'DELETE' OR endsWith(route, '}'), cityHash64(trimRight(target, '/')),
-        position(route, '}') > 0, cityHash64(replaceRegexpOne(path, '[/:][^/:]*/?$', '')),
+        stated_target != '' OR method = 'DELETE' OR endsWith(route, '}'),
+            cityHash64(extract(target, '([^/]*/?[^/]+)/?$')),
+        position(route, '}') > 0, cityHash64(extract(path, '([^/]*/?[^/]+)[/:][^/:]+/?$')),
         0
     ) AS victim,
     -- How long the response told the agent to wait. A reset is a time since 1970, or seconds from now.

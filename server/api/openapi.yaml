@@ -245,6 +245,42 @@ paths:
             application/json: {schema: {$ref: '#/components/schemas/UnresolvedPage'}}
         default: {$ref: '#/components/responses/Error'}
 
+  /v1/operations:
+    get:
+      operationId: listTroubledOperations
+      tags: [Numbers]
+      summary: Say what each API's owner should change
+      description: Needs the scope read.
+      parameters:
+        - {$ref: '#/components/parameters/Service'}
+        - {$ref: '#/components/parameters/From'}
+        - {$ref: '#/components/parameters/To'}
+        - {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 500, default: 20}, description: How many operations of each service.}
+      responses:
+        '200':
+          description: The operations that cause trouble.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/AdviceList'}}
+        default: {$ref: '#/components/responses/Error'}
+
+  /v1/conduct:
+    get:
+      operationId: getConduct
+      tags: [Numbers]
+      summary: Say what an agent ran into
+      description: Needs the scope read.
+      parameters:
+        - {$ref: '#/components/parameters/Service'}
+        - {name: agent_id, in: query, required: true, schema: {type: string}, description: The agent.}
+        - {$ref: '#/components/parameters/From'}
+        - {$ref: '#/components/parameters/To'}
+      responses:
+        '200':
+          description: Its errors, unknown ids, headroom and capabilities.
+          content:
+            application/json: {schema: {$ref: '#/components/schemas/ConductList'}}
+        default: {$ref: '#/components/responses/Error'}
+
   /v1/alerts:
     get:
       operationId: listAlerts
@@ -1052,6 +1088,119 @@ components:
         unresolved: {type: array, items: {$ref: '#/components/schemas/UnresolvedWrite'}, description: Newest first.}
         next: {type: string, nullable: true, description: 'The `cursor` of the next page, or null on the last.'}
 
+    # The API's contract
+
+    AdviceList:
+      type: object
+      description: What each API's owner should change.
+      allOf: [{$ref: '#/components/schemas/Range'}]
+      required: [services]
+      properties:
+        services: {type: array, items: {$ref: '#/components/schemas/Advice'}, description: Each service with a request in the range.}
+
+    Advice:
+      type: object
+      description: What the owner of one API should change.
+      required: [service, operations, more, not_checked]
+      properties:
+        service: {type: string, description: The API.}
+        operations: {type: array, items: {$ref: '#/components/schemas/TroubledOperation'}, description: 'Those that cause trouble, worst first.'}
+        more: {type: boolean, description: Whether there are others beyond the limit.}
+        not_checked: {type: array, items: {type: string}, description: 'What its log cannot show, and what to log.'}
+
+    TroubledOperation:
+      type: object
+      description: An operation and the trouble that it causes.
+      required: [operation, requests, agents, score, troubles]
+      properties:
+        operation: {type: string, description: Its name.}
+        requests: {type: integer, minimum: 0, description: All of its requests.}
+        agents: {type: integer, minimum: 0, description: How many agents made them.}
+        score: {type: number, description: What it is ranked by.}
+        troubles: {type: array, items: {$ref: '#/components/schemas/Trouble'}, description: The weightiest first.}
+
+    Trouble:
+      type: object
+      description: One thing to change about an operation.
+      required: [kind, title, only, requests, agents, agent_ids, evidence, remedy]
+      properties:
+        kind: {type: string, description: 'A stable name, such as guessed_ids.'}
+        title: {type: string, description: The same in words.}
+        only: {allOf: [{$ref: '#/components/schemas/Class'}], description: 'The count with which GET /v1/requests lists its requests, given the operation too.'}
+        requests: {type: integer, minimum: 0, description: How many those are.}
+        agents: {type: integer, minimum: 0, description: How many agents it touches.}
+        agent_ids: {type: array, items: {type: string}, description: The three with most of those requests.}
+        evidence: {type: string, description: What the log shows.}
+        remedy: {type: string, description: 'What to change, and what the OpenAPI document lacks.'}
+
+    ConductList:
+      type: object
+      description: What an agent ran into.
+      allOf: [{$ref: '#/components/schemas/Range'}]
+      required: [agents]
+      properties:
+        agents: {type: array, items: {$ref: '#/components/schemas/Conduct'}, description: One for each service on which it made a request in the range.}
+
+    Conduct:
+      type: object
+      description: What one agent ran into.
+      allOf: [{$ref: '#/components/schemas/AgentKey'}]
+      required: [errors, headroom, capabilities, unknown_ids]
+      properties:
+        errors: {type: array, items: {$ref: '#/components/schemas/ErrorCount'}, description: The ten most frequent ways in which its requests failed.}
+        headroom: {allOf: [{$ref: '#/components/schemas/Headroom'}], nullable: true, description: Null if no response said how much quota was left.}
+        capabilities: {allOf: [{$ref: '#/components/schemas/Capabilities'}], description: Whether it read the capabilities of the API.}
+        unknown_ids: {type: array, items: {$ref: '#/components/schemas/Guesses'}, description: For the three routes with most.}
+
+    ErrorCount:
+      type: object
+      description: The requests that failed in one way.
+      required: [category, code, status, requests, last_seen]
+      properties:
+        category: {type: string, description: Their error_category.}
+        code: {type: string, description: Their error_code.}
+        status: {type: integer, minimum: 0, description: 'Their status, or 0 for none.'}
+        requests: {type: integer, minimum: 0, description: How many they are.}
+        last_seen: {type: string, format: date-time, description: The time of the latest.}
+
+    Headroom:
+      type: object
+      description: The least quota that an agent had left.
+      required: [remaining, time, operation]
+      properties:
+        remaining: {type: integer, minimum: 0, description: The lowest ratelimit_remaining.}
+        time: {type: string, format: date-time, description: When it last had so little.}
+        operation: {type: string, description: On which operation.}
+
+    Capabilities:
+      type: object
+      description: Whether an agent read the route on which the API describes itself.
+      required: [route, first_read, before_writing, may_be_older]
+      properties:
+        route: {type: string, description: That route or operation.}
+        first_read: {type: string, format: date-time, nullable: true, description: 'Its first read among the requests that are kept, or null.'}
+        before_writing: {type: boolean, nullable: true, description: 'Whether it came before its first write. Null with neither, or if its first requests are no longer kept.'}
+        may_be_older: {type: boolean, description: 'Whether it was first seen within a day of its service, and so may be older than the log.'}
+
+    Guesses:
+      type: object
+      description: The shapes of the ids that were not found on one route.
+      required: [route, sent, works, documented, text]
+      properties:
+        route: {type: string, description: 'The route, or a named operation.'}
+        sent: {type: array, items: {$ref: '#/components/schemas/ShapeCount'}, description: 'The different ids among the latest 1,000 that were not found.'}
+        works: {type: array, items: {type: string}, description: The usual shapes of ids that succeeded there.}
+        documented: {type: string, description: 'What the OpenAPI document allows, or empty.'}
+        text: {type: string, description: All that in words.}
+
+    ShapeCount:
+      type: object
+      description: The ids of one shape.
+      required: [shape, ids]
+      properties:
+        shape: {type: string, description: 'Such as integer, UUID or e-mail address.'}
+        ids: {type: integer, minimum: 0, description: How many they are.}
+
     # Alerts, silences and pins
 
     Alert:
@@ -1374,7 +1523,7 @@ components:
       description: The weekly report.
       allOf: [{$ref: '#/components/schemas/Week'}]
       required: [in_progress, service, agent_id, simulated, generated_at, version, summary, findings, agents, vanished_agents, destructive_routes,
-        coverage, method]
+        advice, conduct, coverage, method]
       properties:
         in_progress: {type: boolean, description: Whether the week has yet to end.}
         service: {type: string, description: 'The service that it is limited to, or empty.'}
@@ -1387,6 +1536,8 @@ components:
         agents: {type: array, items: {$ref: '#/components/schemas/ReportAgent'}, description: Each agent with a request in the week.}
         vanished_agents: {type: array, items: {$ref: '#/components/schemas/VanishedAgent'}, description: 'Those with requests in the week before, and none in this one.'}
         destructive_routes: {type: array, items: {$ref: '#/components/schemas/DestructiveRoute'}, description: 'Real destructive writes, by agent and route.'}
+        advice: {type: array, items: {$ref: '#/components/schemas/Advice'}, description: What each owner should change. Empty in a report for a vendor.}
+        conduct: {type: array, items: {$ref: '#/components/schemas/Conduct'}, description: What each agent ran into.}
         coverage: {allOf: [{$ref: '#/components/schemas/Coverage'}], description: What the report could not see.}
         method: {allOf: [{$ref: '#/components/schemas/ReportMethod'}], description: What it was judged by.}
 

@@ -58,6 +58,7 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": retries.Pattern{}, "Report": reports.Report{},
 			"AgentsPage": api.AgentsPage{}, "RequestsPage": api.RequestsPage{}, "UnresolvedPage": api.UnresolvedPage{},
 			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{}, "ReportsPage": api.ReportsPage{},
+			"AdviceList": api.AdviceList{}, "ConductList": api.ConductList{},
 			"HoldList": api.HoldList{}, "HoldOrder": brake.Order{},
 			"SilenceList": api.SilenceList{}, "SilenceRequest": api.SilenceRequest{},
 			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{}, "Health": api.Health{},
@@ -159,6 +160,7 @@ func (c *contract) manage() {
 func (c *contract) read() {
 	for _, line := range []string{
 		"GET /v1/agents?limit=1", "GET /v1/agents?from=7d&to=6d", "GET /v1/requests?only=retries&limit=5", "GET /v1/retries?agent_id=faulty",
+		"GET /v1/operations?limit=3", "GET /v1/conduct?agent_id=faulty",
 		"GET /v1/retries?agent_id=nobody", "GET /v1/unresolved", "GET /v1/alerts?from=1d", "GET /v1/phases", "GET /v1/changes",
 		"GET /v1/reports/weekly?week=2026-W10&tz=Asia/Seoul", "GET /v1/reports/weekly?week=2026-W01",
 		"GET /v1/requests/export?limit=3&status=2xx", "GET /v1/requests/export?format=json&only=retries&outcome=failed",

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/contract"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
@@ -43,8 +44,9 @@ type agentPage struct {
 	Operations     []operationRow
 	MoreOperations bool
 	Charts         agentCharts
-	Retries        *retries.Pattern // nil if it could not be read
-	Unresolved     *unresolved      // likewise
+	Retries        *retries.Pattern  // nil if it could not be read
+	Unresolved     *unresolved       // likewise
+	Conduct        *contract.Conduct // likewise
 }
 
 type operationRow struct {
@@ -128,6 +130,7 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 
 	briefly, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	wanted.Go(func() error { return s.readConduct(briefly, page) })
 	calls := retries.NewReader(s.DB, s.Numbers())
 	wanted.Go(func() error {
 		pattern, err := calls.Pattern(briefly, filter, page.Range, longestRetries)

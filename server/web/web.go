@@ -67,6 +67,7 @@ func Mount(r endpoint.Router, o Options) {
 	r.Read.GET("/request", s.handle(s.request))
 	r.Read.GET("/alert", s.handle(s.alert))
 	r.Read.GET("/alerts", s.handle(s.alerts))
+	r.Read.GET("/operations", s.handle(s.operations))
 	r.Read.GET("/runbook", s.show(s.runbook))
 	r.Read.GET("/report", s.handle(s.report))
 	r.Read.GET("/reports", s.handle(s.reports))
