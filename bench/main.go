@@ -20,6 +20,7 @@ import (
 type commands struct {
 	Ingest      ingestCommand      `cmd:"" default:"withargs" help:"Compare rates and disk use with the Collector and the ceiling."`
 	Connections connectionsCommand `cmd:"" help:"Post single records over many connections."`
+	Quiet       quietCommand       `cmd:"" help:"Measure the cost of light traffic, and how soon a loop is announced."`
 	Fleet       fleetCommand       `cmd:"" help:"Run a large fleet live, on top of a stored day."`
 }
 

@@ -38,11 +38,8 @@ func withRig(ctx context.Context, packages []string, do func(*rig) error) error 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	for _, path := range packages { // each with its own module's versions
-		build := exec.CommandContext(ctx, "go", "build", "-C", path, "-o", dir+"/", ".")
-		if out, err := build.CombinedOutput(); err != nil {
-			return fmt.Errorf("building %s: %w\n%s", path, err, out)
-		}
+	if err := build(ctx, dir, packages...); err != nil {
+		return err
 	}
 	e, err := engine.Start(ctx, engine.Options{
 		Dir: filepath.Join(dir, "engine"), Log: slog.Default(),
@@ -53,6 +50,16 @@ func withRig(ctx context.Context, packages []string, do func(*rig) error) error 
 	}
 	defer e.Stop()
 	return do(&rig{dir, e})
+}
+
+// build puts programs in dir, each with its own module's versions.
+func build(ctx context.Context, dir string, packages ...string) error {
+	for _, path := range packages {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-C", path, "-o", dir+"/", ".").CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", path, err, out)
+		}
+	}
+	return nil
 }
 
 const (

@@ -25,7 +25,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-// Options are what an Intake works with. Only Spool may be left out.
+// Options are what an Intake works with. Spool, Linger and OnStored may be left out.
 type Options struct {
 	DB      *store.DB
 	HashKey [16]byte
@@ -35,6 +35,11 @@ type Options struct {
 	Now     func() time.Time
 	Log     *slog.Logger
 	Health  *health.Board
+	// Linger is how long small posts may wait in the spool to share an insert. Set it only where the spool's disk
+	// lasts as long as ClickHouse's.
+	Linger time.Duration
+	// OnStored is called after each insert, and must not wait.
+	OnStored func()
 }
 
 // Intake is the way in for every request record. It is a prometheus.Collector.
@@ -70,7 +75,11 @@ func New(o Options) *Intake {
 	in.writer = &writer{
 		db: o.DB, spool: o.Spool, log: o.Log, stats: in.stats,
 		reconciler: &reconciler{db: o.DB, log: o.Log, health: o.Health},
-		queue:      make(chan *write), stopped: make(chan struct{}),
+		lingering:  newLingering(o.Linger), onStored: o.OnStored,
+		queue: make(chan *write), stopped: make(chan struct{}),
+	}
+	if o.OnStored == nil {
+		in.writer.onStored = func() {}
 	}
 	in.Reconfigure(o.Decoder, o.Limits)
 	return in
@@ -115,6 +124,9 @@ func (in *Intake) recallTokens(ctx context.Context) error {
 		[]any{clickhouse.Named("since", in.now().Add(-time.Hour))},
 		func(i *issue) error { in.secrets.Remember(i.Token); return nil })
 }
+
+// Flush returns once no acknowledged request lingers in the spool. Any that are still there wait for ClickHouse.
+func (in *Intake) Flush(ctx context.Context) { in.writer.flush(ctx) }
 
 // Settle declares the marks of finished inserts written, without waiting for the next round of that.
 func (in *Intake) Settle(ctx context.Context) { in.writer.declareWritten(ctx) }

@@ -40,6 +40,8 @@ type Spool struct {
 	log      *slog.Logger
 	draining sync.Mutex
 	size     atomic.Int64
+	// byChoice says that its files only linger, and are no sign that ClickHouse is away.
+	byChoice atomic.Bool
 }
 
 // OpenSpool takes dir for this process, to hold up to limit bytes hashed with key.
@@ -99,8 +101,15 @@ func (s *Spool) holds(name string) bool {
 // Close lets another process take the directory.
 func (s *Spool) Close() error { return s.lock.Close() }
 
-// Size returns the bytes that are waiting.
-func (s *Spool) Size() int64 { return s.size.Load() }
+// Size returns the bytes that are waiting, unless they only linger for a few seconds to share an insert.
+func (s *Spool) Size() int64 {
+	if s.byChoice.Load() {
+		return 0
+	}
+	return s.size.Load()
+}
+
+func (s *Spool) empty() bool { return s.size.Load() == 0 }
 
 // Damaged returns how many files could not be replayed, were set aside, and are still there.
 func (s *Spool) Damaged() int {
@@ -109,7 +118,8 @@ func (s *Spool) Damaged() int {
 }
 
 // add returns once the batches would survive a power cut.
-func (s *Spool) add(batches []*batch) error {
+func (s *Spool) add(batches []*batch, byChoice bool) error {
+	s.byChoice.Store(byChoice)
 	data, err := encodeSpooled(batches)
 	if err != nil {
 		return err
@@ -127,10 +137,15 @@ func (s *Spool) add(batches []*batch) error {
 }
 
 // drain hands the waiting batches to store, oldest first, and deletes those that it took.
-func (s *Spool) drain(store func([]*batch) error) error {
+func (s *Spool) drain(store func([]*batch) error) (err error) {
 	s.draining.Lock()
 	defer s.draining.Unlock()
-	if s.Size() == 0 {
+	defer func() {
+		if err != nil {
+			s.byChoice.Store(false)
+		}
+	}()
+	if s.empty() {
 		return nil
 	}
 	entries, err := os.ReadDir(s.dir)

@@ -32,6 +32,8 @@ type writer struct {
 	log        *slog.Logger
 	stats      *stats
 	reconciler *reconciler
+	lingering  *lingering
+	onStored   func()
 
 	queue   chan *write
 	stopped chan struct{}
@@ -77,7 +79,13 @@ func (w *writer) run(ctx context.Context) {
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { every(ctx, upkeepInterval, func() { w.declareWritten(finish) }) })
 	if w.spool != nil {
-		upkeep.Go(func() { every(ctx, upkeepInterval, func() { w.replay(ctx) }) })
+		upkeep.Go(func() {
+			every(ctx, upkeepInterval, func() {
+				if w.lingering.end(time.Now()) || w.spool.Size() > 0 {
+					w.replay(ctx)
+				}
+			})
+		})
 	}
 	for spacing := time.After(0); ctx.Err() == nil; {
 		group, rows := w.gather(ctx, spacing)
@@ -85,12 +93,13 @@ func (w *writer) run(ctx context.Context) {
 		edge := bit(rows >= worthAnInsert)
 		w.bulkEdges.Add(edge)
 		if len(group) > 0 {
-			w.store(finish, group)
+			w.store(finish, group, rows)
 		}
 		w.bulkEdges.Add(edge)
 	}
 	close(w.stopped)
 	upkeep.Wait()
+	w.flush(finish)
 	w.declareWritten(finish)
 }
 
@@ -133,14 +142,38 @@ func (w *writer) awaitLull(ctx context.Context) {
 	}
 }
 
-func (w *writer) store(ctx context.Context, group []*write) {
+func (w *writer) store(ctx context.Context, group []*write, rows int) {
 	batches := make([]*batch, len(group))
 	for i, job := range group {
 		batches[i] = job.batch
 	}
-	err := w.insertOrSpool(ctx, batches)
+	var err error
+	if !w.linger(batches, rows) {
+		w.flush(ctx)
+		err = w.insertOrSpool(ctx, batches)
+	}
 	for _, job := range group {
 		job.done <- err
+	}
+}
+
+// linger reports whether it has put batches in the spool, to share a later insert.
+func (w *writer) linger(batches []*batch, rows int) bool {
+	now := time.Now()
+	if w.spool == nil || w.spool.Size() > 0 || !w.lingering.wants(rows, !w.spool.empty(), now) {
+		return false
+	}
+	if w.spool.add(batches, true) != nil { // ClickHouse may yet have room, and otherwise the error comes again
+		return false
+	}
+	w.lingering.note(batches, now)
+	return true
+}
+
+// flush inserts what lingers in the spool. If that fails, it waits there as in any outage.
+func (w *writer) flush(ctx context.Context) {
+	if w.spool != nil && w.spool.Size() == 0 && !w.spool.empty() {
+		w.replay(ctx)
 	}
 }
 
@@ -150,15 +183,15 @@ func (w *writer) insertOrSpool(ctx context.Context, batches []*batch) error {
 	}
 	// An empty spool means that nothing else would notice ClickHouse's return.
 	if w.away.Load() && w.spool.Size() > 0 {
-		return w.spool.add(batches)
+		return w.spool.add(batches, false)
 	}
 	switch err := w.insertAll(ctx, batches, false); {
 	case errors.Is(err, errSpoolFirst):
-		return cmp.Or(w.spool.add(batches), err)
+		return cmp.Or(w.spool.add(batches, false), err)
 	case w.note(err) == nil:
 		return nil
 	}
-	return w.spool.add(batches)
+	return w.spool.add(batches, false)
 }
 
 // insertAll stores batches in one insert, but for those that have to be compared with what is stored.
@@ -209,6 +242,7 @@ func (w *writer) insert(ctx context.Context, batches []*batch) error {
 	if err == nil {
 		w.stats.insertSeconds.Observe(time.Since(started).Seconds())
 		w.done(m)
+		w.onStored()
 	}
 	return err
 }

@@ -43,6 +43,8 @@ type Refresher struct {
 	storage  storage
 	// postponed holds a value while the background lane has yet to see something that the live lane left it.
 	postponed chan struct{}
+	// stored holds a value while the live lane has yet to look at an insert of this instance.
+	stored chan struct{}
 
 	live       sync.Mutex   // held through a pass of the live lane
 	retiring   sync.RWMutex // held for writing while marks are to be kept
@@ -57,8 +59,8 @@ type Refresher struct {
 func NewRefresher(db *store.DB, config Config) *Refresher {
 	r := &Refresher{
 		db: db, board: &health.Board{}, onChange: func([]Change) {}, postponed: make(chan struct{}, 1),
-		outdated: outdated{todo: newWork()},
-		limits:   limits{sliceRows: 500_000, pause: 2 * time.Second, turn: 5 * time.Second, stalledAfter: time.Minute},
+		stored: make(chan struct{}, 1), outdated: outdated{todo: newWork()},
+		limits: limits{sliceRows: 500_000, pause: 2 * time.Second, turn: 5 * time.Second, stalledAfter: time.Minute},
 	}
 	r.Reconfigure(config)
 	return r
@@ -113,10 +115,15 @@ func (r *Refresher) Run(ctx context.Context, yield func(context.Context), log *s
 func (r *Refresher) runLive(ctx context.Context, yield func(context.Context), log *slog.Logger) {
 	watch := r.watchLane(liveLane, r.limits.stalledAfter, log)
 	defer watch.stop()
-	for ; ctx.Err() == nil; rest(ctx, r.limits.pause, nil) {
+	for ctx.Err() == nil {
 		yield(ctx)
 		p := r.newPass(liveLane)
 		watch.passEnded(ctx, p, r.liveTurn(ctx, p))
+		wake := r.stored
+		if p.handedOver || p.rows > 0 || p.firstFailure != nil {
+			wake = nil // after work, the rest is taken in full
+		}
+		rest(ctx, r.limits.pause, wake)
 	}
 }
 
@@ -162,9 +169,14 @@ func (r *Refresher) backgroundTurn(ctx context.Context, p *pass) (more bool, err
 	return !r.outdated.todo.empty(), err
 }
 
-func (r *Refresher) wakeBackground() {
+// Wake starts a live pass now, unless one has just done work. It does not wait.
+func (r *Refresher) Wake() { signal(r.stored) }
+
+func (r *Refresher) wakeBackground() { signal(r.postponed) }
+
+func signal(waiting chan<- struct{}) {
 	select {
-	case r.postponed <- struct{}{}:
+	case waiting <- struct{}{}:
 	default:
 	}
 }

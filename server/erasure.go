@@ -12,7 +12,7 @@ func (s *Server) eraser() erasure.Eraser { return erasure.Eraser{DB: s.options.D
 // Erase carries on the erasures that have been asked for.
 func (s *Server) Erase(ctx context.Context) error {
 	return s.eraser().Continue(ctx, erasure.Pipeline{
-		Complete: func() bool { return s.Coverage() == alerts.Complete },
+		Complete: func() bool { s.intake.Flush(ctx); return s.Coverage() == alerts.Complete },
 		Recount:  func(ctx context.Context) error { s.refresher.AwaitLivePass(); return s.Refresh(ctx) },
 		Dismiss:  s.dismiss, Now: s.options.Now,
 	})

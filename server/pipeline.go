@@ -32,6 +32,9 @@ type pipeline struct {
 	monitor   *alerts.Monitor
 }
 
+// longestLinger is how long a steady trickle of harmless requests may go uncounted.
+const longestLinger = 8 * time.Second
+
 // newPipeline needs the schema to be up to date, and starts nothing.
 func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 	decoder, err := format.New(o.Config.Formats)
@@ -48,12 +51,16 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 			return nil, err
 		}
 	}
-	p.intake = ingest.New(ingest.Options{
-		Health: &p.health,
-		DB:     o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
-	})
 	p.refresher = metrics.NewRefresher(o.DB, o.Config.Numbers)
 	p.refresher.ReportTo(&p.health)
+	var linger time.Duration
+	if o.Engine != nil && !o.Manual { // another server's instance may have no lasting disk
+		linger = longestLinger
+	}
+	p.intake = ingest.New(ingest.Options{
+		Health: &p.health, Linger: linger, OnStored: p.refresher.Wake,
+		DB: o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
+	})
 	p.monitor = alerts.NewMonitor(o.DB, o.Config.Alerts)
 	return p, nil
 }
@@ -63,6 +70,7 @@ func (p *pipeline) Health() *health.Board { return &p.health }
 
 // Refresh returns once the counts cover every request that this instance has put in ClickHouse.
 func (p *pipeline) Refresh(ctx context.Context) error {
+	p.intake.Flush(ctx)
 	p.intake.Settle(ctx)
 	return p.refresher.Refresh(ctx)
 }
