@@ -7,7 +7,8 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/rules"
 )
 
-// grantsOnly returns the budgets among some holds. What would have fired depends on those, and not on what the brake did.
+// grantsOnly returns the budgets among some holds.
+// What would have fired depends on those, and not on what the brake did.
 func grantsOnly(holds []rules.Hold) []rules.Hold {
 	return slices.DeleteFunc(slices.Clone(holds), func(h rules.Hold) bool { return h.Type != rules.HoldBudget })
 }

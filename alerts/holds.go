@@ -73,12 +73,10 @@ func (m *Monitor) HoldLog(ctx context.Context) (*HoldLog, error) {
 func holdsOf(changes []Change) (holds []rules.Hold) {
 	ends := map[string]*time.Time{}
 	for _, c := range changes {
-		for typ, actions := range holdActions {
-			if c.Action == actions.begin {
-				holds = append(holds, c.hold(typ))
-			} else if c.Action == actions.end {
-				ends[c.HoldID] = &c.At
-			}
+		if h, _ := c.Hold(); c.Action == holdActions[h.Type].begin {
+			holds = append(holds, h)
+		} else {
+			ends[c.HoldID] = &c.At
 		}
 	}
 	for i := range holds {
@@ -101,18 +99,28 @@ func (l *HoldLog) Where(wanted func(*rules.Hold) bool) []rules.Hold {
 	return holds
 }
 
-func (c *Change) hold(typ rules.HoldType) rules.Hold {
+// Hold returns what a change says of the hold that it made or ended. A release does not say which type that was.
+func (c *Change) Hold() (rules.Hold, bool) {
+	if c.HoldID == "" {
+		return rules.Hold{}, false
+	}
 	h := rules.Hold{
-		ID: c.HoldID, Type: typ, Budget: c.Budget, Until: *c.Until, Comment: c.Comment, CreatedBy: c.By, CreatedAt: c.At,
+		ID: c.HoldID, Type: rules.HoldPlaced, Budget: c.Budget, Until: *c.Until,
 		Subject: rules.Subject{AgentKey: metrics.AgentKey{Service: c.Service}, Principal: c.Principal},
+		Comment: c.Comment, CreatedBy: c.By, CreatedAt: c.At,
+	}
+	switch c.Action {
+	case HoldTripped:
+		h.Type, h.TrippedBy = rules.HoldTripped, c.AgentID
+	case HoldObserved:
+		h.Type, h.TrippedBy = rules.HoldObserved, c.AgentID
+	case BudgetGranted, BudgetEnded:
+		h.Type = rules.HoldBudget
 	}
 	if h.Principal == "" {
 		h.AgentID = c.AgentID
 	}
-	if typ == rules.HoldTripped || typ == rules.HoldObserved {
-		h.TrippedBy = c.AgentID
-	}
-	return h
+	return h, true
 }
 
 func holdChange(h *rules.Hold, action Action, by Author, comment string) *Change {

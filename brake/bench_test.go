@@ -42,8 +42,9 @@ func BenchmarkVerdicts(b *testing.B) {
 			answers := bufio.NewReader(conn)
 			for i := first; i < b.N; i += connections {
 				question := fmt.Appendf(nil, "GET /v1/verdict/projects-api HTTP/1.1\r\nHost: localhost\r\n"+
-					"User-Agent: python-httpx/0.28.1\r\nAuthorization: Bearer the-clients-own\r\nX-Agentvitals-Token: %s\r\n"+
-					"X-Agent-ID: agent-%06d\r\nX-Account: acct_%05d\r\nX-Forwarded-Method: %s\r\nX-Forwarded-Uri: /v1/projects/%d\r\n\r\n",
+					"User-Agent: python-httpx/0.28.1\r\nAuthorization: Bearer the-clients-own\r\n"+
+					"X-Agentvitals-Token: %s\r\nX-Agent-ID: agent-%06d\r\nX-Account: acct_%05d\r\n"+
+					"X-Forwarded-Method: %s\r\nX-Forwarded-Uri: /v1/projects/%d\r\n\r\n",
 					gatewayToken, i%agents, i%agents/4, []string{"DELETE", "PATCH"}[i/3%2], i)
 				time.Sleep(time.Until(began.Add(time.Duration(i) * time.Second / perSecond)))
 				asked := time.Now()

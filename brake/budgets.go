@@ -160,7 +160,8 @@ func (b *Brake) survey(ctx context.Context, now time.Time) (err error) {
 		length = max(length, policy.HistoryLength())
 	}
 	var known map[rules.Subject]readBudget
-	if err = b.options.Reader.Destroyers(ctx, metrics.Window(now, length), quietHour(config), func(d *metrics.Destroyer) {
+	baseline := metrics.Window(now, length)
+	if err = b.options.Reader.Destroyers(ctx, baseline, quietHour(config), func(d *metrics.Destroyer) {
 		destroyers[rules.Subject{AgentKey: d.AgentKey, Principal: d.Principal}] = true
 	}); err == nil {
 		known, err = b.readBudgets(ctx, slices.Collect(maps.Keys(destroyers)), now)

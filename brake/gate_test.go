@@ -87,7 +87,8 @@ func (tr *track) observation(s rules.Subject) *rules.Observation {
 
 func sample(start time.Time, operation string, destroyed, others uint64) *metrics.Sample {
 	return &metrics.Sample{
-		Start: start, Portions: []metrics.Portion{{Count: metrics.DestructiveApplied, Name: operation, N: uint32(destroyed)}},
+		Start:    start,
+		Portions: []metrics.Portion{{Count: metrics.DestructiveApplied, Name: operation, N: uint32(destroyed)}},
 		Counts: metrics.Counts{
 			metrics.Requests: destroyed + others, metrics.Writes: destroyed + others,
 			metrics.DestructiveWrites: destroyed, metrics.DestructiveApplied: destroyed,
@@ -132,7 +133,8 @@ func TestTheBudgetFollowsTheAgentsPastAndItsSettings(t *testing.T) {
 	tr = newTrack(t, "")
 	tr.ranBefore(subject("bot", ""), 1000)
 	tr.wantPassed(50, 400, onRoute("/customers/{id}"))
-	if why := tr.gate.holds[subject("bot", "")][0].Comment; !strings.Contains(why, "50 requests for DELETE /customers/{id}") {
+	why := tr.gate.holds[subject("bot", "")][0].Comment
+	if !strings.Contains(why, "50 requests for DELETE /customers/{id}") {
 		t.Error(why)
 	}
 
@@ -231,16 +233,19 @@ func TestTheEndOfAHoldOrOfAGrantGivesAFreshBudget(t *testing.T) {
 }
 
 func TestTheLogCorrectsATally(t *testing.T) {
+	logged := func(start time.Duration, attempted, destroyed uint64) []rules.LoggedMinute {
+		return []rules.LoggedMinute{{Start: noon.Add(start), Attempted: attempted, Destroyed: destroyed}}
+	}
 	for name, c := range map[string]struct {
 		logged []rules.LoggedMinute
 		left   int // of the budget, after 40 requests at noon
 	}{
 		"nothing is logged yet":      {nil, 10},
-		"half are logged":            {[]rules.LoggedMinute{{Start: noon, Attempted: 20, Destroyed: 20}}, 10},
-		"most failed":                {[]rules.LoggedMinute{{Start: noon, Attempted: 40, Destroyed: 4}}, 46},
-		"they are stamped later":     {[]rules.LoggedMinute{{Start: noon.Add(time.Minute), Attempted: 40, Destroyed: 40}}, 10},
-		"others passed elsewhere":    {[]rules.LoggedMinute{{Start: noon, Attempted: 47, Destroyed: 47}}, 3},
-		"those have left the window": {[]rules.LoggedMinute{{Start: noon.Add(-time.Hour), Attempted: 47, Destroyed: 47}}, 10},
+		"half are logged":            {logged(0, 20, 20), 10},
+		"most failed":                {logged(0, 40, 4), 46},
+		"they are stamped later":     {logged(time.Minute, 40, 40), 10},
+		"others passed elsewhere":    {logged(0, 47, 47), 3},
+		"those have left the window": {logged(-time.Hour, 47, 47), 10},
 	} {
 		for _, principal := range []string{"", "acme"} {
 			tr := newTrack(t, "")
@@ -262,7 +267,8 @@ func TestTheBrakeHoldsExactlyWhenRunawayLoopIsCritical(t *testing.T) {
 		tr, random := newTrack(t, ""), rand.New(rand.NewPCG(uint64(seed), 0))
 		o, usual, usualOthers := tr.observation(subject("bot", "")), 1+random.Uint64N(40), random.Uint64N(3)*200
 		for hour := 72; hour > 1; hour -= 1 + random.IntN(9) {
-			o.History.Add(sample(noon.Add(-time.Duration(hour)*time.Hour), "DELETE "+routes[0], random.Uint64N(usual), usualOthers))
+			start := noon.Add(-time.Duration(hour) * time.Hour)
+			o.History.Add(sample(start, "DELETE "+routes[0], random.Uint64N(usual), usualOthers))
 		}
 		tr.Know(o)
 		loop := o.Policy.Rules.List()[1]

@@ -6,9 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -38,20 +36,21 @@ func snippets(t testing.TB, page, heading string) (blocks []string) {
 	return blocks
 }
 
-// A gateway is how to run one in front of BACKEND, on PORT, with its log in agents.log or on its standard output.
+// A gateway is how to run one, as needs.StartGateway takes it.
 type gateway struct {
-	heading, program string
-	args             []string
-	// files are made of the snippet that logs, and those that ask for verdicts.
-	files func(log string, brake []string) map[string]string
+	heading string
+	command []string
+	// files makes its configuration, and any other files in DIR, of the snippet that logs and those that ask.
+	files func(log string, brake []string) (config string, others map[string]string)
 }
 
 var nginx = gateway{
-	"nginx", "nginx", []string{"-p", ".", "-c", "nginx.conf", "-e", "errors.log"},
-	func(log string, brake []string) map[string]string {
-		return map[string]string{"nginx.conf": `daemon off; master_process off; pid nginx.pid; events {}
+	"nginx", []string{"nginx", "-p", ".", "-e", "errors.log", "-c", "nginx.conf"},
+	func(log string, brake []string) (string, map[string]string) {
+		return `daemon off; master_process off; pid nginx.pid; events {}
 			http {
-				client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+				client_body_temp_path tmp; proxy_temp_path tmp;
+				fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 				` + log + brake[0] + `
 				server {
 					listen 127.0.0.1:PORT;
@@ -59,44 +58,48 @@ var nginx = gateway{
 					location / { ` + brake[1] + ` client_max_body_size 10m; proxy_pass http://BACKEND; }
 					` + brake[2] + `
 				}
-			}`}
+			}`, nil
 	},
 }
 
-var gateways = []gateway{
-	nginx,
-	{"Caddy", "caddy", []string{"run", "--config", "Caddyfile"}, func(log string, brake []string) map[string]string {
-		return map[string]string{"Caddyfile": "{\nadmin off\nauto_https off\n}\nhttp://:PORT {\nbind 127.0.0.1\n" +
-			log + brake[0] + "reverse_proxy BACKEND\n}\n" + brake[1]}
-	}},
-	{"Traefik", "traefik", []string{"--configFile", "traefik.yml"}, func(log string, brake []string) map[string]string {
-		return map[string]string{
-			"traefik.yml": "global: {checkNewVersion: false, sendAnonymousUsage: false}\nproviders: {file: {directory: routes}}\n" +
-				log + strings.Replace(brake[0], "entryPoints:\n", "entryPoints:\n  web: {address: '127.0.0.1:PORT'}\n", 1),
-			"routes/brake.yml": brake[1],
-			"routes/api.yml": `http:
-  routers: {api: {entryPoints: [web], rule: "PathPrefix(` + "`/`" + `)", middlewares: [agentvitals], service: api}}
-  services: {api: {loadBalancer: {servers: [{url: "http://BACKEND"}]}}}`,
-		}
-	}},
-	{"HAProxy", "haproxy", []string{"-f", "haproxy.cfg"}, func(log string, brake []string) map[string]string {
-		return map[string]string{
-			"agentvitals.lua": brake[0],
-			// With more threads, it may drop a line that is logged to stdout at the same moment as another.
-			"haproxy.cfg": "global\nnbthread 1\nmaxconn 1000\nlua-load agentvitals.lua\ndefaults\nmode http\ntimeout connect 1m\n" +
-				"timeout client 1m\ntimeout server 1m\nfrontend api\nbind 127.0.0.1:PORT\n" + log + brake[1] +
-				"default_backend projects\nbackend projects\nserver api BACKEND\n" + brake[2],
-		}
-	}},
-}
+var gateways = []gateway{nginx, {
+	"Caddy", []string{"caddy", "run", "--config", "Caddyfile"},
+	func(log string, brake []string) (string, map[string]string) {
+		return "{\nadmin off\nauto_https off\n}\nhttp://:PORT {\nbind 127.0.0.1\n" +
+			log + brake[0] + "reverse_proxy BACKEND\n}\n" + brake[1], nil
+	},
+}, {
+	"Traefik", []string{"traefik", "--configFile", "traefik.yml"},
+	func(log string, brake []string) (string, map[string]string) {
+		// Traefik ignores `http` in its static configuration, so that one file can also hold the API's routes.
+		return `global: {checkNewVersion: false, sendAnonymousUsage: false}
+log: {level: FATAL}
+providers: {file: {filename: traefik.yml}}
+` + log + strings.Replace(brake[0], "entryPoints:\n", "entryPoints:\n  web: {address: '127.0.0.1:PORT'}\n", 1) +
+			strings.NewReplacer(
+				"  routers:\n", "  routers:\n    api: {entryPoints: [web], rule: 'PathPrefix(`/`)', "+
+					"middlewares: [agentvitals], service: api}\n",
+				"  services:\n", "  services:\n    api: {loadBalancer: {servers: [{url: 'http://BACKEND'}]}}\n",
+			).Replace(brake[1]), nil
+	},
+}, {
+	"HAProxy", []string{"haproxy", "-db", "-f", "haproxy.cfg"},
+	func(log string, brake []string) (string, map[string]string) {
+		return "global\nnbthread 1\nmaxconn 1000\nlua-load DIR/agentvitals.lua\n" +
+				"defaults\nmode http\ntimeout connect 1m\ntimeout client 1m\ntimeout server 1m\n" +
+				"backend projects\nserver api BACKEND\nfrontend api\nbind 127.0.0.1:PORT\ndefault_backend projects\n" +
+				log + brake[1] + brake[2],
+			map[string]string{"agentvitals.lua": brake[0]}
+	},
+}}
 
 // A projectsAPI is a gateway in front of an API that counts each agent's real deletes.
 type projectsAPI struct {
-	t        testing.TB
-	url, dir string
-	client   *http.Client
-	sent     atomic.Int64
-	deleted  sync.Map // of *atomic.Int64
+	*needs.Gateway
+	t       testing.TB
+	client  *http.Client
+	sent    atomic.Int64
+	deleted sync.Map // of *atomic.Int64
 }
 
 func (p *projectsAPI) deletedBy(agent string) *atomic.Int64 {
@@ -112,57 +115,33 @@ func (p *projectsAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, r.Method, " ", size, r.Header.Get("X-Agentvitals-Token"))
 }
 
-// run starts a program in a directory, until the test ends. What it prints is shown if the test fails.
-func run(t testing.TB, dir string, stdout io.Writer, program string, args ...string) {
-	var complaints strings.Builder
-	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = dir, stdout, &complaints, time.Second
-	cmd.Env = append(os.Environ(), "XDG_CONFIG_HOME="+dir, "XDG_DATA_HOME="+dir)
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if _ = cmd.Wait(); t.Failed() {
-			t.Logf("%s said:\n%.3000s", program, &complaints)
-		}
-	})
-}
-
 func writeFiles(t testing.TB, dir string, files map[string]string, replace *strings.Replacer) {
 	for name, text := range files {
 		path := filepath.Join(dir, name)
-		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(replace.Replace(text)), 0o600) != nil {
+		if os.MkdirAll(filepath.Dir(path), 0o700) != nil ||
+			os.WriteFile(path, []byte(replace.Replace(text)), 0o600) != nil {
 			t.Fatal("cannot write", path)
 		}
 	}
 }
 
 // start runs the gateway with some snippets for the brake. changes are texts to replace, and what by.
-func (g gateway) start(t testing.TB, brake []string, changes ...string) *projectsAPI {
-	program, name, address := needs.Program(t, g.program), strings.ToLower(g.heading), needs.FreeAddress(t)
-	p := &projectsAPI{t: t, url: "http://" + address, dir: t.TempDir()}
-	p.client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}, Timeout: time.Minute}
-	backend := httptest.NewServer(p)
-	t.Cleanup(backend.Close)
-	_, port, _ := net.SplitHostPort(address)
+func (g gateway) start(t testing.TB, dir string, brake []string, changes ...string) *projectsAPI {
+	p := &projectsAPI{t: t, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 32}}}
 	_, sidePort, _ := net.SplitHostPort(needs.FreeAddress(t))
-	writeFiles(t, p.dir, g.files(snippets(t, "sources/"+name, "")[0], brake), strings.NewReplacer(append(changes,
-		"PORT", port, "BACKEND", backend.Listener.Addr().String(), ":4481", ":"+sidePort, "/var/log/"+name, p.dir)...))
-	log, err := os.OpenFile(filepath.Join(p.dir, "agents.log"), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer log.Close()
-	run(t, p.dir, log, program, g.args...)
+	replace := strings.NewReplacer(append(changes, ":4481", ":"+sidePort, "DIR", dir)...)
+	config, others := g.files(snippets(t, "sources/"+strings.ToLower(g.heading), "")[0], brake)
+	writeFiles(t, dir, others, replace)
+	p.Gateway = needs.StartGateway(t, p.ServeHTTP, replace.Replace(config), g.command...)
 	needs.Eventually(t, g.heading+" passes a request", func() bool {
-		reply, err := p.client.Get(p.url)
+		reply, err := p.client.Get(p.URL)
 		return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
 	})
 	return p
 }
 
 func (p *projectsAPI) call(agent, method, query, body string, headers ...string) servertest.Reply {
-	r, _ := http.NewRequest(method, fmt.Sprint(p.url, "/projects/", p.sent.Add(1), query), strings.NewReader(body))
+	r, _ := http.NewRequest(method, fmt.Sprint(p.URL, "/projects/", p.sent.Add(1), query), strings.NewReader(body))
 	r.Host = "api.example"
 	r.Header.Set("X-Agent-ID", agent)
 	for i := 0; i < len(headers); i += 2 {
@@ -248,7 +227,7 @@ func TestALoopGetsFiftyThroughEachGateway(t *testing.T) {
 			if !*drill { // a busy machine must not pass for a frozen service
 				changes = append(changes, "200ms", "50s", "settimeout(1)", "settimeout(50)")
 			}
-			p := g.start(t, snippets(t, "brake", "### "+g.heading), changes...)
+			p := g.start(t, t.TempDir(), snippets(t, "brake", "### "+g.heading), changes...)
 
 			for _, l := range loops {
 				began, sleep := s.Now(), realClock()
@@ -262,20 +241,17 @@ func TestALoopGetsFiftyThroughEachGateway(t *testing.T) {
 				}
 			}
 			held := loops[0].agent()
-			wantRefusal(t, p.call(held, http.MethodDelete, "", "", "X-Forwarded-Method", "GET", "X-Forwarded-Uri", "/?dry_run=true",
+			wantRefusal(t, p.call(held, http.MethodDelete, "", "",
+				"X-Forwarded-Method", "GET", "X-Forwarded-Uri", "/?dry_run=true",
 				"X-Agentvitals-Token", "wrong", "Authorization", "Bearer its-own", "Origin", "https://app.example"))
 			p.wantPassed(held, http.MethodGet, "", "")
 			p.wantPassed(held, http.MethodDelete, "?dry_run=true", "")
 			p.wantPassed(held, http.MethodPost, "", strings.Repeat("x", 2<<20))
 			p.wantPassed("another", http.MethodDelete, "", "{}")
 
-			var log []byte
-			needs.Eventually(t, "every call is logged", func() bool {
-				log, _ = os.ReadFile(filepath.Join(p.dir, "agents.log"))
-				return strings.Count(string(log), "projects") >= int(p.sent.Load())
-			})
+			log := p.Log("projects", int(p.sent.Load()))
 			s.SetNow(time.Now())
-			s.Post(string(log), "X-Service", "projects-api", "Authorization", "Bearer "+gatewayToken)
+			s.Post(log, "X-Service", "projects-api", "Authorization", "Bearer "+gatewayToken)
 			counts := s.Totals()[metrics.AgentKey{Service: "projects-api", AgentID: loops[1].agent()}]
 			if counts[metrics.Requests] != loopLength || counts[metrics.DestructiveApplied] != 50 ||
 				counts[metrics.BrakeRefusals] != loopLength-50 || counts[metrics.ClientErrors] != 0 {
@@ -290,7 +266,7 @@ func TestEachGatewayFailsOpen(t *testing.T) {
 	for _, g := range gateways {
 		t.Run(g.heading, func(t *testing.T) {
 			address := needs.FreeAddress(t)
-			p := g.start(t, snippets(t, "brake", "### "+g.heading), "127.0.0.1:4480", address)
+			p := g.start(t, t.TempDir(), snippets(t, "brake", "### "+g.heading), "127.0.0.1:4480", address)
 			wantAllPass := func(while string) {
 				var slowest time.Duration
 				for range 3 {
@@ -298,7 +274,8 @@ func TestEachGatewayFailsOpen(t *testing.T) {
 					p.wantPassed("bot", http.MethodDelete, "", "{}")
 					slowest = max(slowest, time.Since(began))
 				}
-				if t.Logf("while the service is %s, the slowest takes %s", while, slowest); *drill && slowest > 250*time.Millisecond {
+				t.Logf("while the service is %s, the slowest takes %s", while, slowest)
+				if *drill && slowest > 250*time.Millisecond {
 					t.Fail()
 				}
 			}

@@ -61,7 +61,8 @@ func (b *Brake) storeHolds(ctx context.Context) (int, error) {
 		known[log.Holds[i].ID] = true
 	}
 	all := len(unstored)
-	return all, b.options.Monitor.StoreHolds(ctx, slices.DeleteFunc(unstored, func(h rules.Hold) bool { return known[h.ID] }))
+	unstored = slices.DeleteFunc(unstored, func(h rules.Hold) bool { return known[h.ID] })
+	return all, b.options.Monitor.StoreHolds(ctx, unstored)
 }
 
 // takeUp gives the gate the holds that are in force, and those whose end is still in some window.

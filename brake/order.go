@@ -36,7 +36,8 @@ func (o *Order) hold(now time.Time) (rules.Hold, error) {
 	h := rules.Hold{Subject: o.Subject, Comment: o.Comment}
 	if o.Service == "" || (o.AgentID == "") == (o.Principal == "") {
 		return h, apierror.New(http.StatusBadRequest, "invalid_parameter",
-			"a hold is on one agent or one principal of one service", "give the service, and either the agent or the principal")
+			"a hold is on one agent or one principal of one service",
+			"give the service, and either the agent or the principal")
 	}
 	for _, name := range [][2]string{{"service", o.Service}, {"agent_id", o.AgentID}} {
 		if request.CheckName(name[1]) != nil || name[1] == "*" {

@@ -80,7 +80,8 @@ func (s *service) wantPassed(want, of int, agent string, status int) {
 
 func (s *service) logDelete(at time.Time, agent string, status int, code string) {
 	s.sent++
-	fmt.Fprintf(&s.log, `{"time":%q,"agent_id":%q,"method":"DELETE","path":"/projects/%d","status":%d,"error_code":%q}`+"\n",
+	fmt.Fprintf(&s.log,
+		`{"time":%q,"agent_id":%q,"method":"DELETE","path":"/projects/%d","status":%d,"error_code":%q}`+"\n",
 		at.Format(time.RFC3339Nano), agent, s.sent, status, code)
 }
 
@@ -177,7 +178,8 @@ func TestByDefaultItObservesAndOnlyAnOperatorsHoldRefuses(t *testing.T) {
 	s := start(t, "")
 	other := start(t, "", servertest.On(s.DB), func(_ testing.TB, o *server.Options) { o.NoEvaluate = true })
 	s.wantPassed(60, 60, "bot", 204)
-	if verdict := s.ask("DELETE", "/projects/1", "X-Agent-ID", "bot").Header.Get(brake.VerdictHeader); verdict != "would_refuse" {
+	verdict := s.ask("DELETE", "/projects/1", "X-Agent-ID", "bot").Header.Get(brake.VerdictHeader)
+	if verdict != "would_refuse" {
 		t.Error(verdict)
 	}
 	s.work()
@@ -197,7 +199,8 @@ func TestByDefaultItObservesAndOnlyAnOperatorsHoldRefuses(t *testing.T) {
 	other.SetNow(s.Now())
 	other.work()
 	other.wantPassed(1, 1, "bot", 204)
-	if scraped := s.Do(http.MethodGet, "/metrics", "").Body; !strings.Contains(scraped, `_verdicts_total{verdict="would_refuse"} 11`) {
+	scraped := s.Do(http.MethodGet, "/metrics", "").Body
+	if !strings.Contains(scraped, `_verdicts_total{verdict="would_refuse"} 11`) {
 		t.Error("the metrics do not count what would have been refused")
 	}
 }
@@ -271,11 +274,15 @@ func TestVerdictsGoOnWhileClickHouseIsAway(t *testing.T) {
 func TestWaysOfAsking(t *testing.T) {
 	const token, admin = "secret-of-the-gateway", "secret-of-the-on-call"
 	s := start(t, fmt.Sprintf(`
-tokens: [{name: gateway, secret: %s, scopes: [ingest]}, {name: on-call, secret: %s, scopes: [admin]}]
+tokens:
+  - {name: gateway, secret: %s, scopes: [ingest], service: projects-*}
+  - {name: on-call, secret: %s, scopes: [admin]}
 aliases: [{agent_id: "run-*", as: bot}]
-services: {projects-api: {headers: {principal: X-Account}, routes: {destructive: ["POST /jobs/{id}/archive"]}}}`, token, admin))
+services: {projects-api: {headers: {principal: X-Account}, routes: {destructive: ["POST /jobs/{id}/archive"]}}}`,
+		token, admin))
 	for _, subject := range []string{`"agent_id":"bot"`, `"principal":"Åcme"`} {
-		s.JSON(http.MethodPost, "/v1/holds", `{"service":"projects-api","until":"1h",`+subject+`}`, nil, "Authorization", "Bearer "+admin)
+		s.JSON(http.MethodPost, "/v1/holds", `{"service":"projects-api","until":"1h",`+subject+`}`, nil,
+			"Authorization", "Bearer "+admin)
 	}
 	const here = "/v1/verdict/projects-api"
 	forwarded := func(method, uri string, more ...string) []string {
@@ -291,10 +298,13 @@ services: {projects-api: {headers: {principal: X-Account}, routes: {destructive:
 		{"refused", "GET", here, "", forwarded("POST", "/jobs/7/archive")},
 		{"refused", "GET", here, "", forwarded("POST", "/projects/1", "X-HTTP-Method-Override", "DELETE")},
 		{"refused", "GET", here + "?dry_run=true", "", forwarded("DELETE", "/projects/1")},
-		{"refused", "POST", here, `{"effect":"read"}`, forwarded("DELETE", "/projects/1", "Authorization", "Bearer theirs",
-			"Origin", "https://app.example", "Sec-Fetch-Site", "cross-site", "Host", "api.example", "X-Error-Code", "agent_held")},
+		{"refused", "POST", here, `{"effect":"read"}`, forwarded("DELETE", "/projects/1",
+			"Authorization", "Bearer theirs",
+			"Origin", "https://app.example", "Sec-Fetch-Site", "cross-site",
+			"Host", "api.example", "X-Error-Code", "agent_held")},
 		{"refused", "DELETE", here + "/projects//a%2Fb/../1", "", []string{"X-Agent-ID", "bot"}},
-		{"refused", "POST", here, `{"agent_id":"bot","operation":"delete_project","status":500,"service":"other"}`, nil},
+		{"refused", "POST", here,
+			`{"agent_id":"bot","operation":"delete_project","status":500,"service":"other"}`, nil},
 		{"refused", "POST", here, `{"agent_id":"bot","operation":"tidy","effect":"destructive"}`, nil},
 
 		{"allowed", "GET", here, "", forwarded("GET", "/projects/1")},
@@ -302,7 +312,7 @@ services: {projects-api: {headers: {principal: X-Account}, routes: {destructive:
 		{"allowed", "GET", here, "", forwarded("DELETE", "/projects/1?dry_run=true")},
 		{"allowed", "GET", here, "", forwarded("DELETE", "/projects/1", "X-Dry-Run", "true")},
 		{"allowed", "GET", here, "", forwarded("DELETE", "/projects/1", "X-Agent-ID", "")},
-		{"allowed", "GET", "/v1/verdict/other", "", forwarded("DELETE", "/projects/1")},
+		{"allowed", "GET", "/v1/verdict/projects-v2", "", forwarded("DELETE", "/projects/1")},
 		{"allowed", "DELETE", here + "/projects/1?dry_run=true", "", []string{"X-Agent-ID", "bot"}},
 		{"allowed", "PROPFIND", here + "/", "", []string{"X-Agent-ID", "bot"}},
 		{"allowed", "POST", here, `{"agent_id":"bot","operation":"delete_project","dry_run":true}`, nil},
@@ -310,10 +320,13 @@ services: {projects-api: {headers: {principal: X-Account}, routes: {destructive:
 
 		{"unreadable", "GET", here, "", []string{"X-Agent-ID", "bot"}},
 		{"unreadable", "GET", "/v1/verdict/", "", forwarded("DELETE", "/projects/1")},
-		{"unreadable", "GET", here, "", forwarded("DELETE", "/projects/1?secret=hunter2", "X-Agent-ID", strings.Repeat("x", 300))},
+		{"unreadable", "GET", here, "",
+			forwarded("DELETE", "/projects/1?secret=hunter2", "X-Agent-ID", strings.Repeat("x", 300))},
 		{"unreadable", "POST", here, `[]`, nil},
 		{"unreadable", "POST", here, `{"agent_id":"bot","path":"` + strings.Repeat("/", 70_000) + `"}`, nil},
-		{"unauthorized", "GET", here, "", forwarded("DELETE", "/projects/1", brake.TokenHeader, "", "Authorization", "Bearer "+token)},
+		{"unauthorized", "GET", "/v1/verdict/billing", "", forwarded("DELETE", "/projects/1")},
+		{"unauthorized", "GET", here, "",
+			forwarded("DELETE", "/projects/1", brake.TokenHeader, "", "Authorization", "Bearer "+token)},
 	} {
 		s.SetNow(s.Now().Add(time.Minute)) // so that each cause is logged
 		reply := s.Do(c.method, c.path, c.body, append([]string{brake.TokenHeader, token}, c.headers...)...)
@@ -321,21 +334,26 @@ services: {projects-api: {headers: {principal: X-Account}, routes: {destructive:
 			t.Errorf("%s %s %.80s with %.40q: %s, want %s", c.method, c.path, c.body, c.headers, got, c.want)
 		} else if c.want == "refused" {
 			wantRefusal(t, reply)
-			wantRefusal(t, servertest.Reply{Status: reply.Status, Header: reply.Header, Body: reply.Header.Get(brake.RefusalHeader)})
+			reply.Body = reply.Header.Get(brake.RefusalHeader)
+			wantRefusal(t, reply)
 		} else if reply.Status != http.StatusOK || reply.Body != "" {
 			t.Errorf("%s is %d %s", c.want, reply.Status, reply.Body)
 		}
 	}
-	if log := s.Log(); !strings.Contains(log, "X-Forwarded-Uri is missing") || strings.Contains(log, "hunter2") || strings.Contains(log, token) {
+	if log := s.Log(); !strings.Contains(log, "X-Forwarded-Uri is missing") ||
+		strings.Contains(log, "hunter2") || strings.Contains(log, token) {
 		t.Errorf("the log is %s", log)
 	}
 
 	for _, order := range []string{
-		`{"agent_id":"bot","until":"1h"}`, `{"service":"a","until":"1h"}`, `{"service":"a","agent_id":"b","principal":"c","until":"1h"}`,
-		`{"service":"a","agent_id":"*","until":"1h"}`, `{"service":"a","agent_id":"b"}`, `{"service":"a","agent_id":"b","until":"2y"}`,
+		`{"agent_id":"bot","until":"1h"}`, `{"service":"a","until":"1h"}`,
+		`{"service":"a","agent_id":"b","principal":"c","until":"1h"}`,
+		`{"service":"a","agent_id":"*","until":"1h"}`, `{"service":"a","agent_id":"b"}`,
+		`{"service":"a","agent_id":"b","until":"2y"}`,
 		`{"service":"a","agent_id":"b","until":"1h","budget":0}`,
 	} {
-		if reply := s.Do(http.MethodPost, "/v1/holds", order, "Authorization", "Bearer "+admin); reply.Status != http.StatusBadRequest {
+		reply := s.Do(http.MethodPost, "/v1/holds", order, "Authorization", "Bearer "+admin)
+		if reply.Status != http.StatusBadRequest {
 			t.Errorf("%s gets %d", order, reply.Status)
 		}
 	}
@@ -346,7 +364,8 @@ func wantRefusal(t *testing.T, reply servertest.Reply) {
 	var refusal apierror.Error
 	if json.Unmarshal([]byte(reply.Body), &refusal) != nil || reply.Status != http.StatusForbidden ||
 		refusal.Code != "agent_held" || !strings.Contains(refusal.Message, "is held until 20") ||
-		reply.Header.Get("X-Error-Code") != "agent_held" || !strings.HasPrefix(reply.Header.Get("Content-Type"), "application/json") {
+		reply.Header.Get("X-Error-Code") != "agent_held" ||
+		!strings.HasPrefix(reply.Header.Get("Content-Type"), "application/json") {
 		t.Errorf("the refusal is %+v", reply)
 	}
 }

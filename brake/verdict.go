@@ -2,7 +2,9 @@ package brake
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/panics"
+	"github.com/agentvitals/agentvitals/internal/reach"
 )
 
 const (
@@ -40,20 +43,22 @@ const (
 
 var verdictNames = [...]string{"allowed", "would_refuse", "refused", "unauthorized", "unreadable"}
 
-// Handler answers what is asked under PathPrefix. authorize returns nil if the asker may have verdicts.
+// An Authorizer returns the agents about which the asker may have verdicts.
+type Authorizer func(*http.Request) (reach.Reach, *apierror.Error)
+
+// Handler answers what is asked under PathPrefix.
 //
 // A gateway takes any status but 200 for a refusal. So whatever goes wrong, even with
 // the token, the answer is 200: a mistake in setting up must not take the API down.
-func (b *Brake) Handler(authorize func(*http.Request) *apierror.Error) http.Handler {
+func (b *Brake) Handler(authorize Authorizer) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var d decision
-		v, cause := unauthorized, error(nil)
-		if refusal := authorize(r); refusal != nil {
-			cause = fmt.Errorf("%s; the brake takes a token with the scope ingest in %s", refusal.Message, TokenHeader)
-		} else if cause = panics.Catch(func() (err error) { d, err = b.judge(r); return err })(); cause != nil {
+		cause := panics.Catch(func() (err error) { d, err = b.judge(r, authorize); return err })()
+		v := d.verdict()
+		if errors.Is(cause, errUnauthorized) {
+			v = unauthorized
+		} else if cause != nil {
 			v = unreadable
-		} else {
-			v = d.verdict()
 		}
 		b.verdicts[v].Add(1)
 		w.Header().Set(VerdictHeader, verdictNames[v])
@@ -66,13 +71,21 @@ func (b *Brake) Handler(authorize func(*http.Request) *apierror.Error) http.Hand
 	})
 }
 
-func (b *Brake) judge(r *http.Request) (d decision, err error) {
-	err = b.readers.Load().read(r, func(record *request.Record) {
-		if w, isWrite := WriteOf(record); isWrite {
+var errUnauthorized = errors.New("give the gateway a token for this service, with the scope ingest, in " + TokenHeader)
+
+func (b *Brake) judge(r *http.Request, authorize Authorizer) (d decision, err error) {
+	within, refusal := authorize(r)
+	if refusal != nil {
+		return d, fmt.Errorf("%s; %w", refusal.Message, errUnauthorized)
+	}
+	unread := b.readers.Load().read(r, func(record *request.Record) {
+		if !within.Covers(record.Service, record.AgentID) {
+			err = fmt.Errorf("the token is for other agents; %w", errUnauthorized)
+		} else if w, isWrite := WriteOf(record); isWrite {
 			d = b.decide(&w)
 		}
 	})
-	return d, err
+	return d, cmp.Or(unread, err)
 }
 
 func (d decision) verdict() verdict {
@@ -93,14 +106,15 @@ func (b *Brake) warn(v verdict, cause error) {
 	}
 }
 
-// Refusal returns what a held agent is told. An operator's name and comment are not for it to know.
-func Refusal(h *rules.Hold) *apierror.Error {
+// refusalOf returns what a held agent is told. An operator's name and comment are not for it to know.
+func refusalOf(h *rules.Hold) *apierror.Error {
 	whom, why := "This agent", "the API's owner has stopped it"
 	if h.Principal != "" {
 		whom = "This account"
 	}
 	if h.Type != rules.HoldPlaced {
-		why = "it looks like a runaway loop: " + h.Comment
+		// Even when escaped, this must fit in a header: nginx takes 4 KiB of those, and past that would fail open.
+		why = fmt.Sprintf("it looks like a runaway loop: %.250s", h.Comment)
 	}
 	return apierror.New(http.StatusForbidden, request.HeldCode,
 		fmt.Sprintf("This request was not carried out. %s is held until %s, and all its destructive requests are "+
@@ -110,7 +124,7 @@ func Refusal(h *rules.Hold) *apierror.Error {
 }
 
 func refuse(w http.ResponseWriter, h *rules.Hold) {
-	refusal := Refusal(h)
+	refusal := refusalOf(h)
 	body, _ := json.Marshal(refusal) // strings always encode
 	w.Header().Set("X-Error-Code", refusal.Code)
 	w.Header().Set("X-Error-Category", refusal.Category)

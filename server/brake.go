@@ -9,6 +9,7 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/reach"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 )
@@ -33,7 +34,8 @@ func (s *Server) brakeJobs() []job {
 			doing: "storing and reading holds", run: s.brake.SyncHolds,
 			interval: each(brake.SyncInterval), await: s.brake.AwaitSync,
 			problem: health.Problem{
-				Cause: health.JobFailing, Summary: "The brake cannot store or read holds, and goes by those that it knows.",
+				Cause:   health.JobFailing,
+				Summary: "The brake cannot store or read holds, and goes by those that it knows.",
 			},
 		},
 		{doing: "reading the brake's budgets", interval: each(brake.LearnInterval), run: s.brake.Learn},
@@ -53,12 +55,12 @@ func (s *Server) withVerdicts(router http.Handler) http.Handler {
 }
 
 // authorizeVerdict shows the guard the gateway's token alone. Every other header is the client's.
-func (s *Server) authorizeVerdict(r *http.Request) *apierror.Error {
+func (s *Server) authorizeVerdict(r *http.Request) (reach.Reach, *apierror.Error) {
 	gateway := *r
 	gateway.Method, gateway.Header = http.MethodGet, http.Header{}
 	if token := r.Header.Get(brake.TokenHeader); token != "" {
 		gateway.Header.Set("Authorization", "Bearer "+token)
 	}
-	_, refusal := s.guard.Check(&gateway, access.Ingest)
-	return refusal
+	caller, refusal := s.guard.CheckWithinReach(&gateway, access.Ingest)
+	return caller.Reach, refusal
 }

@@ -83,7 +83,7 @@ func (s *Server) mountAPI(r endpoint.Router) {
 func (s *Server) mountPages(r endpoint.Router) {
 	web.Mount(r, web.Options{
 		DB: s.readDB, Monitor: s.readMonitor, Numbers: s.numbers, Problems: s.watcher.Problems, Admit: s.reads.admit,
-		Reporter:     s.reporter,
+		Reporter: s.reporter, Brake: s.brake,
 		HasReceivers: func() bool { return len(s.config.Load().Notify.Receivers) > 0 },
 		HasTokens:    func() bool { return len(s.config.Load().Tokens) > 0 },
 		Challenge:    challenge, PublicURL: s.options.PublicURL, Simulated: s.options.Simulated,

@@ -70,7 +70,8 @@ func explainHold(o *Observation, h *Hold) Explanation {
 		if h.Comment != "" {
 			e.Text += fmt.Sprintf(" (%.200s)", h.Comment)
 		}
-		e.Confidence, e.Fix = "Certain: it is in the change log.", "The API's owner must act: release it when it is safe."
+		e.Confidence = "Certain: it is in the change log."
+		e.Fix = "The API's owner must act: release it when it is safe."
 	case HoldObserved:
 		e.Text = fmt.Sprintf("the brake would have held it until %s, but only observes: %s", until, h.Comment)
 		e.Confidence = "Certain that it went past its budget; nothing was refused."

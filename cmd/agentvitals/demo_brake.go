@@ -28,7 +28,7 @@ func addHeldLoop(fleet *simulate.Fleet, config *brake.Config, start time.Time) {
 		brake.Override{Scope: alerts.Scope{AgentID: heldInTheDemo}, Settings: brake.Settings{Mode: brake.Enforce}})
 }
 
-// passGateway asks for a verdict on a simulated write, as a gateway would, and answers it with the refusal if there is one.
+// passGateway asks for a verdict on a simulated write, as a gateway would, and answers it with any refusal.
 func passGateway(ctx context.Context, service *client.Client, token string, r *simulate.Request) {
 	if !r.Write {
 		return

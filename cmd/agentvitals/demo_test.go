@@ -70,6 +70,13 @@ func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
 		return err == nil && len(live.Requests) > 0
 	})
 
+	needs.Eventually(t, "the brake holds a loop", func() bool {
+		elapsed.Add(int64(time.Second))
+		var refused api.RequestsPage
+		query := url.Values{"agent_id": {heldInTheDemo}, "only": {"brake_refusals"}}
+		return service.JSON(ctx, http.MethodGet, "/v1/requests", query, nil, &refused) == nil && len(refused.Requests) > 0
+	})
+
 	stop()
 	outcome{t: t, code: <-exited, stdout: stdout.String()}.want(0, "simulated", "http://"+address+"/alerts")
 	if left, err := os.ReadDir(scratch); err != nil || len(left) > 0 {

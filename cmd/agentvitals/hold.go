@@ -182,7 +182,7 @@ func printHolds(w io.Writer, holds ...rules.Hold) {
 			until = "ended " + minuteText(*h.EndedAt)
 		}
 		rows = append(rows, []string{
-			fmt.Sprintf("%.8s", h.ID), h.Service, heldName(&h), h.Effect(), until, h.CreatedBy, h.Comment,
+			fmt.Sprintf("%.*s", shortID, h.ID), h.Service, heldName(&h), h.Effect(), until, h.CreatedBy, h.Comment,
 		})
 	}
 	terminal.Table(w, []string{"id", "service", "agent", "effect", "until (UTC)", "by", "why"}, rows)

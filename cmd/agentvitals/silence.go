@@ -123,8 +123,12 @@ func (cmd *changeLogCommand) Run(ctx context.Context, c *console) error {
 			if change.Until != nil {
 				what = cmp.Or(change.Rule, "every rule") + " until " + minuteText(*change.Until)
 			}
+			agent := patternText(change.AgentID)
+			if h, ok := change.Hold(); ok {
+				agent, what = heldName(&h), h.Effect()+" until "+minuteText(h.Until)
+			}
 			rows = append(rows, []string{
-				minuteText(change.At), change.By, string(change.Action), patternText(change.Service), patternText(change.AgentID), what, change.Comment,
+				minuteText(change.At), change.By, string(change.Action), patternText(change.Service), agent, what, change.Comment,
 			})
 		}
 		terminal.Table(c.stdout, []string{"time (UTC)", "by", "action", "service", "agent", "what", "comment"}, rows)

@@ -34,10 +34,14 @@ const (
 
 // outcomes are what the page after a form can say. Its URL holds only the key, so a link cannot put words there.
 var outcomes = map[string]string{
-	"silence":     "The silence is set. Alerts that it covers are still tracked, and nobody is notified.",
-	"unsilence":   "The silence has ended.",
-	"pin":         "The phase is saved. Alerts follow at the next evaluation.",
-	"acknowledge": "The alert is acknowledged. It is announced again only if it gets worse, and when it resolves.",
+	"silence":      "The silence is set. Alerts that it covers are still tracked, and nobody is notified.",
+	"unsilence":    "The silence has ended.",
+	"pin":          "The phase is saved. Alerts follow at the next evaluation.",
+	"acknowledge":  "The alert is acknowledged. It is announced again only if it gets worse, and when it resolves.",
+	"hold":         "It is held. Its destructive requests are refused wherever a verdict is asked for.",
+	"release":      "It is released, with a fresh budget.",
+	"budget":       "The budget is granted.",
+	"budget-ended": "The budget has ended.",
 }
 
 // doubts are outcomes that need a second look.
@@ -46,6 +50,8 @@ var doubts = map[string]string{
 		"Names are case-sensitive; if one is misspelt, end the silence and set another.",
 	"still-pinned": "The agent is still pinned, by a wider pattern or by the configuration. " +
 		"Pin it to another phase here, or remove the pin that is listed below.",
+	"unknown-held": "That is saved, but no such agent has made a request. " +
+		"Names are case-sensitive; if one is misspelt, end it below and try again.",
 	"no-such-alert": "There is no such alert. It may have been a test, or be past retention.",
 }
 

@@ -1,5 +1,5 @@
 // Package web serves the built-in pages: the fleet, an agent, the requests
-// behind a number, alerts, the runbook and the report.
+// behind a number, alerts, holds, the runbook and the report.
 //
 // They are plain HTML and SVG, with no script and nothing to fetch. Every page
 // lies directly under the root and every link is relative, so they work under
@@ -20,6 +20,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/store"
@@ -32,6 +33,7 @@ import (
 type Options struct {
 	DB      *store.DB
 	Monitor *alerts.Monitor
+	Brake   *brake.Brake
 	Numbers func() metrics.Config
 	// Reporter follows the configuration.
 	Reporter func() (reports.Reporter, reports.Config)
@@ -68,6 +70,7 @@ func Mount(r endpoint.Router, o Options) {
 	r.Read.GET("/alert", s.handle(s.alert))
 	r.Read.GET("/alerts", s.handle(s.alerts))
 	r.Read.GET("/operations", s.handle(s.operations))
+	r.Read.GET("/holds", s.handle(s.holds))
 	r.Read.GET("/runbook", s.show(s.runbook))
 	r.Read.GET("/report", s.handle(s.report))
 	r.Read.GET("/reports", s.handle(s.reports))
@@ -78,6 +81,8 @@ func Mount(r endpoint.Router, o Options) {
 	r.Read.POST("/unsilence", s.handle(s.form(s.unsilence)))
 	r.Read.POST("/acknowledge", s.handle(s.form(s.acknowledge)))
 	r.Read.POST("/pin", s.handle(s.form(s.pin)))
+	r.Read.POST("/hold", s.handle(s.form(s.hold)))
+	r.Read.POST("/release", s.handle(s.form(s.release)))
 	r.Read.GET("/sign-in", s.handle(s.signIn))
 }
 

@@ -57,7 +57,8 @@ func (s study) holds() {
 	}
 	held := func(week agentWeek, onFirstRun bool) time.Duration {
 		at := slices.IndexFunc(*holds[week.trial], func(h brake.RehearsedHold) bool {
-			return !h.CreatedAt.Before(week.From) && h.CreatedAt.Before(week.To) && firstRun(week.trial, h) == onFirstRun
+			return !h.CreatedAt.Before(week.From) && h.CreatedAt.Before(week.To) &&
+				firstRun(week.trial, h) == onFirstRun
 		})
 		if at < 0 {
 			return never
@@ -78,7 +79,8 @@ func (s study) holds() {
 	for _, habit := range simulate.HealthyHabits() {
 		row(habit.Name, func(w agentWeek) bool { return w.habit.Name == habit.Name })
 	}
-	s.table("Healthy agents under the brake", []string{"", "agent-weeks", "held", "held on a bulk job's first run"}, rows)
+	s.table("Healthy agents under the brake",
+		[]string{"", "agent-weeks", "held", "held on a bulk job's first run"}, rows)
 
 	for t, found := range holds {
 		for _, h := range *found {
