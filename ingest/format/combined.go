@@ -32,7 +32,8 @@ func scanCombined(e *entry, d *request.Draft, line string) bool {
 	w.number()
 
 	var userAgent, duration, requestID string
-	if headers, took, isTraefik := cutTraefikTail(w.rest); isTraefik {
+	headers, took, isTraefik := cutTraefikTail(w.rest)
+	if isTraefik {
 		// Traefik escapes nothing.
 		_, userAgent, _ = strings.Cut(headers, ` "`)
 		userAgent, duration = strings.TrimSuffix(userAgent, `"`), took
@@ -53,19 +54,20 @@ func scanCombined(e *entry, d *request.Draft, line string) bool {
 	f[request.Time], f[request.Path], f[request.Status] = line[stampStart:stampEnd], requestLine, request.Present(status)
 	f[request.Address], f[request.UserAgent] = request.Present(client), request.Present(userAgent)
 	f[request.Duration], f[request.RequestID] = duration, requestID
+	if isTraefik && status == "-" { // it answered by itself, and logs only a server's status
+		f[request.OutcomeField] = request.Failed.String()
+	}
 	return true
 }
 
-// clientOf reads the address in "192.0.2.7 - user [". It may be a list, or follow Apache's "example.com:443".
+// clientOf reads the address in "192.0.2.7 - user [". It may be a list, or follow a virtual host.
 // Other words before it make the line a message, which may be quoting a stranger.
 func clientOf(head string) (client string, ok bool) {
 	if client, _, ok = strings.Cut(head, " - "); !ok {
 		return "", false
 	}
-	if host, rest, more := strings.Cut(client, " "); more {
-		if colon := strings.LastIndexByte(host, ':'); colon > 0 && isDigits(host[colon+1:]) {
-			client = rest
-		}
+	if host, rest, more := strings.Cut(client, " "); more && isVirtualHost(host) {
+		client = rest
 	}
 	for address := range strings.SplitSeq(client, ", ") {
 		if !consistsOf(address, true, ".:-_%,") {
@@ -73,6 +75,12 @@ func clientOf(head string) (client string, ok bool) {
 		}
 	}
 	return client, true
+}
+
+// isVirtualHost takes a name with a port or a dot inside it, which an ordinary word lacks.
+func isVirtualHost(word string) bool {
+	name, port, hasPort := strings.Cut(word, ":")
+	return consistsOf(name, true, ".-_") && (isDigits(port) || !hasPort && strings.Contains(strings.Trim(name, "."), "."))
 }
 
 // cutTraefikTail takes a counter, a router, a server and a duration off the end: 88 "api@file" "http://10.0.0.7" 35ms.
@@ -83,6 +91,9 @@ func cutTraefikTail(text string) (before, duration string, ok bool) {
 	var tail [4]string
 	for i := len(tail) - 1; i >= 0; i-- {
 		space := strings.LastIndexByte(text, ' ')
+		if strings.HasSuffix(text, `"`) { // a chain of routers has spaces
+			space = strings.LastIndex(text, ` "`)
+		}
 		if space < 0 {
 			return "", "", false
 		}

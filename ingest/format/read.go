@@ -149,11 +149,13 @@ func readDuration(d *request.Draft, unit time.Duration) bool {
 	if text == "" {
 		return true
 	}
-	n, ok := request.Number(text)
-	nanoseconds := n * float64(unit)
-	if !ok {
-		duration, err := time.ParseDuration(text) // as Caddy can write it
+	var nanoseconds float64
+	var ok bool
+	if isLetter(text[len(text)-1]) { // it names its unit, as in 14ms
+		duration, err := time.ParseDuration(text)
 		nanoseconds, ok = float64(duration), err == nil
+	} else if nanoseconds, ok = request.Number(text); ok {
+		nanoseconds *= float64(unit)
 	}
 	if !ok || nanoseconds > float64(maxDuration) {
 		return false

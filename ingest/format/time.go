@@ -2,6 +2,7 @@ package format
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -149,7 +150,8 @@ func parseAny(layouts []string, text string, zone *time.Location) (time.Time, bo
 // size. A fraction has been through a float64, whose digits below the
 // microsecond are noise and differ between shippers, so they are rounded away.
 func parseEpoch(text string) (time.Time, bool) {
-	if strings.IndexByte(text, 'e') >= 0 || strings.IndexByte(text, 'E') >= 0 {
+	// An exponent has two digits at most, or the time is not plausible.
+	if tail := text[max(0, len(text)-len("e+18")):]; slices.ContainsFunc([]byte(tail), isLetter) {
 		n, err := strconv.ParseFloat(text, 64)
 		if err != nil {
 			return time.Time{}, false

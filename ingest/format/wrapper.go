@@ -60,7 +60,7 @@ func (s *stream) object(text []byte, w wrapping) bool {
 	if w.depth == 0 {
 		s.written = text
 	}
-	if s.scanLogFormats(borrow(text), w) {
+	if len(s.logFormats) > 0 && s.scanLogFormats(borrow(text), w) {
 		s.read(s.entry.nginx, w)
 		return true
 	}

@@ -3,12 +3,14 @@ package request_test
 import (
 	gocmp "cmp"
 	"maps"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/strictyaml"
@@ -192,4 +194,14 @@ func TestRoutesMarkReadsAndDestructiveWrites(t *testing.T) {
 		r := call{services: services, line: line}.build(t)
 		want(t, line, [2]bool{r.Write, r.Destructive}, kind)
 	}
+}
+
+func TestNumbersAreReadAsStrconvReadsThem(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		text := rapid.StringMatching(`\d{0,12}\.?\d{0,8}\.?`).Draw(r, "number")
+		exact, err := strconv.ParseFloat(text, 64)
+		if got, ok := request.Number(text); ok != (err == nil) || ok && got != exact {
+			r.Fatalf("got %v, %t; want %v, %v", got, ok, exact, err)
+		}
+	})
 }

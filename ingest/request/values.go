@@ -13,6 +13,14 @@ const maxRetryAfter = 30 * 24 * time.Hour
 
 // Present trims a logged value, and returns "" for the ways of writing "absent".
 func Present(value string) string {
+	// Nearly every value starts and ends in visible ASCII, and this much is inlined.
+	if n := len(value); n > 1 && value[0]-'!' < 0x7f-'!' && value[n-1]-'!' < 0x7f-'!' {
+		return value
+	}
+	return trimmed(value)
+}
+
+func trimmed(value string) string {
 	if value = strings.TrimSpace(value); value == "-" {
 		return ""
 	}
@@ -59,8 +67,29 @@ func isOneOf(value string, words ...string) bool {
 
 // Number reads a finite decimal number.
 func Number(value string) (float64, bool) {
+	if n, ok := shortDecimal(value); ok {
+		return n, true
+	}
 	n, err := strconv.ParseFloat(value, 64)
 	return n, err == nil && !math.IsNaN(n) && !math.IsInf(n, 0)
+}
+
+// shortDecimal reads a number such as 0.014. Its digits and their scale are exact in a float64, so their
+// quotient is what strconv would give, in a fraction of the time.
+func shortDecimal(value string) (float64, bool) {
+	const exactDigits = 15
+	digits, scale := 0, 0
+	for i := range len(value) {
+		switch c := value[i]; {
+		case isDigit(c):
+			digits, scale = digits*10+int(c-'0'), scale*10
+		case c == '.' && scale == 0 && i > 0:
+			scale = 1
+		default:
+			return 0, false
+		}
+	}
+	return float64(digits) / float64(max(scale, 1)), value != "" && len(value) <= exactDigits
 }
 
 // wholeNumber also reads 200.0, "000" and "+31".
