@@ -229,6 +229,10 @@ func TestHAProxyWithTheDocsConfiguration(t *testing.T) {
 	postWhatTheGatewayLogs(t, needs.HAProxy(t, twoStepAPI, sourceSnippet(t, "haproxy")))
 }
 
+func TestApacheWithTheDocsConfiguration(t *testing.T) {
+	postWhatTheGatewayLogs(t, needs.Apache(t, twoStepAPI, sourceSnippet(t, "apache")))
+}
+
 // Traefik 3.7.1 wrote this log of callTwoStepAPI, with the docs' configuration.
 func TestTraefiksLog(t *testing.T) {
 	postTheCalls(t, servertest.Start(t, afterTheCaptures), sourceSample(t, "logs/traefik.access.log"))

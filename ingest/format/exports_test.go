@@ -37,6 +37,7 @@ func TestExportsOfLogStores(t *testing.T) {
 		"CSV":                        {"\uFEFF\"@timestamp\",Host,\"@message\"\r\n" + shipped + ",gw1," + csvCell(a) + "\r\n,,\r\n", "2:a"},
 		"CSV with semicolons":        {"sep=;\nDate;Message\n" + shipped + ";" + csvCell(a) + "\n" + shipped + ";ready", "1:skipped 3:a 4:skipped"},
 		"CSV with tabs and no quote": {"Line\tTime\n" + "<134>" + a + "\t" + shipped, "2:a"},
+		"CSV with stray quotes":      {"agent_id\tmethod\tpath\tstatus\na\tGET\t/\"\t200\nb\tGET\t/\"\t200", "2:a 3:b"},
 		"CSV with line feeds":        {"message,host\n" + csvCell(a+"\n") + ",gw1\n" + csvCell(pretty(b, " ")) + ",gw1\n" + csvCell(c) + ",gw1", "2:a 4:b 10:c"},
 		"CSV that is cut off":        {"host,message\ngw1," + csvCell(a)[:22] + "\ngw1," + csvCell(b) + "\nhost,message\ngw1," + csvCell(c), "2:rejected 3:b 5:c"},
 		"CSV of text lines":          {"time,_raw\n" + shipped + "," + csvCell(textLines["combined"]), "2:janitor"},

@@ -39,6 +39,9 @@ func TestTheDocsSnippetsShowWhatEachPOSTDid(t *testing.T) {
 		"Caddy": {func(t *testing.T) *needs.Gateway {
 			return needs.Caddy(t, rpcAPI, blocks(t, "sources/caddy.md", "caddyfile")+"reverse_proxy h2c://BACKEND")
 		}, "504"},
+		"Apache": {func(t *testing.T) *needs.Gateway {
+			return needs.Apache(t, rpcAPI, blocks(t, "sources/apache.md", "apache"))
+		}, "200"},
 		"HAProxy": {func(t *testing.T) *needs.Gateway { // which cannot log a trailer
 			return needs.HAProxy(t, rpcAPI, blocks(t, "sources/haproxy.md", "haproxy"))
 		}, "200"},

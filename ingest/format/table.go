@@ -84,7 +84,7 @@ func (t *table) cells(row []byte) []string {
 	reader := csv.NewReader(t.input)
 	reader.Comma, reader.LazyQuotes = t.comma, t.comma == '\t' // tab-separated cells seldom have quotes around them
 	cells, err := reader.Read()
-	if err != nil {
+	if err != nil || reader.InputOffset() != int64(len(row)) {
 		return nil
 	}
 	return cells

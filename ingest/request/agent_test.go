@@ -109,6 +109,8 @@ func TestMCPHeadersNameTheOperationOnlyAtAnMCPEndpoint(t *testing.T) {
 		{"POST /mcp", "resources/read", "file:///a.txt", "resources/read", "file:///a.txt", read},
 		{"POST /mcp", "tasks/cancel", "", "tasks/cancel", "", write},
 		{"POST /projects/7/purge", "ping", "", "", "", destructive},
+		{"POST /mcp/purge", "ping", "", "", "", destructive},
+		{"POST /rpc", "ping", "", "", "", write},
 		{"DELETE /mcp/servers/7", "tools/call", "list_projects", "", "", destructive},
 	} {
 		r := call{line: tc.line, sent: headers{"Mcp-Method": tc.method, "Mcp-Name": tc.name}}.build(t)
@@ -116,6 +118,8 @@ func TestMCPHeadersNameTheOperationOnlyAtAnMCPEndpoint(t *testing.T) {
 	}
 	mirrored := headers{"Mcp-Method": "tools/call", "Mcp-Name": "delete_project", "Mcp-Param-Dry-Run": "true"}
 	want(t, "a mirrored argument", call{line: "POST /mcp", sent: mirrored}.build(t).DryRun, true)
+	configured := call{services: "api: {headers: {mcp_method: Mcp-Method}}", line: "POST /rpc", sent: mirrored}
+	want(t, "a service that asks for the header", configured.build(t).Operation, "delete_project")
 	parsed := call{line: "POST /rpc", stated: fields{request.MCPMethod: "tools/call", request.MCPName: "delete_project"}}
 	want(t, "a gateway that read the body", parsed.build(t).Effect, destructive)
 }

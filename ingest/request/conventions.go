@@ -235,6 +235,7 @@ type rules struct {
 	routes     []route
 	aliases    []Alias
 	identifyBy IdentifyBy // nil if no layer says
+	servesMCP  bool       // a layer before the usual one names the header of MCPMethod
 	api        *API
 }
 
@@ -251,11 +252,12 @@ func (c *Conventions) rulesFor(service string) *rules {
 		}
 	}
 	var hasHeaders, hasParameters [FieldCount]bool
-	for _, l := range c.layers {
+	for i, l := range c.layers {
 		if !pattern.Match(l.pattern, service) {
 			continue
 		}
 		r.routes, r.api = append(r.routes, l.routes...), cmp.Or(r.api, l.api)
+		r.servesMCP = r.servesMCP || i < len(c.layers)-1 && len(l.headers[MCPMethod]) > 0
 		if r.identifyBy == nil {
 			r.identifyBy = l.identifyBy
 		}
