@@ -3,6 +3,7 @@ package ingest_test
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -116,6 +117,21 @@ func TestEveryReportedCaseGivesItsCountsEvenIfSentTwice(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSubrequestsAreTakenOutFromAmongOtherRequests(t *testing.T) {
+	line := func(agent string, id, end, took, status int) string {
+		return fmt.Sprintf(`{"msec":"1776155400.%03d","request_time":"0.%03d","request_id":"%032d",`+
+			`"request":"PUT /%s HTTP/1.1","status":%d,"http_x_agent_id":%[4]q}`+"\n", end, took, id, agent, status)
+	}
+	service := servertest.Start(t, afterTheReportedCases)
+	result := service.Post(line("a", 1, 2, 2, 200) + line("bb", 2, 3, 1, 200) + line("a", 1, 5, 2, 200) +
+		line("ccc", 3, 6, 1, 204) + line("a", 1, 20, 20, 201) + line("bb", 2, 30, 28, 202))
+	if result.Accepted != 3 || result.Skipped != 3 {
+		t.Errorf("%+v", result)
+	}
+	wantCounts(t, service, map[string]counts{"a": {metrics.Requests: 1}, "bb": {metrics.Requests: 1}, "ccc": {metrics.Requests: 1}})
+	wantStored(t, service, "(agent_id, path, status)", "('a','/a',201): 1, ('bb','/bb',202): 1, ('ccc','/ccc',204): 1")
 }
 
 func TestADefaultLogIsStoredOnlyOnceItsAgentsCanBeToldApart(t *testing.T) {

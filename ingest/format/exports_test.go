@@ -42,6 +42,8 @@ func TestExportsOfLogStores(t *testing.T) {
 		"CSV that is cut off":        {"host,message\ngw1," + csvCell(a)[:22] + "\ngw1," + csvCell(b) + "\nhost,message\ngw1," + csvCell(c), "2:rejected 3:b 5:c"},
 		"CSV of text lines":          {"time,_raw\n" + shipped + "," + csvCell(textLines["combined"]), "2:janitor"},
 		"CSV of fields":              {"time,agent_id,method,path,status\n" + shipped + ",a,PUT,\"/a,b\",200\n" + shipped + ",b,PUT", "2:a 3:rejected"},
+		"CSV headed by a person":     {"Agent ID,Method,Path,Status\na,PUT,/,200", "2:a"},
+		"lines that end in CR":       {textLines["combined"] + "\r" + textLines["combined"] + "\r", "1:rejected"},
 		"CSV with no heading":        {shipped + "," + csvCell(a), "1:rejected"},
 
 		"stern, in colour":      {"+ gw-6d5f9-x2x4q › nginx\n\x1b[32mshop\x1b[0m \x1b[32mgw-6d5f9-x2x4q\x1b[0m \x1b[36mnginx\x1b[0m " + a + "\ngw-0 nginx " + b, "1:skipped 2:a 3:b"},

@@ -61,7 +61,14 @@ func (s *stream) heading(line []byte) *table {
 			return nil
 		}
 		t.record, t.stamp = t.column(recordColumns), t.column(stampKeys)
-		if t.record >= 0 || s.collectRow(t, make([]string, len(t.columns))) != nil {
+		blank := make([]string, len(t.columns))
+		if t.record >= 0 || s.collectRow(t, blank) != nil {
+			return t
+		}
+		for i, name := range t.columns { // as a person would head them: "Agent ID"
+			t.columns[i] = strings.ReplaceAll(strings.ToLower(name), " ", "_")
+		}
+		if s.collectRow(t, blank) != nil {
 			return t
 		}
 	}

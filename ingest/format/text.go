@@ -22,6 +22,11 @@ func (s *stream) text(line []byte, w wrapping) {
 		}
 		return
 	}
+	// No format has one inside a line, and most would take the first request and ignore the rest.
+	if w.depth == 0 && bytes.IndexByte(bytes.TrimRight(line, "\r"), '\r') >= 0 && bytes.IndexByte(line, '\n') < 0 {
+		s.reject("", "the line holds a carriage return; if the log's lines end in that alone, save it with LF or CRLF")
+		return
+	}
 	if bytes.HasPrefix(line, []byte("\x1b[")) {
 		line = colours.ReplaceAll(line, nil)
 	}
