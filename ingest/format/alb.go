@@ -46,7 +46,8 @@ func scanALB(e *entry, d *request.Draft, line string) bool {
 	f := &d.Fields
 	f[request.Time], f[request.Status] = stamp, cmp.Or(request.Present(status), "0")
 	f[request.Path], f[request.UserAgent] = e.unescaped(requestLine), request.Present(e.unescaped(userAgent))
-	f[request.Address], d.DurationMS = withoutPort(client), milliseconds(time.Duration(min(seconds, maxDuration.Seconds())*1e9))
+	f[request.Address] = withoutPort(client)
+	d.DurationMS = milliseconds(time.Duration(min(seconds, maxDuration.Seconds()) * 1e9))
 	return true
 }
 

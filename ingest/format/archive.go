@@ -91,7 +91,7 @@ func (a *archive) Read(p []byte) (int, error) {
 			continue
 		}
 		n, err := a.text.Read(p)
-		if err == io.EOF { //nolint:errorlint // only a bare EOF is the end
+		if err == io.EOF {
 			a.err = a.Close()
 		} else if err != nil {
 			a.err = fmt.Errorf("%s in the archive: %w", a.name, err)

@@ -39,7 +39,8 @@ func cloudTrail() layout {
 func adjustCloudTrail(e *entry, d *request.Draft) bool {
 	f := &d.Fields
 	invokedBy := e.first("userIdentity.invokedBy")
-	byAWS := e.first("userIdentity.type") == "AWSService" || strings.Contains(f[request.Principal], "/aws-service-role/") ||
+	byAWS := e.first("userIdentity.type") == "AWSService" ||
+		strings.Contains(f[request.Principal], "/aws-service-role/") ||
 		invokedBy != "" && !strings.Contains(invokedBy, "mcp") // its MCP servers act for an agent
 	if byAWS || cmp.Or(e.first("eventType"), "AwsApiCall") != "AwsApiCall" {
 		return false
@@ -92,7 +93,8 @@ func (e *entry) awsTarget() string {
 	if len(names) == 0 {
 		return borrow(e.tree.GetStringBytes("resources", "0", "ARN"))
 	}
-	if key := e.tree.GetStringBytes("requestParameters", "key"); len(key) > 0 && e.first("eventSource") == "s3.amazonaws.com" {
+	key := e.tree.GetStringBytes("requestParameters", "key")
+	if len(key) > 0 && e.first("eventSource") == "s3.amazonaws.com" {
 		return e.join(names[0], "/", borrow(key))
 	}
 	return strings.Join(names, ",")

@@ -51,7 +51,8 @@ func scanCombined(e *entry, d *request.Draft, line string) bool {
 		return false
 	}
 	f := &d.Fields
-	f[request.Time], f[request.Path], f[request.Status] = line[stampStart:stampEnd], requestLine, request.Present(status)
+	f[request.Time], f[request.Path] = line[stampStart:stampEnd], requestLine
+	f[request.Status] = request.Present(status)
 	f[request.Address], f[request.UserAgent] = request.Present(client), request.Present(userAgent)
 	f[request.Duration], f[request.RequestID] = duration, requestID
 	if isTraefik && status == "-" { // it answered by itself, and logs only a server's status
@@ -80,7 +81,8 @@ func clientOf(head string) (client string, ok bool) {
 // isVirtualHost takes a name with a port or a dot inside it, which an ordinary word lacks.
 func isVirtualHost(word string) bool {
 	name, port, hasPort := strings.Cut(word, ":")
-	return consistsOf(name, true, ".-_") && (isDigits(port) || !hasPort && strings.Contains(strings.Trim(name, "."), "."))
+	dotted := strings.Contains(strings.Trim(name, "."), ".")
+	return consistsOf(name, true, ".-_") && (isDigits(port) || !hasPort && dotted)
 }
 
 // cutTraefikTail takes a counter, a router, a server and a duration off the end: 88 "api@file" "http://10.0.0.7" 35ms.

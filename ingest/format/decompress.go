@@ -43,7 +43,7 @@ var bzip2Magic = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8)`)
 func (u *unpacker) open(r io.Reader, layers int) (io.ReadCloser, error) {
 	source := bufio.NewReader(r)
 	head, err := firstLine(source, tarMagicEnd)
-	if err != nil && err != io.EOF { // what came before the fault still counts
+	if err != nil && !errors.Is(err, io.EOF) { // what came before the fault still counts
 		return io.NopCloser(io.MultiReader(bytes.NewReader(head), failing{err})), nil
 	}
 	if layers > maxLayers {

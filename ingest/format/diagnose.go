@@ -60,7 +60,8 @@ var (
 		`|/docker-entrypoint\.sh: |\d\d-[\w-]+\.(env)?sh: ` +
 		`|\[(NOTICE|WARNING|ALERT)\] |\[[\d :.-]+\]\[\d+\]\[\w+\]|\[\w{3} \w{3} [\d :.]+\] \[\w*:\w+\]` +
 		`|[\w.:]+ \[\d\d/\w{3}/[\d:.]+\] [^\s/]+/[^\s/]+: ` +
-		`|#Version: |Common labels: |Line limit: |Total bytes processed: |-- (Logs begin|Journal begins|Boot|No entries) ` +
+		`|#Version: |Common labels: |Line limit: |Total bytes processed: ` +
+		`|-- (Logs begin|Journal begins|Boot|No entries) ` +
 		`|==> .* <==$|[+-] [a-z\d. -]+ › |Attaching to |sep=.$)`)
 	plainAccess = regexp.MustCompile(`"[A-Z]+ \S+( HTTP/[\d.]+)?"|\b[A-Z]{3,} /\S* HTTP/\d`)
 	afterWords  = regexp.MustCompile(`^[^"{]*\s\{"`)

@@ -61,7 +61,9 @@ func scanEnvoy(_ *entry, d *request.Draft, line string) bool {
 	w.word()
 	// Bytes in and out and two durations are the first numbers to come before a quote.
 	var last [4]string
-	isNumbers := func() bool { return isDigits(last[0]) && isDigits(last[1]) && isNumeric(last[2]) && isNumeric(last[3]) }
+	isNumbers := func() bool {
+		return isDigits(last[0]) && isDigits(last[1]) && isNumeric(last[2]) && isNumeric(last[3])
+	}
 	for !w.failed && (!w.startsWith('"') || !isNumbers()) {
 		last[0], last[1], last[2] = last[1], last[2], last[3]
 		if w.startsWith('"') {

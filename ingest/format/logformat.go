@@ -44,7 +44,7 @@ func parseLogFormat(text string) (logFormat, error) {
 		v := variable{name: strings.ToLower(cmp.Or(match[1], match[2])), after: literals[i+1]}
 		v.quoted = strings.HasSuffix(literals[i], `"`) && strings.HasPrefix(v.after, `"`)
 		if v.after == "" && i+2 < len(literals) {
-			return f, fmt.Errorf("nothing separates $%s from the variable after it, so they cannot be told apart", v.name)
+			return f, fmt.Errorf("nothing separates $%s from the next variable, so they cannot be told apart", v.name)
 		}
 		if v.name == "http_user_agent" && v.after == " " {
 			return f, errors.New("$http_user_agent holds spaces, so it needs quotes around it")

@@ -80,7 +80,8 @@ func Nginx(t testing.TB, backend http.HandlerFunc, inHTTP, inServer string) *Gat
 	t.Helper()
 	return StartGateway(t, backend, `daemon off; master_process off; pid nginx.pid; events {}
 		http {
-			client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
+			client_body_temp_path tmp; proxy_temp_path tmp;
+			fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
 			`+inHTTP+`
 			server { listen 127.0.0.1:PORT; location / { proxy_pass http://BACKEND; } `+inServer+` }
 		}`, "nginx", "-p", ".", "-e", "stderr", "-c", "nginx.conf")
@@ -91,15 +92,15 @@ func HAProxy(t testing.TB, backend http.HandlerFunc, inFrontend string) *Gateway
 	t.Helper()
 	return StartGateway(t, backend, "global\n maxconn 64\n nbthread 1\n"+
 		"defaults\n mode http\n timeout connect 1m\n timeout client 1m\n timeout server 1m\n"+
-		"backend api\n server api BACKEND\nfrontend agents\n bind 127.0.0.1:PORT\n default_backend api\n"+inFrontend+"\n",
-		"haproxy", "-db", "-f", "haproxy.cfg")
+		"backend api\n server api BACKEND\nfrontend agents\n bind 127.0.0.1:PORT\n default_backend api\n"+
+		inFrontend+"\n", "haproxy", "-db", "-f", "haproxy.cfg")
 }
 
 // Caddy starts Caddy with more lines for its site, which must proxy to BACKEND.
 func Caddy(t testing.TB, backend http.HandlerFunc, inSite string) *Gateway {
 	t.Helper()
-	return StartGateway(t, backend, "{\n admin off\n auto_https off\n}\nhttp://:PORT {\n bind 127.0.0.1\n"+inSite+"\n}\n",
-		"caddy", "run", "--config", "Caddyfile")
+	config := "{\n admin off\n auto_https off\n}\nhttp://:PORT {\n bind 127.0.0.1\n" + inSite + "\n}\n"
+	return StartGateway(t, backend, config, "caddy", "run", "--config", "Caddyfile")
 }
 
 // Apache starts Apache, as Debian installs it, with more directives.
