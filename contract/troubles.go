@@ -39,7 +39,7 @@ var kinds = []kind{
 	{
 		name: "duplicate_creations", title: "Things are created twice", count: metrics.DuplicateCreations,
 		weight: 7, leastAgents: 1,
-		evidence: "It carried out %s of something that it had just created.", noun: "second creation",
+		evidence: "It created the same thing again %s.", noun: "time",
 		remedy: "Require an Idempotency-Key, and answer the same body under a new key with a conflict or the first result.",
 	},
 	{

@@ -29,8 +29,10 @@ func confinementOf(method, route string) confinement {
 			return slices.Contains([]string{"", "open", "history"}, q.Get("tab"))
 		}
 	case "GET /agent", "GET /requests", "GET /request",
-		"GET /v1/requests", "GET /v1/requests/export", "GET /v1/retries", "GET /v1/unresolved":
+		"GET /v1/requests", "GET /v1/requests/export", "GET /v1/retries", "GET /v1/unresolved", "GET /v1/conduct":
 		return filterIsWithin
+	case "GET /operations", "GET /v1/operations": // they name any agent of the service
+		return func(r reach.Reach, q url.Values) bool { return r.Covers(q.Get("service"), "") }
 	case "GET /report", "GET /v1/reports/weekly": // that of one agent is written to be shown to its vendor
 		return func(r reach.Reach, q url.Values) bool { return filterIsWithin(r, q) && q.Get("agent_id") != "" }
 	}

@@ -66,7 +66,7 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 	open := map[string]string{
 		"GET /": "", "GET /v1/agents": "", "GET /alerts": "", "GET /v1/alerts": "", "GET /alert": "id=" + own.ID,
 		"GET /agent": ownAgent, "GET /requests": ownAgent, "GET /request": ownAgent + "&at=" + at,
-		"GET /v1/requests": ownAgent, "GET /v1/requests/export": ownAgent,
+		"GET /v1/conduct": ownAgent, "GET /v1/requests": ownAgent, "GET /v1/requests/export": ownAgent,
 		"GET /report": ownAgent + "&from=1d", "GET /v1/reports/weekly": ownAgent + "&from=1d",
 	}
 	nameless := []string{

@@ -7,6 +7,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/agentvitals/agentvitals/contract"
+	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/endpoint"
 )
@@ -38,6 +39,9 @@ func (s *site) operations(c *gin.Context) (err error) {
 	}
 	return render(c, "operations.html", page)
 }
+
+// SeesWholeServices reports whether the caller may see every agent of its services, as this page shows them.
+func (f frame) SeesWholeServices() bool { return pattern.Match(f.Caller.Reach.AgentID, "") }
 
 // TroubleLink leads to the requests that a trouble counts.
 func (p operationsPage) TroubleLink(service, operation string, t contract.Trouble) string {
