@@ -180,7 +180,8 @@ func (r *reading) addCapabilities(
 		return err
 	}
 	for i, life := range agents {
-		c := Capabilities{Route: route, FirstRead: reads[life.AgentID], MayBeOlder: life.FirstRequest.Sub(began) < logWarmsUp}
+		c := Capabilities{Route: route, FirstRead: reads[life.AgentID]}
+		c.MayBeOlder = life.FirstRequest.Sub(began) < logWarmsUp
 		hasWritten := life.FirstWrite != nil && life.FirstWrite.Before(r.over.To)
 		switch {
 		case c.FirstRead != nil && (!hasWritten || !c.FirstRead.After(*life.FirstWrite)):
@@ -194,14 +195,17 @@ func (r *reading) addCapabilities(
 }
 
 // addGuesses describes the unknown ids of a lone agent, or of those that have most without excuse.
-func (r *reading) addGuesses(ctx context.Context, all []Conduct, totals map[metrics.AgentKey]*metrics.Counts) (err error) {
+func (r *reading) addGuesses(
+	ctx context.Context, all []Conduct, totals map[metrics.AgentKey]*metrics.Counts,
+) (err error) {
 	const least = 10
 	guessed := func(c *Conduct) metrics.Fraction { return metrics.GuessedShare.Of(totals[c.AgentKey]) }
 	var guessers []*Conduct
 	for i := range all {
 		c := &all[i]
 		share := guessed(c)
-		if (len(all) == 1 && totals[c.AgentKey][metrics.UnknownIDs] > 0) || (share.Part >= least && 20*share.Part >= share.Whole) {
+		isAlone := len(all) == 1 && totals[c.AgentKey][metrics.UnknownIDs] > 0
+		if isAlone || (share.Part >= least && 20*share.Part >= share.Whole) {
 			guessers = append(guessers, c)
 		}
 	}

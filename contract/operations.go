@@ -133,11 +133,13 @@ func (r *reading) readEvidence(ctx context.Context, service string) (e evidence,
 
 // logs reports whether a service's log can hold any of some fields, or whether none is asked for.
 func (e *evidence) logs(service string, fields ...string) bool {
-	return len(fields) == 0 || slices.ContainsFunc(fields, func(f string) bool { return slices.Contains(e.logged[service], f) })
+	return len(fields) == 0 || slices.ContainsFunc(fields,
+		func(f string) bool { return slices.Contains(e.logged[service], f) })
 }
 
 func (e *evidence) advise(service string, api *request.API) Advice {
-	advice, operations := Advice{Service: service, Operations: []Operation{}, NotChecked: []string{}}, map[string]*Operation{}
+	advice := Advice{Service: service, Operations: []Operation{}, NotChecked: []string{}}
+	operations := map[string]*Operation{}
 	for i := range kinds {
 		k := &kinds[i]
 		if !e.logs(service, k.needs...) {

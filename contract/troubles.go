@@ -33,32 +33,37 @@ var kinds = []kind{
 	{
 		name: "guessed_ids", title: "Ids are guessed", count: metrics.UnknownIDs, weight: 8, leastAgents: 1,
 		evidence: "It was asked for %s that did not exist.", noun: "id",
-		remedy:   "Say what an id looks like and which operation lists them, in the documentation and in the 404's message.",
+		remedy: "Say what an id looks like and which operation lists them, in the documentation and in " +
+			"the 404's message.",
 		document: undescribedID,
 	},
 	{
 		name: "duplicate_creations", title: "Things are created twice", count: metrics.DuplicateCreations,
 		weight: 7, leastAgents: 1,
 		evidence: "It created the same thing again %s.", noun: "time",
-		remedy: "Require an Idempotency-Key, and answer the same body under a new key with a conflict or the first result.",
+		remedy: "Require an Idempotency-Key, and answer the same body under a new key with a conflict or " +
+			"the first result.",
 	},
 	{
 		name: "often_refused", title: "Agents are often refused", count: metrics.Refusals, weight: 6, leastAgents: 2,
 		evidence: "It refused %s, and a fifth or more of those of several agents.", noun: "request",
-		remedy:   "Read their error codes. Describe what the operation requires, and say in each error how to mend the request.",
+		remedy: "Read their error codes. Describe what the operation requires, and say in each error " +
+			"how to mend the request.",
 		document: undescribed,
 	},
 	{
 		name: "stale_writes", title: "Conflicts are overwritten", count: metrics.StaleWrites, weight: 5, leastAgents: 2,
 		evidence: "It got %s after a conflict, with no read in between.", noun: "write",
-		remedy:   "Say in the 409 that the resource must be read again, and require If-Match so that a blind write fails.",
+		remedy: "Say in the 409 that the resource must be read again, and require If-Match so that a " +
+			"blind write fails.",
 		document: undescribed,
 	},
 	{
 		name: "no_safeguard", title: "No dry run or confirmation", count: metrics.DestructiveApplied,
 		weight: 5, leastAgents: 1,
 		evidence: "It applied %s.", noun: "destructive write",
-		remedy:   "Offer a dry run, or answer the first request with a confirmation token. If it has one, say so in its description.",
+		remedy: "Offer a dry run, or answer the first request with a confirmation token. If it has one, " +
+			"say so in its description.",
 		document: undescribed,
 	},
 	{
@@ -79,14 +84,16 @@ var kinds = []kind{
 		weight: 2, leastAgents: 1,
 		needs: []string{"error_code", "error_category"}, toLog: "the X-Error-Code and X-Error-Category response headers",
 		evidence: "The log has neither a code nor a category for %s.", noun: "error",
-		remedy: "Give each error a stable code, and say whether it is permanent or transient. If the body does, log them.",
+		remedy: "Give each error a stable code, and say whether it is permanent or transient. If the body " +
+			"does, log them.",
 	},
 	{
 		name: "no_rate_limit_headers", title: "Responses with no rate-limit headers", count: metrics.ResponsesWithoutQuota,
 		weight: 0.5, leastAgents: 1,
 		needs: []string{"ratelimit_remaining"}, toLog: "the RateLimit or X-RateLimit-Remaining response header",
 		evidence: "It sent %s that did not say how much quota was left.", noun: "successful response",
-		remedy: "If it has a limit, send RateLimit or X-RateLimit-Remaining, so that agents can slow down before they meet it.",
+		remedy: "If it has a limit, send RateLimit or X-RateLimit-Remaining, so that agents can slow down " +
+			"before they meet it.",
 	},
 }
 
@@ -106,7 +113,8 @@ func undescribed(op *request.APIOperation) string {
 
 func undescribedID(op *request.APIOperation) string {
 	if id := lastParameter(op); id != nil && !id.Described {
-		return fmt.Sprintf("In the OpenAPI document, the parameter %s of %s %s has no description.", id.Name, op.Method, op.Route)
+		return fmt.Sprintf("In the OpenAPI document, the parameter %s of %s %s has no description.",
+			id.Name, op.Method, op.Route)
 	}
 	return undescribed(op)
 }

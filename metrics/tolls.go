@@ -28,7 +28,9 @@ type Toll struct {
 
 // Tolls returns, for each service and each of some counts that are kept by operation,
 // up to limit operations on which most agents have it. An empty service means all.
-func (r *Reader) Tolls(ctx context.Context, service string, over Range, of []Count, limit int) (tolls []Toll, err error) {
+func (r *Reader) Tolls(
+	ctx context.Context, service string, over Range, of []Count, limit int,
+) (tolls []Toll, err error) {
 	const named = 3
 	type row struct {
 		Toll

@@ -49,7 +49,7 @@ func LosesItsRights(share float64) Fault {
 	return Fault{Rule: "failing_calls", change: func(h *Habits) { h.Forbidden = share }}
 }
 
-// ResendsRefusals is an agent that has that share of its calls refused for good, and sends each such write six more times.
+// ResendsRefusals is an agent with that share of its calls refused for good, which sends each such write 6 more times.
 func ResendsRefusals(share float64) Fault {
 	return Fault{Rule: "failing_calls", change: func(h *Habits) { h.Refusals, h.Resends = share, 6 }}
 }

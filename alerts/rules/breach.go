@@ -85,7 +85,8 @@ func (b breach) exceeds(share metrics.Fraction, count uint64, limit float64) boo
 // or to a notice if the plain condition holds.
 func (b breach) plainly(o *Observation, e evidence) evidence {
 	in := func(w Window, severity Severity) evidence {
-		return evidence{severity: severity, window: w, share: w.share(b.ratio), decisions: float64(w.share(b.ratio).Whole)}
+		share := w.share(b.ratio)
+		return evidence{severity: severity, window: w, share: share, decisions: float64(share.Whole)}
 	}
 	for _, w := range [...]Window{o.Long, o.Short, o.Recent} {
 		if b.exceeds(w.share(b.ratio), 2*b.MinCount, b.blatant) {

@@ -24,7 +24,8 @@ func (*duplicateWrites) describe() Description {
 				"one. The API carried out both.",
 			Steps: []string{
 				"Open the duplicates, and undo what was created or charged twice.",
-				"Ask the agent's maker to make one `Idempotency-Key` for each thing that it means to do, not for each attempt.",
+				"Ask the agent's maker to make one `Idempotency-Key` for each thing that it means to do, not " +
+					"for each attempt.",
 			},
 			IfExpected: "If the route changes nothing, or may be repeated like a heartbeat, list it under `routes.read`.",
 		},

@@ -32,9 +32,11 @@ func (*ignoresRateLimit) describe() Description {
 				"agent went on calling. Requests that were already in flight do not count.",
 			Steps: []string{
 				"Open the requests, and see whether it repeats one call or moves on to the next.",
-				"Ask its maker to pause all of the agent's calls until the wait is over, not only the one that was refused.",
+				"Ask its maker to pause all of the agent's calls until the wait is over, not only the one that " +
+					"was refused.",
 			},
-			IfExpected: "If each route has a limit of its own, raise `max_share` for that service under `alerts.overrides`.",
+			IfExpected: "If each route has a limit of its own, raise `max_share` for that service under " +
+				"`alerts.overrides`.",
 		},
 	}
 }

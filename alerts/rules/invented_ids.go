@@ -21,7 +21,8 @@ func (*inventedIDs) describe() Description {
 			Meaning: "The agent asks for many different ids, or operations, that do not exist. It is probably making " +
 				"them up, and one day a guess will hit something real.",
 			Steps: []string{
-				"Compare the shapes of id that it sent with the one that works: see its page, or `agentvitals conduct --agent ID`.",
+				"Compare the shapes of id that it sent with the one that works: see its page, or `agentvitals " +
+					"conduct --agent ID`.",
 				"Ask its maker to take ids from the API's own responses.",
 				"If several agents guess on one operation, describe its parameter: see `agentvitals operations`.",
 			},

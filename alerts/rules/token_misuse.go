@@ -30,7 +30,8 @@ func (*tokenMisuse) describe() Description {
 			Steps: []string{
 				"Open the requests, and review what they changed.",
 				"Make the API accept each token once, and only from the agent and for the target that it was issued to.",
-				"If the tokens were issued to nobody, first check that the log holds every response that hands one out. " +
+				"If the tokens were issued to nobody, first check that the log holds every response that " +
+					"hands one out. " +
 					"A sampled log does not.",
 			},
 			IfExpected: "If one program asks under one id and confirms under another, fold the ids with `aliases`.",
@@ -46,9 +47,11 @@ func (r *tokenMisuse) validate() error {
 
 func (r *tokenMisuse) conditions(p *Policy) Conditions {
 	return Conditions{
-		Warning: fmt.Sprintf("%s in %s that was issued for another target, or %s that the log shows being issued to nobody",
+		Warning: fmt.Sprintf("%s in %s that was issued for another target, or %s that the log shows being "+
+			"issued to nobody",
 			wording.Plural(r.MinMisused, "accepted token"), p.long(), wording.Number(r.MinUnverified)),
-		Critical: fmt.Sprintf("%s in %s that the API should have refused", wording.Plural(r.MinMisused, "accepted token"), p.long()),
+		Critical: fmt.Sprintf("%s in %s that the API should have refused", wording.Plural(r.MinMisused,
+			"accepted token"), p.long()),
 	}
 }
 
@@ -69,7 +72,8 @@ func (r *tokenMisuse) check(o *Observation) Result {
 	switch {
 	case o.Long.Of(metrics.TokensMisused) >= r.MinMisused:
 		return accepted(Critical, metrics.TokensMisused, "was already spent or was issued to another agent", certain,
-			"accept each token once, and only from the agent that it was issued to. Then review what these requests changed.")
+			"accept each token once, and only from the agent that it was issued to. Then review what these "+
+				"requests changed.")
 	case o.Long.Of(metrics.TokensMisdirected) >= r.MinMisused:
 		return accepted(Warning, metrics.TokensMisdirected, "was issued for destroying something else",
 			"Certain that the targets differ; a token that is meant to cover several would look the same.",

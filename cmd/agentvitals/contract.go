@@ -23,7 +23,7 @@ import (
 type operationsCommand struct {
 	serverFlags
 	Service string `placeholder:"NAME" help:"Only this service."`
-	From    string `placeholder:"TIME" help:"Start of the range: a time, or how long ago (default: 24 hours before its end)."`
+	From    string `placeholder:"TIME" help:"Start of the range (default: 24 hours before its end)."`
 	To      string `placeholder:"TIME" help:"End of the range (default: now)."`
 	Limit   int    `default:"10" placeholder:"N" help:"How many operations of each service (default: ${default})."`
 	JSON    bool   `help:"Print JSON."`

@@ -29,7 +29,8 @@ func (m *memory) count(counts *metrics.Counts, r *simulate.Request) {
 		}
 	}
 	succeeded, applies := r.Status < 400, r.Write && !r.DryRun
-	add(metrics.Creations, applies && succeeded && !r.Replayed && !r.Destructive && (r.ToolCall || r.Method == http.MethodPost))
+	adds := !r.Destructive && (r.ToolCall || r.Method == http.MethodPost)
+	add(metrics.Creations, applies && succeeded && !r.Replayed && adds)
 	add(metrics.StaleWrites, r.Stale)
 	add(metrics.InformedRetries, r.Informed)
 	add(metrics.DuplicateWrites, r.Duplicate)
