@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/internal/strictyaml"
@@ -146,6 +147,7 @@ type site struct {
 }
 
 func start(t testing.TB, config string) *site {
+	needs.Long(t)
 	s := &site{t: t, Monitor: NewMonitor(storetest.New(t), configured(t, config)), outbox: &fakeOutbox{}}
 	s.refresher = metrics.NewRefresher(s.db, metrics.DefaultConfig())
 	s.refresher.OnChange(func(changes []metrics.Change) { s.evaluator.Changed(changes) })

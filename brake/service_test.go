@@ -15,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server"
@@ -124,6 +125,7 @@ func (s *service) wantOpen(after time.Duration, want ...string) {
 }
 
 func TestALoopIsHeldAlertsAtOnceAndIsReleased(t *testing.T) {
+	needs.Long(t)
 	s := start(t, enforce)
 	const held, loop = "critical agent_held bot", "critical runaway_loop bot"
 	s.wantPassed(50, 400, "bot", 204)
@@ -206,6 +208,7 @@ func TestByDefaultItObservesAndOnlyAnOperatorsHoldRefuses(t *testing.T) {
 }
 
 func TestBudgetsComeFromThePastAndFromOperators(t *testing.T) {
+	needs.Long(t)
 	s := start(t, enforce)
 	for i := range 40 {
 		s.logDelete(noon.Add(-2*day+time.Duration(i)*time.Second), "janitor/1.0", 204, "")

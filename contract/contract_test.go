@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/contract"
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/api"
@@ -64,6 +65,7 @@ func traffic() string {
 }
 
 func TestAdviceAndConduct(t *testing.T) {
+	needs.Long(t)
 	s := servertest.Start(t, noon, servertest.Config("services: {shop: {routes: {capabilities: /manual}}}"))
 	s.Post(traffic())
 	s.Refresh()

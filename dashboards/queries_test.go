@@ -107,6 +107,7 @@ func TestQueries(t *testing.T) {
 
 // ClickHouse can skip data that starts in the last second before a bound, as package store explains.
 func TestPanelsShowTheLastSecondOfTheirRange(t *testing.T) {
+	needs.Long(t)
 	db, g := database(t)
 	at := noon.Add(-500 * time.Millisecond)
 	service := servertest.Start(t, at, servertest.On(db))

@@ -157,6 +157,7 @@ func TestSecretsAreMadeOnceForEachInstallation(t *testing.T) {
 
 // The embedded engine merges config.d and users.d as a server does.
 func TestClickHouseTakesItsFiles(t *testing.T) {
+	needs.Long(t)
 	dir, user := t.TempDir(), read(t, "clickhouse/grafana-user.xml")
 	if diff := cmp.Diff(dashboards.Grants(store.DefaultDatabase), regexp.MustCompile(`GRANT[^<]*`).FindAllString(user, -1)); diff != "" {
 		t.Errorf("the grants are stale:\n%s", diff)

@@ -91,6 +91,7 @@ func TestWhatWasDeletedCanBeListed(t *testing.T) {
 
 // Each case is a small log of a kind that has misled other tools.
 func TestEveryReportedCaseGivesItsCountsEvenIfSentTwice(t *testing.T) {
+	needs.Long(t)
 	var cases map[string]struct{ Agents map[string]counts }
 	if err := json.Unmarshal([]byte(servertest.Gunzip(t, "../testdata/reported/expected.json.gz")), &cases); err != nil || len(cases) != 24 {
 		t.Fatalf("%d cases: %v", len(cases), err)

@@ -44,6 +44,7 @@ func sendLogs(t *testing.T, service *servertest.Service, logs ...string) {
 }
 
 func TestWhatIsPostedTwice(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, noon)
 	withID := record("with an id", justAfterNoon+`,"request_id":"r1","body_bytes":12`)
 	for range 2 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -31,6 +32,7 @@ func breakdown(t *testing.T, s *servertest.Service, by metrics.Dimension, over m
 }
 
 func TestCountsByOperationAndByPrincipal(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, afterTheCases, servertest.Config("services: {api: {routes: {guarded: [dropTable]}}}"))
 	hour := afterTheCases.Add(-2 * time.Hour).Truncate(time.Hour)
 	var log strings.Builder

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -47,6 +48,7 @@ func overwritten(data []byte) []byte {
 func truncated(data []byte) []byte { return data[:len(data)/2] }
 
 func TestADamagedPartOfTheRequestsLowersNoCountAndStopsNoOther(t *testing.T) {
+	needs.Long(t)
 	for name, change := range map[string]func([]byte) []byte{"overwritten": overwritten, "truncated": truncated} {
 		t.Run(name, func(t *testing.T) {
 			s := startSite(t, 10_000)
@@ -84,6 +86,7 @@ func TestADamagedPartOfTheRequestsLowersNoCountAndStopsNoOther(t *testing.T) {
 }
 
 func TestDamagedCountsAreMadeAgainFromTheRequests(t *testing.T) {
+	needs.Long(t)
 	for _, table := range []string{"counts_1m", "counts_1h", "lifetimes"} {
 		t.Run(table, func(t *testing.T) {
 			s := startSite(t, 1000)
@@ -108,6 +111,7 @@ func TestDamagedCountsAreMadeAgainFromTheRequests(t *testing.T) {
 }
 
 func TestAMinuteFallsWhenAMarkSaysThatRequestsWereRemoved(t *testing.T) {
+	needs.Long(t)
 	s := startSite(t, 1000)
 	s.send(deletes("all", time.Hour, 3), deletes("some", time.Hour, 3), deletes("some", time.Minute, 2))
 	s.refresh()
@@ -127,6 +131,7 @@ func TestAMinuteFallsWhenAMarkSaysThatRequestsWereRemoved(t *testing.T) {
 }
 
 func TestCountsOfAnEarlierEditionAreMadeAgainButNotAtTheEdgeOfRetention(t *testing.T) {
+	needs.Long(t)
 	const day = 24 * time.Hour
 	s := startSite(t, 1000)
 	midnight := afterTheCases.Sub(afterTheCases.Truncate(day)) // so long ago

@@ -130,6 +130,7 @@ func (s *site) wantProblems(cause health.Cause, texts ...string) {
 func minuteText(ago time.Duration) string { return afterTheCases.Add(-ago).Format("2006-01-02 15:04") }
 
 func TestAStormAndABackfillWaitForTheBackgroundLane(t *testing.T) {
+	needs.Long(t)
 	s := startSite(t, 100)
 	var backfill []sample
 	for i, agent := range []string{"a", "b", "c", "d"} {
@@ -146,6 +147,7 @@ func TestAStormAndABackfillWaitForTheBackgroundLane(t *testing.T) {
 }
 
 func TestAMinuteTooFullForOneQueryIsCountedExactly(t *testing.T) {
+	needs.Long(t)
 	samples := collisions(rand.New(rand.NewPCG(7, 7)), 240, false)
 	for i := range samples { // pairs share a time, so that a cut can fall between two that do
 		samples[i].Time, samples[i].Service = afterTheCases.Add(-time.Minute+time.Duration(i/2)*400*time.Millisecond), "api"

@@ -43,10 +43,14 @@ func (a Attempt) Succeeded() bool { return a.Outcome == "succeeded" }
 
 // Ending returns the status, or the outcome where there is none.
 func (a Attempt) Ending() string {
-	if a.Status == 0 {
+	switch {
+	case a.Status != 0:
+		return strconv.Itoa(int(a.Status))
+	case a.Outcome == "uncertain" && a.Method != "":
+		return "no response"
+	default:
 		return a.Outcome
 	}
-	return strconv.Itoa(int(a.Status))
 }
 
 // Request is a stored request and what it counted as. It holds no secret.

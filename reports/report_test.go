@@ -252,6 +252,7 @@ func TestAnyRangeForAPatternOrAVendor(t *testing.T) {
 }
 
 func TestAFindingIsItsWorstEpisodeAndLaterPinsChangeNothing(t *testing.T) {
+	needs.Long(t)
 	s := service{servertest.Start(t, nextMonday.Add(time.Hour)), t}
 	var l logFile
 	for hour := range 7 * 24 {

@@ -146,9 +146,10 @@ func (r *Report) card(f *Finding) *card {
 }
 
 func (r *Report) evidenceTexts(e Evidence) []string {
+	ending := metrics.Attempt{Method: e.Method, Status: e.Status, Outcome: e.Outcome}.Ending()
 	return []string{
 		e.Time.In(r.From.Location()).Format("Mon 2 Jan 15:04:05"), cmp.Or(e.RequestID, "no id"),
-		e.Operation, strings.TrimSpace(metrics.Attempt{Status: e.Status, Outcome: e.Outcome}.Ending() + " " + e.ErrorCode),
+		e.Operation, strings.TrimSpace(ending + " " + e.ErrorCode),
 	}
 }
 

@@ -181,6 +181,7 @@ func TestASilenceOnOneAgentLeavesTheOthersAlertsAlone(t *testing.T) {
 }
 
 func TestAReloadChangesTheThresholds(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	service, _ := startPaged(t, "bot")
 	service.Post(deleting("bot", loopsBegin, time.Millisecond, 1, 30))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAMailServerReceivesTheWeeklyReport(t *testing.T) {
+	needs.Long(t)
 	inbox := mailserver.Start(t, "smtp")
 	wednesday := time.Date(2026, 12, 2, 12, 0, 0, 0, time.UTC)
 	s := servertest.Start(t, wednesday, servertest.Config(fmt.Sprintf(`

@@ -123,6 +123,7 @@ func TestASilenceSetJustBeforeAnOutageHoldsDuringIt(t *testing.T) {
 }
 
 func TestWhatAnotherPartReportsIsNamedAndALostAlertDoesNotStayOpen(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	ops := newInbox(t)
 	var stateDir string
@@ -182,6 +183,7 @@ func TestADamagedSpoolFileIsAProblemUntilItIsDeleted(t *testing.T) {
 }
 
 func TestAQueuedAlertStaysUnsentOnceItIsSilenced(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(http.StatusServiceUnavailable)

@@ -115,6 +115,7 @@ func TestTheBlatantReachesTheWebhookWithin30Seconds(t *testing.T) {
 }
 
 func TestAnAcknowledgedAlertIsNotRepeatedUntilItGetsWorse(t *testing.T) {
+	needs.Long(t)
 	t.Parallel()
 	ops := newInbox(t)
 	s := servertest.Start(t, loopsBegin, servertest.Config(fmt.Sprintf(

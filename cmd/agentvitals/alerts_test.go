@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -21,6 +22,7 @@ func startAlerting(t *testing.T) *servertest.Service {
 }
 
 func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
+	needs.Long(t)
 	startAlerting(t)
 	agentvitals(t, "alerts").want(0, "2026-12-31 12:00", "notice", "dry_run_low", "firing", "bot on api: 0% of 20 writes")
 	agentvitals(t, "alerts", "--severity", "critical", "--json").want(0, `"alerts": []`)
@@ -43,6 +45,7 @@ func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
 }
 
 func TestAcknowledgingFromTheTerminal(t *testing.T) {
+	needs.Long(t)
 	service := startAlerting(t)
 	var open api.AlertsPage
 	service.Get("/v1/alerts?agent_id=bot", &open)
@@ -63,6 +66,7 @@ func TestAcknowledgingFromTheTerminal(t *testing.T) {
 }
 
 func TestAMistypedAgentIsPointedOut(t *testing.T) {
+	needs.Long(t)
 	startAlerting(t)
 	agentvitals(t, "silence", "add", "--agent", "Bot", "--for", "2h").want(0, "Bot on * has made no request")
 	agentvitals(t, "phase", "--agent", "bot", "--service", "apl", "steady").want(0, "bot on apl has made no request")
@@ -74,6 +78,7 @@ func TestAMistypedAgentIsPointedOut(t *testing.T) {
 }
 
 func TestPinningFromTheTerminal(t *testing.T) {
+	needs.Long(t)
 	service := startAlerting(t)
 	agentvitals(t, "phase").want(0, "No pins")
 	agentvitals(t, "phase", "steady").want(2, "say which agents")

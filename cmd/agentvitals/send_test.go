@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -20,6 +21,7 @@ import (
 const anonymousRecord = `{"time":"2026-12-31T11:00:00Z","agent_id":"bot","method":"POST","path":"/jobs","status":201}` + "\n"
 
 func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
+	needs.Long(t)
 	var truth struct {
 		Agents map[string]struct{ Requests uint64 }
 	}
@@ -109,6 +111,7 @@ func TestSendSaysWhatWentWrongAndSendsTheRest(t *testing.T) {
 }
 
 func TestSendFollowsThroughARotationWhileItWasStopped(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, today)
 	t.Chdir(t.TempDir())
 	// followUntil is interrupted once it has named a bad line, and so has sent all before it.

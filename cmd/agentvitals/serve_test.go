@@ -22,6 +22,7 @@ func ended(pid int) bool {
 }
 
 func TestTheLifeOfAService(t *testing.T) {
+	needs.Long(t)
 	configFile := writeLog(t, filepath.Join(t.TempDir(), "av.yml"), "alerts: {interval: 1s}\n")
 	s := serveOn(t, t.TempDir(), "--config", configFile)
 	const secrets = `{"agent_id":"secretive","method":"POST","path":"https://me:SECRET1@api.example/a?code=SECRET2","status":200,` +

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
 )
@@ -21,6 +22,7 @@ func retriesOf(t *testing.T, reader *retries.Reader, agent string, over metrics.
 }
 
 func TestRetriesShowBackoffAndLayers(t *testing.T) {
+	needs.Long(t)
 	reader := readerOf(t, storyLog(t, "bot",
 		"0s GET /backs-off 503", "1s GET /backs-off 503", "3s GET /backs-off 503", "7s GET /backs-off 200",
 		"9s GET /backs-off 200", // a new read, since the last one succeeded
@@ -69,6 +71,7 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 }
 
 func TestTheAttemptsOfAnyRangeAddUpToItsRetries(t *testing.T) {
+	needs.Long(t)
 	db := stored(t, storyLog(t, "bot", randomStory(3, "", "", "count=1", "count=2", "body=x")...))
 	reader := retries.NewReader(db, metrics.DefaultConfig())
 	for _, length := range []time.Duration{20 * time.Minute, 3 * time.Hour, 24 * time.Hour} {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
@@ -76,6 +77,7 @@ func allUnresolved(t testing.TB, reader *retries.Reader, q retries.UnresolvedQue
 }
 
 func TestUnresolvedWrites(t *testing.T) {
+	needs.Long(t)
 	stories := map[string]struct{ log, want []string }{
 		"a write with a key": {
 			[]string{"0s POST /charges 502 key=a"}, []string{"[1] resend_with_same_key"}},
@@ -220,6 +222,7 @@ func TestUncertainWritesAreThoseOfTheDefinition(t *testing.T) {
 }
 
 func TestTheCountsOfShortRangesAddUpToTheList(t *testing.T) {
+	needs.Long(t)
 	story := randomStory(2, "", "trace=t", "trace=u", "trace=v")
 	reader := readerOf(t, storyLog(t, "bot", story...)+storyLog(t, "another", story...))
 	bot := metrics.Filter{AgentID: "bot"}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/api"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -29,6 +30,7 @@ func startJudged(t *testing.T) *servertest.Service {
 }
 
 func TestAgentsArePagedWorstFirstOverOneRange(t *testing.T) {
+	needs.Long(t)
 	service := startJudged(t)
 	var got []string
 	for cursor := new(""); cursor != nil; {
@@ -62,6 +64,7 @@ func TestAgentsArePagedWorstFirstOverOneRange(t *testing.T) {
 }
 
 func TestAlertsAreFilteredAndPaged(t *testing.T) {
+	needs.Long(t)
 	service := startJudged(t)
 	for query, want := range map[string]int{
 		// Four agents have a loop and too few dry runs, and their service has never shown one.

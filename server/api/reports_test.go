@@ -6,10 +6,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestReportsOnAnEmptyService(t *testing.T) {
+	needs.Long(t)
 	// It is still Sunday in UTC, and Monday in Seoul.
 	s := servertest.Start(t, time.Date(2027, 1, 3, 20, 0, 0, 0, time.UTC))
 	for _, c := range []struct {

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
@@ -30,6 +31,7 @@ func loop(agent string) string {
 }
 
 func TestFromAnAlertToWhatHappened(t *testing.T) {
+	needs.Long(t)
 	s := servertest.Start(t, noon, servertest.Config(`labels: [{agent_id: bot, vendor: Acme}]`))
 	s.Post(loop("bot"))
 	s.Evaluate(noon)
