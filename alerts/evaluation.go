@@ -36,11 +36,11 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, coverage Covera
 	if e.watch.resume(now, interrupted) {
 		e.restartWaits(now)
 	}
-	e.judgeHolds(scene, now)
+	heldErr := e.judgeHolds(ctx, scene, now)
 	lateErr := e.replayLate(ctx, scene, backlog, now)
 	judgeErr := e.judge(ctx, scene, backlog, now, coverage, changed)
 	e.watch.unbroken = judgeErr == nil
-	if err := errors.Join(lateErr, judgeErr, e.notify(ctx, now), e.saveStates(ctx)); err != nil {
+	if err := errors.Join(heldErr, lateErr, judgeErr, e.notify(ctx, now), e.saveStates(ctx)); err != nil {
 		return err
 	}
 	return e.watch.store(ctx, e.monitor, now, len(e.late) == 0)

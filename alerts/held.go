@@ -1,6 +1,7 @@
 package alerts
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -23,7 +24,9 @@ func (e *Evaluator) Wake() {
 
 // judgeHolds opens an alert for each hold and ends it with the hold. It needs no
 // counts, since the brake can hold an agent before any line of its log has come.
-func (e *Evaluator) judgeHolds(scene *scene, now time.Time) {
+// It announces them at once, and so does not wait for the other rules.
+func (e *Evaluator) judgeHolds(ctx context.Context, scene *scene, now time.Time) error {
+	changed := false
 	blank := rules.NewHistory(rules.CountsRead(rules.AboutAgent), false)
 	for subject, holds := range scene.holds {
 		open := e.ledger.open[alertKey{subject, rules.AgentHeld}]
@@ -47,12 +50,17 @@ func (e *Evaluator) judgeHolds(scene *scene, now time.Time) {
 		}
 		e.ledger.advance(&judgement{view: v, rulings: []ruling{held}}, now)
 		e.restate(subject, now)
+		changed = true
 	}
 	for key, open := range e.ledger.open {
 		if key.rule == rules.AgentHeld && scene.holds[key.Subject] == nil { // its holds were erased
 			e.endHeld(open, now)
 		}
 	}
+	if !changed {
+		return nil
+	}
+	return e.notify(ctx, now)
 }
 
 func (e *Evaluator) endHeld(open *entry, now time.Time) {

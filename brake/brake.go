@@ -54,8 +54,8 @@ type Brake struct {
 	sweptAt time.Time // only Learn uses it
 }
 
-// New returns a brake that starts nothing. Call Reconfigure and SyncHolds before the first verdict,
-// and then SyncHolds and Learn again and again.
+// New returns a brake that starts nothing. Call Reconfigure, SyncHolds and Learn before
+// the first verdict, and the last two again and again.
 func New(o Options) *Brake {
 	b := &Brake{options: o, gate: newGate(), tripped: make(chan struct{}, 1), watched: map[rules.Subject]time.Time{}}
 	b.gate.budgetOf = func(subject rules.Subject, _ time.Time) *rules.Budget {

@@ -39,9 +39,7 @@ type service struct {
 }
 
 func start(t *testing.T, config string, options ...servertest.Option) *service {
-	s := &service{Service: servertest.Start(t, noon, append(options, servertest.Config(config))...), t: t}
-	s.work()
-	return s
+	return &service{Service: servertest.Start(t, noon, append(options, servertest.Config(config))...), t: t}
 }
 
 // work runs the brake's jobs.

@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/agentvitals/agentvitals/brake"
 	"github.com/agentvitals/agentvitals/ingest/request"
@@ -14,15 +16,23 @@ import (
 	"github.com/agentvitals/agentvitals/server/access"
 )
 
-// prepareBrake reads the holds before the first verdict, so that a restart frees nobody. It needs the evaluator.
-func (s *Server) prepareBrake(ctx context.Context) error {
+// brakePatience is how long a start waits for the brake's holds and budgets.
+const brakePatience = 20 * time.Second
+
+// prepareBrake reads the holds and the budgets before the first verdict, so that a restart frees nobody
+// and lets no loop through. It needs the evaluator.
+func (s *Server) prepareBrake(ctx context.Context) {
 	o := s.options
 	s.brake = brake.New(brake.Options{
 		Monitor: s.monitor, Reader: metrics.NewReader(o.DB), Secrets: request.NewSecrets(s.hashKey),
 		HoldsChanged: func() { s.evaluator.Load().Wake() }, Now: o.Now, Log: o.Log,
 	})
 	s.brake.Reconfigure(o.Config.Brake, s.decoder)
-	return s.brake.SyncHolds(ctx)
+	ctx, cancel := context.WithTimeout(ctx, brakePatience)
+	defer cancel()
+	if err := errors.Join(s.brake.SyncHolds(ctx), s.brake.Learn(ctx)); err != nil {
+		o.Log.Warn("the brake lets requests pass until it has read its holds and budgets", "error", err)
+	}
 }
 
 // Brake returns the brake, whose jobs are the caller's to run with Options.Manual.

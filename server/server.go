@@ -112,10 +112,7 @@ func New(ctx context.Context, o Options) (s *Server, err error) {
 	s.configureSignIn(o.Config)
 	s.readMonitor = alerts.NewMonitor(s.readDB, o.Config.Alerts)
 	s.prepareAlerting(ctx)
-	if err := s.prepareBrake(ctx); err != nil {
-		s.readDB.Close()
-		return nil, err
-	}
+	s.prepareBrake(ctx)
 	s.registerMetrics()
 	s.handler = s.routes()
 	return s, nil
