@@ -88,7 +88,8 @@ func TestKubernetesAcceptsTheManifests(t *testing.T) {
 	for setUp, want := range map[string]string{"single": "1 50Gi", "several": "3 4Gi"} {
 		must("apply", "--validate=strict", "-k", "kubernetes/"+setUp)
 		got := must("-n", "agentvitals", "get", "statefulset", "agentvitals", "-o", "jsonpath={.spec.replicas} "+
-			"{.spec.volumeClaimTemplates[0].spec.resources.requests.storage} {.spec.template.spec.volumes[0].configMap.name}")
+			"{.spec.volumeClaimTemplates[0].spec.resources.requests.storage} "+
+			"{.spec.template.spec.volumes[0].configMap.name}")
 		configMap, ok := strings.CutPrefix(got, want+" ")
 		if !ok {
 			t.Errorf("%s has %s, want %s", setUp, got, want)

@@ -99,7 +99,8 @@ func (e Eraser) apply(ctx context.Context, p Pipeline, s Subject, by alerts.Auth
 	if err != nil {
 		return err
 	}
-	requests, judged := tables[0], []string{"alerts", "standings"}
+	requests := tables[0]
+	isJudged := func(t table) bool { return t.Name == "alerts" || t.Name == "standings" } // the evaluator writes these
 	remove := func(wanted func(table) bool) error {
 		for _, t := range tables[1:] {
 			if wanted(t) {
@@ -114,13 +115,13 @@ func (e Eraser) apply(ctx context.Context, p Pipeline, s Subject, by alerts.Auth
 		func() error { return e.releaseHolds(ctx, s, by) },
 		func() error { return e.removeRequests(ctx, s, requests) },
 		func() error { return p.Recount(ctx) },
-		func() error { return remove(func(t table) bool { return !slices.Contains(judged, t.Name) }) },
+		func() error { return remove(func(t table) bool { return !isJudged(t) }) },
 		// A subject that goes on calling has just lost the counts of its newest requests.
 		func() error { return e.markAgain(ctx, s, requests) },
 		func() error { return e.forgetMarks(ctx, s) },
 		func() error {
 			return p.Dismiss(ctx, s, func() error {
-				return errors.Join(remove(func(t table) bool { return slices.Contains(judged, t.Name) }), e.reword(ctx, s))
+				return errors.Join(remove(isJudged), e.reword(ctx, s))
 			})
 		},
 	} {
@@ -182,8 +183,9 @@ func (e Eraser) blankMessages(ctx context.Context, s Subject, queuedBy time.Time
 		pending = "SELECT id FROM outbox FINAL WHERE status = 'pending'"
 	)
 	var waiting uint64
-	if err := e.DB.QueryRow(ctx, fmt.Sprintf("SELECT count() FROM (%s AND toUnixTimestamp64Micro(created_at) <= %d AND %s)",
-		pending, queuedBy.UnixMicro(), mayName), s.args()...).Scan(&waiting); err != nil {
+	query := fmt.Sprintf("SELECT count() FROM (%s AND toUnixTimestamp64Micro(created_at) <= %d AND %s)",
+		pending, queuedBy.UnixMicro(), mayName)
+	if err := e.DB.QueryRow(ctx, query, s.args()...).Scan(&waiting); err != nil {
 		return false, fmt.Errorf("searching the outbox: %w", err)
 	}
 	if waiting > 0 {

@@ -86,7 +86,9 @@ func (e Eraser) holds(ctx context.Context, s Subject, now time.Time) ([]rules.Ho
 	if err != nil {
 		return nil, err
 	}
-	return log.Where(func(h *rules.Hold) bool { return s.Owns(h.Subject) && h.EndedAt == nil && now.Before(h.Until) }), nil
+	return log.Where(func(h *rules.Hold) bool {
+		return s.Owns(h.Subject) && h.EndedAt == nil && now.Before(h.Until)
+	}), nil
 }
 
 // backups lists all of them for a principal, whose first request may be past retention and is not kept.
@@ -98,7 +100,8 @@ func (e Eraser) backups(ctx context.Context, s Subject) (times []time.Time, err 
 	if err := e.DB.QueryRow(ctx, `
 		SELECT arraySort(groupArray(at)) FROM changes
 		WHERE action = '`+string(alerts.BackupTaken)+`'
-		  AND at >= (SELECT min(first_request) FROM lifetimes WHERE `+condition+`)`, s.args()...).Scan(&times); err != nil {
+		  AND at >= (SELECT min(first_request) FROM lifetimes WHERE `+condition+`)`,
+		s.args()...).Scan(&times); err != nil {
 		return nil, fmt.Errorf("listing the backups: %w", err)
 	}
 	return append([]time.Time{}, times...), nil

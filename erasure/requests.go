@@ -31,7 +31,8 @@ func (e Eraser) mark(ctx context.Context, m spans, removed bool) error {
 	if len(m.agentIDs) == 0 {
 		return nil
 	}
-	return e.DB.Insert(ctx, "marks (id, state, services, agent_ids, firsts, lasts, removed)", func(b store.Batch) error {
+	const into = "marks (id, state, services, agent_ids, firsts, lasts, removed)"
+	return e.DB.Insert(ctx, into, func(b store.Batch) error {
 		return b.Append(uuid.New(), "written", m.services, m.agentIDs, m.firsts, m.lasts, removed)
 	})
 }

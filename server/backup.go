@@ -40,7 +40,8 @@ func (s *Server) getBackup(c *gin.Context) {
 		return
 	}
 	defer snapshot.Remove()
-	taken := alerts.Change{Author: alerts.Author{By: endpoint.Caller(c).Name, At: s.options.Now()}, Action: alerts.BackupTaken}
+	by := alerts.Author{By: endpoint.Caller(c).Name, At: s.options.Now()}
+	taken := alerts.Change{Author: by, Action: alerts.BackupTaken}
 	if _, err := s.monitor.Record(c.Request.Context(), taken); err != nil {
 		endpoint.Fail(c, err)
 		return

@@ -123,7 +123,9 @@ func TestAnEvaluatorThatIsCutOffIsReplacedAndItsSpoolIsNotTakenForSilence(t *tes
 	}
 
 	line.Mend()
-	needs.Eventually(t, "the first has stood down and replayed", func() bool { return !evaluates(first)() && !inDoubt() })
+	needs.Eventually(t, "the first has stood down and replayed", func() bool {
+		return !evaluates(first)() && !inDoubt()
+	})
 	second.Stop()
 	needs.Eventually(t, "the first evaluates again", evaluates(first))
 }

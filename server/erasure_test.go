@@ -30,6 +30,12 @@ import (
 // These have no repeats, so that compression leaves them to be found in a file.
 const goneAgent, gonePerson, goneService = "qzx7vkw3jy", "mfh8dnb2gt", "wjc5rpx9zl"
 
+// twoSteps is a token that is issued to one agent, and accepted from another.
+func twoSteps(issuedTo, presentedBy string) string {
+	const line = `{"service":"projects-api","agent_id":%q,"method":"DELETE","path":"/x","status":200,%q:"t"}` + "\n"
+	return fmt.Sprintf(line, issuedTo, "token_issued") + fmt.Sprintf(line, presentedBy, "confirmation_token")
+}
+
 // tablesNaming searches every column of every table, and knows nothing of how erasure goes about it.
 func tablesNaming(t *testing.T, db *store.DB, name string) (found []string) {
 	t.Helper()
@@ -98,15 +104,16 @@ receivers: [{name: chat, url: %q, reports: false}]`, receiver.URL)))
 	}
 	now, lastWeek := loopsBegin.Add(time.Minute), loopsBegin.AddDate(0, 0, -7)
 	s.SetNow(now)
-	s.Post(deleting(goneAgent, lastWeek, time.Second, 1, 3) + deleting(goneAgent, loopsBegin, time.Millisecond, 4, 400) +
+	s.Post(deleting(goneAgent, lastWeek, time.Second, 1, 3) +
+		deleting(goneAgent, loopsBegin, time.Millisecond, 4, 400) +
 		deleting("stays", loopsBegin, time.Millisecond, 1, 400) +
 		as(gonePerson, deleting("shared", loopsBegin, time.Millisecond, 1, 5)) +
 		as("colleague", deleting("shared", loopsBegin, time.Millisecond, 6, 7)) +
 		strings.ReplaceAll(deleting("typo", loopsBegin, time.Millisecond, 1, 400), "projects-api", goneService) +
-		`{"service":"projects-api","agent_id":"` + goneAgent + `","method":"DELETE","path":"/x","status":202,"token_issued":"t"}
-		{"service":"projects-api","agent_id":"borrower","method":"DELETE","path":"/x","status":409,"confirmation_token":"t"}`)
+		twoSteps(goneAgent, "borrower"))
 	for _, agent := range []string{goneAgent, "writer"} { // with no dry run, so an alert about the service names them
-		s.Post(strings.Repeat(`{"service":"jobs","agent_id":"`+agent+`","method":"POST","path":"/jobs","status":201}`+"\n", 30))
+		line := `{"service":"jobs","agent_id":"` + agent + `","method":"POST","path":"/jobs","status":201}`
+		s.Post(strings.Repeat(line+"\n", 30))
 	}
 	s.JSON(http.MethodPost, "/v1/holds", `{"service":"projects-api","agent_id":"`+goneAgent+`","until":"2h"}`, nil)
 	now = now.Add(time.Minute)
@@ -193,7 +200,9 @@ func TestErasureCoversEveryTable(t *testing.T) {
 	if names := unsearched(); len(names) > 0 {
 		t.Errorf("erasure does not know what to do with %v; see erasure/tables.go", names)
 	}
-	for _, table := range []string{"notes (text String)", "pairs (service String, agent_id String, other_agent_id String)"} {
+	for _, table := range []string{
+		"notes (text String)", "pairs (service String, agent_id String, other_agent_id String)",
+	} {
 		storetest.OnEachShard(t, s.DB, "CREATE TABLE "+table+" ENGINE = MergeTree ORDER BY ()")
 	}
 	if diff := cmp.Diff([]string{"notes", "pairs.other_agent_id"}, unsearched()); diff != "" {

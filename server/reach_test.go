@@ -40,8 +40,7 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 	rivals := strings.ReplaceAll(deleting("rival-bot", loopsBegin, time.Millisecond, 1, 100), "/projects/", "/rival/")
 	s.Post(shared(deleting("acme/bot", loopsBegin, time.Millisecond, 1, 100)+rivals)+
 		strings.ReplaceAll(rivals, "projects-api", "rival-api")+
-		`{"service":"projects-api","agent_id":"rival-bot","method":"DELETE","path":"/rival","status":202,"token_issued":"t"}
-		{"service":"projects-api","agent_id":"acme/bot","method":"DELETE","path":"/x","status":200,"confirmation_token":"t"}`,
+		twoSteps("rival-bot", "acme/bot"),
 		admin...)
 	for _, change := range [][3]string{
 		{http.MethodPost, "/v1/silences", `{"agent_id":"*","until":"2h","comment":"for the rival's purge"}`},
@@ -50,7 +49,7 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 	} {
 		s.JSON(change[0], change[1], change[2], nil, admin...)
 	}
-	s.Server.Health().Report("test", health.Problem{Cause: health.CountingStalled, Summary: "rival-bot is not counted."})
+	s.Server.Health().Report("test", health.Problem{Cause: health.CountingStalled, Summary: "rival-bot stalls."})
 	s.Evaluate(loopsBegin.Add(2 * time.Minute))
 	s.Watch(20 * time.Second)
 	alertOf := func(agent string) alerts.Alert {
@@ -77,7 +76,8 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 	further := map[string][]string{
 		"GET /alerts": {"tab=history", "tab=silences", "tab=changes", "tab=deliveries"},
 		"GET /alert":  {"id=" + others.ID}, "GET /v1/alerts": {"id=" + others.ID},
-		"GET /requests": {"principal=shared", ownWith("principal=shared")}, "GET /v1/requests": {ownWith("principal=shared")},
+		"GET /requests":          {"principal=shared", ownWith("principal=shared")},
+		"GET /v1/requests":       {ownWith("principal=shared")},
 		"GET /v1/reports/weekly": {ownWith("from=1d&agents=*")},
 	}
 	for _, route := range s.Server.MountedRoutes() {
@@ -88,7 +88,7 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 		}
 		if takesLogs := strings.Contains(route.Handler, "/ingest."); !shows && !slices.Contains(nameless, name) {
 			if reply := ask(ownAgent); !takesLogs && reply.Status != http.StatusForbidden {
-				t.Errorf("%s answers a scoped token with %d; if that is meant, have this test walk it", name, reply.Status)
+				t.Errorf("%s answers a scoped token with %d, so this test must walk it", name, reply.Status)
 			}
 			continue
 		}
@@ -115,8 +115,8 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 		fmt.Sprint(1, all.Agents[0].Status, len(all.Agents[0].Flags)) {
 		t.Errorf("the vendor sees %+v, and the owner %+v", mine, all)
 	}
-	if itself := s.Do(http.MethodGet, "/v1/requests", "", bearer("an-agent")...); !strings.Contains(itself.Body, "acme/bot") ||
-		strings.Contains(itself.Body, "rival") {
+	itself := s.Do(http.MethodGet, "/v1/requests", "", bearer("an-agent")...)
+	if !strings.Contains(itself.Body, "acme/bot") || strings.Contains(itself.Body, "rival") {
 		t.Errorf("an agent that does not name itself gets %.300s", itself.Body)
 	}
 	verdict := s.Do(http.MethodDelete, "/v1/verdict/projects-api", "", "X-Agentvitals-Token", "the-token-of-a-vendor")

@@ -62,7 +62,8 @@ func (s *Server) announceReport(ctx context.Context, stored reports.Stored) erro
 			return err
 		}
 		a.Attachments = append(a.Attachments, notify.Attachment{
-			Name: "agentvitals-" + stored.Name + "." + string(format), MediaType: format.MediaType(), Text: string(text),
+			Name:      "agentvitals-" + stored.Name + "." + string(format),
+			MediaType: format.MediaType(), Text: string(text),
 		})
 	}
 	return s.outbox.Announce(ctx, a)

@@ -149,7 +149,8 @@ func TestSignIn(t *testing.T) {
 		newVisitor(t, "").wantPage(http.MethodGet, callback.String(), "was not started in this browser")
 		v.wantPage(http.MethodGet, callback.String(), "ada@example.com")
 		v.wantPage(http.MethodGet, callback.String(), "was not started in this browser")
-		if again := s.Do(http.MethodGet, callback.RequestURI(), "", "Cookie", attempt); !strings.Contains(again.Body, "invalid_grant") {
+		again := s.Do(http.MethodGet, callback.RequestURI(), "", "Cookie", attempt)
+		if !strings.Contains(again.Body, "invalid_grant") {
 			t.Errorf("with the cookie kept: %+v", again)
 		}
 	})
@@ -169,7 +170,7 @@ func TestSignIn(t *testing.T) {
 		}{
 			{http.MethodGet, session, http.StatusOK},
 			{http.MethodPost, session, http.StatusForbidden},
-			{http.MethodGet, strings.Replace(session, "agentvitals_session=", "agentvitals_session=AAAA", 1), http.StatusUnauthorized},
+			{http.MethodGet, strings.Replace(session, "session=", "session=AAAA", 1), http.StatusUnauthorized},
 		} {
 			if got := s.Do(try.method, "/v1/silences", "", "Cookie", try.cookie); got.Status != try.want {
 				t.Errorf("%s: got %d, want %d", try.method, got.Status, try.want)
@@ -178,7 +179,8 @@ func TestSignIn(t *testing.T) {
 	})
 
 	t.Run("a browser can still be asked for a token", func(t *testing.T) {
-		if got := s.Do(http.MethodGet, "/use-token", "", "Accept", "application/xhtml+xml"); got.Header.Get("WWW-Authenticate") == "" {
+		got := s.Do(http.MethodGet, "/use-token", "", "Accept", "application/xhtml+xml")
+		if got.Header.Get("WWW-Authenticate") == "" {
 			t.Errorf("got %d %v", got.Status, got.Header)
 		}
 	})

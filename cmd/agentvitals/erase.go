@@ -19,7 +19,7 @@ import (
 // No flag that says what to erase is read from the environment, where another command's may linger.
 type eraseCommand struct {
 	serverFlags
-	Service   string `env:"-" placeholder:"NAME" help:"All of this service or, with --agent or --principal, only within it."`
+	Service   string `env:"-" placeholder:"NAME" help:"This service; with --agent or --principal, only there."`
 	Agent     string `env:"-" placeholder:"ID" help:"This agent."`
 	Principal string `env:"-" placeholder:"NAME" help:"This principal, under whatever agent id."`
 	Reports   bool   `env:"-" help:"Also remove the stored weekly reports that name it."`

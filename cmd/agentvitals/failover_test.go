@@ -34,7 +34,8 @@ func TestFailover(t *testing.T) {
 	receiver := httptest.NewServer(l)
 	defer receiver.Close()
 	e := storetest.Engine(t, engine.Options{})
-	config := writeLog(t, filepath.Join(t.TempDir(), "av.yml"), "alerts: {resolve_after: 0s}\nmonitor_degraded: {enabled: false}")
+	config := writeLog(t, filepath.Join(t.TempDir(), "av.yml"),
+		"alerts: {resolve_after: 0s}\nmonitor_degraded: {enabled: false}")
 	var instances []*process
 	for range 3 {
 		instances = append(instances, serveOn(t, t.TempDir(), "--webhook", receiver.URL, "--config", config,

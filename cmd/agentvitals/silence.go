@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/terminal"
@@ -126,6 +127,9 @@ func (cmd *changeLogCommand) Run(ctx context.Context, c *console) error {
 			agent := patternText(change.AgentID)
 			if h, ok := change.Hold(); ok {
 				agent, what = heldName(&h), h.Effect()+" until "+minuteText(h.Until)
+			}
+			if change.Principal != "" {
+				what = strings.TrimSpace("principal " + change.Principal + " " + what)
 			}
 			rows = append(rows, []string{
 				minuteText(change.At), change.By, string(change.Action), patternText(change.Service), agent, what, change.Comment,

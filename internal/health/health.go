@@ -77,7 +77,7 @@ func (b *Board) Report(reporter string, problems ...Problem) {
 func (b *Board) Withdraw(prefix string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	maps.DeleteFunc(b.byReporter, func(reporter string, _ []Problem) bool { return strings.HasPrefix(reporter, prefix) })
+	maps.DeleteFunc(b.byReporter, func(name string, _ []Problem) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // Problems returns what all reporters last said, the critical first and then the likelier causes of the rest.

@@ -142,8 +142,8 @@ type templateTable struct {
 // replicaIn returns the statement that makes the table's twin in another database, unless it is there.
 func (t templateTable) replicaIn(database string) string {
 	if t.Engine == "MaterializedView" {
-		rest := strings.ReplaceAll(strings.TrimPrefix(t.Create, "CREATE MATERIALIZED VIEW"), t.Database+".", database+".")
-		return "CREATE MATERIALIZED VIEW IF NOT EXISTS" + rest
+		return strings.NewReplacer(t.Database+".", database+".",
+			"CREATE MATERIALIZED VIEW", "CREATE MATERIALIZED VIEW IF NOT EXISTS").Replace(t.Create)
 	}
 	create := fmt.Sprintf("CREATE TABLE IF NOT EXISTS %[1]s AS %[2]s.%[1]s", t.Name, t.Database)
 	if t.Name == goose.DefaultTablename { // each node has its own version

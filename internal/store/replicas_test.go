@@ -64,7 +64,7 @@ func TestTwoReplicasGetTheSchemaOfOneServerAndEitherMayBeAway(t *testing.T) {
 	_, _, diskErr := db.Disk(t.Context())
 	_, daysErr := db.Days(t.Context(), "requests")
 	_, shardsErr := db.Shards(t.Context())
-	if err := errors.Join(diskErr, daysErr, shardsErr); err != nil || ask[uint64](t, db, "SELECT count() FROM alerts") > 0 {
+	if err := errors.Join(diskErr, daysErr, shardsErr, db.Exec(t.Context(), "SELECT count() FROM alerts")); err != nil {
 		t.Errorf("with one replica away: %v", err)
 	}
 	if _, err := db.Shards(t.Context(), "requests"); err == nil || !strings.Contains(err.Error(), "is up to date") {

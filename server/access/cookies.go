@@ -37,7 +37,8 @@ type dated struct {
 
 func (j jar) put(w http.ResponseWriter, name string, value any, life time.Duration) {
 	plain, _ := json.Marshal(dated{value, j.now().Add(life)}) // only text is put
-	j.set(w, name, base64.RawURLEncoding.EncodeToString(j.seal.Seal(nil, nil, plain, []byte(name))), int(life.Seconds()))
+	sealed := j.seal.Seal(nil, nil, plain, []byte(name))
+	j.set(w, name, base64.RawURLEncoding.EncodeToString(sealed), int(life.Seconds()))
 }
 
 func (j jar) get(r *http.Request, name string, into any) bool {

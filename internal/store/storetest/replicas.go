@@ -24,7 +24,9 @@ func Replicas(t testing.TB) ([]*engine.Engine, store.Target) {
 	keeper := startZooKeeper(t)
 	engines, target := startPair(t, t.TempDir(), nil, func(i int, hosts []string) string {
 		return fmt.Sprintf(`
-			<remote_servers><pair><shard><internal_replication>true</internal_replication>%s</shard></pair></remote_servers>
+			<remote_servers><pair>
+				<shard><internal_replication>true</internal_replication>%s</shard>
+			</pair></remote_servers>
 			<zookeeper>
 				<node><host>127.0.0.1</host><port>%s</port></node>
 				<!-- Embedded engines have one server id, and at one path would end each other's sessions. -->

@@ -148,7 +148,8 @@ func Cluster(t testing.TB, reader *engine.Reader) ([]*engine.Engine, store.Targe
 
 func startCluster(t testing.TB, dir string, reader *engine.Reader) ([]*engine.Engine, store.Target) {
 	return startPair(t, dir, reader, func(_ int, hosts []string) string {
-		return "<remote_servers><pair><shard>" + strings.Join(hosts, "</shard><shard>") + "</shard></pair></remote_servers>"
+		return "<remote_servers><pair><shard>" + strings.Join(hosts, "</shard><shard>") +
+			"</shard></pair></remote_servers>"
 	})
 }
 
