@@ -119,9 +119,10 @@ func TestAScopedTokenFindsNothingOfAnotherAgentOnAnyRoute(t *testing.T) {
 	if !strings.Contains(itself.Body, "acme/bot") || strings.Contains(itself.Body, "rival") {
 		t.Errorf("an agent that does not name itself gets %.300s", itself.Body)
 	}
-	verdict := s.Do(http.MethodDelete, "/v1/verdict/projects-api", "", "X-Agentvitals-Token", "the-token-of-a-vendor")
+	verdict := s.Do(http.MethodDelete, "/v1/verdict/projects-api", "", "X-Agentvitals-Token", "the-token-of-a-vendor",
+		"X-Forwarded-Method", "DELETE", "X-Forwarded-Uri", "/x", "X-Agent-ID", "rival-bot")
 	if got := verdict.Header.Get("X-Agentvitals-Verdict"); got != "unauthorized" {
-		t.Errorf("a verdict for a scoped token is %q", got)
+		t.Errorf("a verdict on another agent is %q", got)
 	}
 }
 

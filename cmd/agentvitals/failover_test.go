@@ -19,7 +19,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 )
 
-var failovers = flag.Int("failovers", 0, "how often TestFailover kills or freezes the evaluator; each takes 20 s")
+var failovers = flag.Int("failovers", 0, "how often TestFailover kills or freezes the evaluator; each takes about 25 s")
 
 func (s *process) evaluates() bool {
 	_, page := s.call(http.MethodGet, "/metrics", "")

@@ -15,7 +15,7 @@ import (
 )
 
 // DefaultTerm is how long the others wait for a holder that has fallen silent.
-const DefaultTerm = 15 * time.Second
+const DefaultTerm = 10 * time.Second
 
 // Memory is how long an instance that fell silent is remembered.
 const Memory = time.Hour
@@ -49,7 +49,7 @@ type Standing struct {
 }
 
 // Interval is how often to renew.
-func (l *Lease) Interval() time.Duration { return l.Term / 7 }
+func (l *Lease) Interval() time.Duration { return l.Term / 5 }
 
 // Renew writes a heartbeat, and keeps or takes the lease if it can. After an error the last standing holds.
 func (l *Lease) Renew(ctx context.Context, spooling bool) (Standing, error) {
