@@ -109,15 +109,18 @@ services:
 			if stats := vitals.Stats(); stats != (middleware.Stats{Sent: 5, Skipped: 1}) || transport.posts < 2 || strings.Contains(log.String(), "found fault") {
 				t.Errorf("after %d posts the stats are %+v, and the log says:\n%s", transport.posts, stats, &log)
 			}
-			want := metrics.Counts{
+			want := map[metrics.Count]uint64{
 				metrics.Requests: 5, metrics.Writes: 5, metrics.DryRuns: 1, metrics.WritesWithoutKey: 4, metrics.ClientErrors: 2,
 				metrics.TokensIssued: 1, metrics.Confirmations: 3, metrics.TokensConsumed: 1,
 				metrics.ConfirmationFailures: 2, metrics.AgentFailures: 1, metrics.FailedExpired: 2,
 				metrics.Retries: 1, metrics.InferredRetries: 1, metrics.FutileRetries: 1,
 				metrics.WithTokenIssued: 5, metrics.WithConfirmationToken: 5, metrics.WithIdempotencyKey: 5, metrics.WithBodyHash: 5,
 			}
-			if got := service.Totals()[metrics.AgentKey{Service: name, AgentID: "bot"}]; got == nil || *got != want {
-				t.Errorf("the counts are\n%+v, want\n%+v", got, want)
+			got := service.Totals()[metrics.AgentKey{Service: name, AgentID: "bot"}]
+			for count, n := range want {
+				if got[count] != n {
+					t.Errorf("%s is %d, want %d", count, got[count], n)
+				}
 			}
 			var routes []string
 			row := service.DB.QueryRow(t.Context(), "SELECT groupUniqArray(toString(route)) FROM requests WHERE service = ?", name)
