@@ -38,11 +38,12 @@ func TestCheckPrintsWhatTheReadmeShowsAndLeavesNothingBehind(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	printed := agentvitals(t, "check", exampleLog).want(1).stdout
-
-	table := printed[strings.Index(printed, "STATUS"):strings.Index(printed, "\nNot visible")]
-	if !strings.Contains(string(readme), table) {
-		t.Errorf("the README does not show\n%s", table)
+	for log, upTo := range map[string]string{exampleLog: "\nNot visible", "../../examples/nginx-default.log": "notice "} {
+		printed := agentvitals(t, "check", log).want(1).stdout
+		table := printed[strings.Index(printed, "STATUS"):strings.Index(printed, upTo)]
+		if !strings.Contains(string(readme), table) {
+			t.Errorf("the README does not show\n%s", table)
+		}
 	}
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("it left %v", left)
