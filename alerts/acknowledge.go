@@ -30,7 +30,8 @@ func (m *Monitor) Acknowledge(ctx context.Context, by Author, id, comment string
 	// What is acknowledged is the alert as it is stored now, whatever this instance's clock says.
 	by.At = later(by.At, a.worsenedAt)
 	change, err := m.record(ctx, Change{
-		Author: by, Action: AlertAcknowledged, Scope: exactScope(a.AgentKey), Rule: string(a.Rule), AlertID: id, Comment: comment,
+		Author: by, Action: AlertAcknowledged, Scope: exactScope(a.AgentKey), Rule: string(a.Rule), AlertID: id,
+		Comment: comment,
 	}, nil)
 	a.Acknowledged = &change.Author
 	return a, err
@@ -48,7 +49,8 @@ func (m *Monitor) markAcknowledged(ctx context.Context, alerts []*Alert) error {
 		}
 	}
 	changes, err := selectAll(ctx, m, "changes", func(c *Change) []any { return []any{&c.AlertID, &c.By, &c.At} },
-		"SELECT alert_id, author, at FROM changes WHERE alert_id != '' AND at >= {since:DateTime64(6, 'UTC')} ORDER BY at",
+		"SELECT alert_id, author, at FROM changes WHERE alert_id != '' AND at >= {since:DateTime64(6, 'UTC')} "+
+			"ORDER BY at",
 		clickhouse.Named("since", since))
 	for _, c := range changes {
 		if a := byID[c.AlertID]; a != nil && !c.At.Before(a.worsenedAt) {

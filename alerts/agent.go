@@ -93,7 +93,8 @@ func (a *Agent) Rank() Rank {
 // Compare puts the worse agent first.
 func (r Rank) Compare(other Rank) int {
 	return cmp.Or(slices.Index(Statuses(), r.Status)-slices.Index(Statuses(), other.Status),
-		other.Criticals-r.Criticals, other.Warnings-r.Warnings, other.Notices-r.Notices, r.AgentKey.Compare(other.AgentKey))
+		other.Criticals-r.Criticals, other.Warnings-r.Warnings, other.Notices-r.Notices,
+		r.AgentKey.Compare(other.AgentKey))
 }
 
 // agent returns a judged agent with its numbers over some range.
@@ -101,8 +102,9 @@ func (j *judgement) agent(numbers metrics.Numbers) Agent {
 	p := j.Policy
 	a := Agent{Numbers: numbers, Judgement: Judgement{
 		AgentKey: j.AgentKey, Phase: j.Phase, Pinned: j.Pinned, Status: StatusHealthy, Flags: j.flags(),
-		DryRunShare: numbers.Ratio(p.DryRunBasis.DryRunShare()), TokenConsumption: numbers.Ratio(metrics.TokenConsumption),
-		RetryShare: numbers.Ratio(metrics.RetryShare), Band: p.Bands.Of(j.Phase), DryRunBasis: p.DryRunBasis,
+		DryRunShare:      numbers.Ratio(p.DryRunBasis.DryRunShare()),
+		TokenConsumption: numbers.Ratio(metrics.TokenConsumption),
+		RetryShare:       numbers.Ratio(metrics.RetryShare), Band: p.Bands.Of(j.Phase), DryRunBasis: p.DryRunBasis,
 		WindowWrites: j.long[metrics.Writes], MinWrites: p.MinWrites, LastRequest: j.profile.LastRequest,
 	}}
 	if !j.FirstWrite.IsZero() {

@@ -10,15 +10,18 @@ import (
 
 func TestAgents(t *testing.T) {
 	t.Parallel()
-	s := start(t, "overrides: [{agent_id: quick, windows: {long: 2h}}, {agent_id: previewer, bands: {steady: {high: 0.6}}}]")
+	s := start(t,
+		"overrides: [{agent_id: quick, windows: {long: 2h}}, {agent_id: previewer, bands: {steady: {high: 0.6}}}]")
 	confirmation := calls("small", "POST", 1, noon, 0)
 	confirmation[0].token = 7
 	s.send(established("stuck"), established("previewer"), established("quick"), established("gone"), confirmation,
-		spread("stuck", 100, 50, noon), writes("previewer", 100, 50, noon.Add(-3*hour)), writes("quick", 100, 50, noon.Add(-3*hour)),
+		spread("stuck", 100, 50, noon), writes("previewer", 100, 50, noon.Add(-3*hour)), writes("quick", 100,
+			50, noon.Add(-3*hour)),
 		writes("stuck", 1, 0, noon), writes("wary", 100, 61, noon), writes("small", 11, 0, noon))
 	list := func(q AgentQuery) (lines []string) {
 		for _, a := range s.agents(q) {
-			lines = append(lines, fmt.Sprintf("%s %s %s, %d counted: %s", a.AgentID, a.Phase, a.Band, a.Counts[metrics.Writes], a.StatusText()))
+			lines = append(lines, fmt.Sprintf("%s %s %s, %d counted: %s", a.AgentID, a.Phase, a.Band,
+				a.Counts[metrics.Writes], a.StatusText()))
 		}
 		return lines
 	}
@@ -32,11 +35,14 @@ func TestAgents(t *testing.T) {
 	stuck := metrics.Filter{AgentID: "stuck"}
 	equal(t, "flags look beyond a short range", list(AgentQuery{Filter: stuck, Range: metrics.Window(noon, hour)}),
 		[]string{"stuck steady 0–10%, 1 counted: critical"})
-	equal(t, "as of an earlier time", list(AgentQuery{Filter: stuck, Range: metrics.Window(noon, 10*day), At: noon.Add(-5 * day)}),
+	equal(t, "as of an earlier time", list(AgentQuery{
+		Filter: stuck, Range: metrics.Window(noon, 10*day), At: noon.Add(-5 * day),
+	}),
 		[]string{"stuck settling 0–60%, 102 counted: 0 of 20 writes"})
 
 	agent := s.agents(AgentQuery{Filter: stuck})[0]
-	equal(t, "what is not visible goes by the whole service", agent.NotVisible, metrics.FieldTokenIssued|metrics.FieldIdempotencyKey|metrics.FieldBodyHash)
+	equal(t, "what is not visible goes by the whole service", agent.NotVisible,
+		metrics.FieldTokenIssued|metrics.FieldIdempotencyKey|metrics.FieldBodyHash)
 	text, err := json.Marshal(agent)
 	s.must(err)
 	var decoded Agent

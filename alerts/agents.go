@@ -30,8 +30,8 @@ func (q AgentQuery) JudgedAt() time.Time {
 	return cmp.Or(q.At, rules.Earliest(q.To.Add(-time.Microsecond), q.Now))
 }
 
-// EachAgent visits the agents within the context's reach, in no order, in memory that hardly grows with their number. Unless the
-// query is for one agent, it returns the flags about principals and whole services, worst first.
+// EachAgent visits the agents within the context's reach, in no order, in memory that hardly grows with their number.
+// Unless the query is for one agent, it returns the flags about principals and whole services, worst first.
 func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent)) ([]SubjectFlag, error) {
 	at := q.JudgedAt()
 	var asItWas metrics.Range // a past time has the pins of then
@@ -100,7 +100,9 @@ func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent
 }
 
 // totalsUnlessLong returns some agents' counts over a range, or nil if that is the long window of them all.
-func (m *Monitor) totalsUnlessLong(ctx context.Context, s *scene, agents []metrics.AgentKey, over metrics.Range, at time.Time) (map[metrics.AgentKey]*metrics.Counts, error) {
+func (m *Monitor) totalsUnlessLong(
+	ctx context.Context, s *scene, agents []metrics.AgentKey, over metrics.Range, at time.Time,
+) (map[metrics.AgentKey]*metrics.Counts, error) {
 	if !slices.ContainsFunc(agents, func(agent metrics.AgentKey) bool {
 		long := metrics.Window(at, time.Duration(s.policies.of(agent).Windows.Long))
 		return !long.From.Equal(over.From) || !long.To.Equal(over.To)

@@ -115,7 +115,8 @@ func (r *ruling) next(open *Alert, now time.Time) *Alert {
 
 // awaitedLog reports whether an alert would have resolved long ago, but for a pause in its service's log.
 func (r *ruling) awaitedLog(open *Alert, now time.Time) bool {
-	return open.ClearSince != nil && now.Sub(*open.ClearSince) > 2*time.Duration(r.o.Policy.ResolveAfter) && !r.rule.Present
+	return open.ClearSince != nil && now.Sub(*open.ClearSince) > 2*time.Duration(r.o.Policy.ResolveAfter) &&
+		!r.rule.Present
 }
 
 // raise returns the alert of a flag that holds.
@@ -181,7 +182,8 @@ func (r *ruling) resolution(open *Alert) Resolution {
 // peakAt returns when the alert reached its severity.
 func (a *Alert) peakAt() time.Time { return *cmp.Or(a.CriticalAt, a.WarningAt, &a.FiredAt) }
 
-// CompareWorst puts the worse of two alerts of one rule first: by severity, and then by how far it was beyond its limit.
+// CompareWorst puts the worse of two alerts of one rule first: by severity, and then by how far it was beyond its
+// limit.
 func CompareWorst(a, b Alert) int {
 	return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.excess, a.excess))
 }

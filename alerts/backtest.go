@@ -58,7 +58,9 @@ func (m *Monitor) Backtest(ctx context.Context, q BacktestQuery) ([]Alert, error
 }
 
 // replay feeds a replay from ClickHouse: some agents and, if others is set, their services and their principals.
-func (m *Monitor) replay(ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, others bool) ([]Alert, error) {
+func (m *Monitor) replay(
+	ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, others bool,
+) ([]Alert, error) {
 	policies := []*rules.Policy{&r.scene.policies.config.Policy}
 	var subjects []rules.Subject
 	for name, service := range services {
@@ -77,7 +79,9 @@ func (m *Monitor) replay(ctx context.Context, r *Replay, services map[string]*ru
 	}
 
 	alerts := []Alert{}
-	agents = slices.DeleteFunc(slices.Clone(agents), func(agent metrics.AgentKey) bool { return services[agent.Service] == nil })
+	agents = slices.DeleteFunc(slices.Clone(agents), func(agent metrics.AgentKey) bool {
+		return services[agent.Service] == nil
+	})
 	for batch := range slices.Chunk(agents, surveyBatch) {
 		found, err := m.replayAgents(ctx, r, services, batch, span)
 		if alerts = append(alerts, found...); err != nil {
@@ -108,7 +112,9 @@ func (m *Monitor) replay(ctx context.Context, r *Replay, services map[string]*ru
 }
 
 // replayAgents reads as many agents' histories at a time as fit, and follows them on every core.
-func (m *Monitor) replayAgents(ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, span metrics.Span) ([]Alert, error) {
+func (m *Monitor) replayAgents(
+	ctx context.Context, r *Replay, services map[string]*rules.Service, agents []metrics.AgentKey, span metrics.Span,
+) ([]Alert, error) {
 	profiles, err := m.readProfiles(ctx, agents, func(metrics.AgentKey) bool { return true })
 	if err != nil {
 		return nil, err
@@ -122,7 +128,8 @@ func (m *Monitor) replayAgents(ctx context.Context, r *Replay, services map[stri
 		var subjects []rules.Subject
 		for steps := 0; end < len(profiles) && steps < replaySteps; end++ {
 			for _, version := range append([]*Profile{profiles[end]}, profiles[end].EarlierVersions...) {
-				subjects, steps = append(subjects, rules.Subject{AgentKey: version.AgentKey}), steps+sizes[version.AgentKey]+20
+				subjects, steps = append(subjects, rules.Subject{AgentKey: version.AgentKey}),
+					steps+sizes[version.AgentKey]+20
 			}
 		}
 		histories, err := m.readHistories(ctx, subjects, span, true)
@@ -137,7 +144,8 @@ func (m *Monitor) replayAgents(ctx context.Context, r *Replay, services map[stri
 				earlier = append(earlier, histories[rules.Subject{AgentKey: version.AgentKey}])
 			}
 			group.Go(panics.Catch(func() error {
-				found[first+i] = r.Agent(services[p.Service], p, histories[rules.Subject{AgentKey: p.AgentKey}], earlier...)
+				found[first+i] = r.Agent(services[p.Service], p, histories[rules.Subject{AgentKey: p.AgentKey}],
+					earlier...)
 				return ctx.Err()
 			}))
 		}

@@ -34,19 +34,24 @@ type past []metrics.Sample
 
 func (p past) with(afterNoon time.Duration, reads, deletes uint64) past {
 	return append(p, metrics.Sample{Start: noon.Add(afterNoon), Counts: counts{
-		metrics.Requests: reads + deletes, metrics.Writes: deletes, metrics.DestructiveWrites: deletes, metrics.DestructiveApplied: deletes,
+		metrics.Requests: reads + deletes, metrics.Writes: deletes, metrics.DestructiveWrites: deletes,
+		metrics.DestructiveApplied: deletes,
 	}})
 }
 
 func (p past) replay(t testing.TB, until time.Duration) []string {
 	r := NewReplay(configured(t, "pins: [{phase: steady}]"), metrics.Range{From: noon, To: noon.Add(until)})
 	history := rules.NewHistory(rules.CountsRead(rules.AboutAgent), true)
-	service := &rules.Service{Policy: new(rules.DefaultPolicy()), History: rules.NewHistory(rules.CountsRead(rules.AboutService), true)}
+	service := &rules.Service{
+		Policy: new(rules.DefaultPolicy()), History: rules.NewHistory(rules.CountsRead(rules.AboutService), true),
+	}
 	for i := range p {
 		history.Add(&p[i])
 		service.History.Add(&p[i])
 	}
-	alerts := r.Agent(service, &Profile{Lifetime: metrics.Lifetime{AgentKey: metrics.AgentKey{Service: "api", AgentID: "bot"}}}, history)
+	alerts := r.Agent(service, &Profile{
+		Lifetime: metrics.Lifetime{AgentKey: metrics.AgentKey{Service: "api", AgentID: "bot"}},
+	}, history)
 	return tell(append(alerts, r.Service("api", service, alerts)...))
 }
 
@@ -64,7 +69,8 @@ func TestANightlyCleanUpPagesOnlyOnItsFirstNightAndWhenItTriples(t *testing.T) {
 		p = p.with(time.Duration(night)*day, 0, deletes).with(time.Duration(night)*day+2*hour, 1, 0)
 	}
 	equal(t, "alerts", p.replay(t, 9*day), []string{
-		"critical runaway_loop bot at 0s, recovered at 2h0m0s", "critical runaway_loop bot at 192h0m0s, recovered at 194h0m0s",
+		"critical runaway_loop bot at 0s, recovered at 2h0m0s",
+		"critical runaway_loop bot at 192h0m0s, recovered at 194h0m0s",
 	})
 }
 
@@ -80,14 +86,18 @@ func TestAReplayLeapsOverYearsOfSilence(t *testing.T) {
 	for at := time.Duration(0); at <= 6*hour; at += 5 * minute {
 		p = p.with(at, 1, 0)
 	}
-	equal(t, "alerts", p.with(350_000*hour, 1, 0).replay(t, 360_000*hour), []string{"warning ingest_silent at 6h30m0s, recovered at 350000h15m0s"})
+	equal(t, "alerts", p.with(350_000*hour, 1, 0).replay(t, 360_000*hour), []string{
+		"warning ingest_silent at 6h30m0s, recovered at 350000h15m0s",
+	})
 }
 
 func TestABacktestCanStartLateAndBeCarriedOnLive(t *testing.T) {
 	t.Parallel()
 	s := start(t, "")
 	s.send(established("bot"), loop("bot", noon))
-	replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{From: noon.Add(5 * minute), To: noon.Add(10 * minute)}})
+	replayed, err := s.Backtest(t.Context(), BacktestQuery{
+		Range: metrics.Range{From: noon.Add(5 * minute), To: noon.Add(10 * minute)},
+	})
 	s.must(err)
 	s.must(s.Import(t.Context(), replayed))
 	equal(t, "when it fired", s.evaluate(11*minute, loopFired)[0].FiredAt, noon.Add(5*minute+judgedAfter))
@@ -115,7 +125,8 @@ overrides:
 pins: [{agent_id: agent-2, phase: steady}]
 `
 
-// moodyMinutes returns the requests in each minute of agents that keep a random mood for a while, with one gap in the log.
+// moodyMinutes returns the requests in each minute of agents that keep a random mood for a while, with one gap in the
+// log.
 func moodyMinutes(agents, minutes int) (all [][]call) {
 	random, moods := rand.New(rand.NewPCG(1, 2)), make([]int, agents)
 	all = make([][]call, minutes)
@@ -127,7 +138,8 @@ func moodyMinutes(agents, minutes int) (all [][]call) {
 			if (m >= 36 && m < 44) || moods[a] == 0 {
 				continue
 			}
-			made := calls(fmt.Sprint("agent-", a), "POST", 5+random.IntN(6), noon.Add(time.Duration(m)*minute), time.Millisecond)
+			made := calls(fmt.Sprint("agent-", a), "POST", 5+random.IntN(6), noon.Add(time.Duration(m)*minute),
+				time.Millisecond)
 			all[m] = append(all[m], each(made, func(i int, c *call) {
 				switch token := random.Uint64(); moods[a] {
 				case 1:
@@ -169,7 +181,9 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 		}
 		live = s.alerts(AlertQuery{Range: metrics.Window(noon.Add(day), 2*day)}, day)
 		slices.SortFunc(live, compareAlerts)
-		replayed, err := s.Backtest(t.Context(), BacktestQuery{Range: metrics.Range{To: noon.Add(time.Duration(minutes) * minute)}})
+		replayed, err := s.Backtest(t.Context(), BacktestQuery{
+			Range: metrics.Range{To: noon.Add(time.Duration(minutes) * minute)},
+		})
 		s.must(err)
 		return live, replayed
 	}
@@ -183,7 +197,8 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 		}
 		equal(t, "the same in full", replayed, live)
 		for _, want := range []string{
-			"notice", "warning", "critical", "recovered", "idle", "phase_changed", "runaway_loop", "confirmation_failures",
+			"notice", "warning", "critical", "recovered", "idle", "phase_changed", "runaway_loop",
+			"confirmation_failures",
 			"token_misuse", "retry_storm", "dry_run_high", "dry_run_low", "low_token_consumption", "ingest_silent",
 		} {
 			if !strings.Contains(told, want) {

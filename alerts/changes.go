@@ -69,13 +69,15 @@ func (m *Monitor) record(ctx context.Context, c Change, existing []metrics.Agent
 	for i, agent := range existing {
 		services[i], agentIDs[i] = agent.Service, agent.AgentID
 	}
-	return c, m.db.Insert(ctx, "changes ("+changeColumns+", existing_services, existing_agent_ids)", func(batch store.Batch) error {
-		return batch.Append(append(c.fields(), services, agentIDs)...)
-	})
+	return c, m.db.Insert(ctx, "changes ("+changeColumns+", existing_services, existing_agent_ids)",
+		func(batch store.Batch) error {
+			return batch.Append(append(c.fields(), services, agentIDs)...)
+		})
 }
 
 // Changes returns the changes made in a range, newest first.
 func (m *Monitor) Changes(ctx context.Context, over metrics.Range) ([]Change, error) {
 	return selectAll(ctx, m, "changes", (*Change).fields, "SELECT "+changeColumns+` FROM changes
-		WHERE at >= {from:DateTime64(6, 'UTC')} AND at < {to:DateTime64(6, 'UTC')} ORDER BY recorded_at DESC`, over.Args()...)
+		WHERE at >= {from:DateTime64(6, 'UTC')} AND at < {to:DateTime64(6, 'UTC')} ORDER BY recorded_at DESC`,
+		over.Args()...)
 }

@@ -27,7 +27,8 @@ type script struct {
 // call logs a request, such as "GET /jobs/7", with more members of its record, and lets some seconds pass.
 func (s *script) call(request string, status int, seconds float64, members ...string) {
 	method, path, _ := strings.Cut(request, " ")
-	fmt.Fprintf(s.log, `{"time":%q,"request_id":"r%d","service":%q,"agent_id":%[3]q,"method":%q,"path":%q,"status":%d%s}`+"\n",
+	fmt.Fprintf(s.log,
+		`{"time":%q,"request_id":"r%d","service":%q,"agent_id":%[3]q,"method":%q,"path":%q,"status":%d%s}`+"\n",
 		s.now.Format(time.RFC3339Nano), s.log.Len(), s.name, method, path, status,
 		strings.Join(append([]string{""}, members...), ","))
 	s.now = s.now.Add(time.Duration(seconds * float64(time.Second)))

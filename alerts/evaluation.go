@@ -130,7 +130,9 @@ func (e *Evaluator) restartWaits(now time.Time) {
 }
 
 // judge advances the alerts of the agents that are due and, with any change or once a minute, those of all others.
-func (e *Evaluator) judge(ctx context.Context, scene *scene, backlog metrics.Backlog, now time.Time, coverage Coverage, changed bool) error {
+func (e *Evaluator) judge(
+	ctx context.Context, scene *scene, backlog metrics.Backlog, now time.Time, coverage Coverage, changed bool,
+) error {
 	e.vitalsMu.Lock()
 	agents := e.agenda.take(now, mostAgents)
 	e.vitalsMu.Unlock()
@@ -147,7 +149,10 @@ func (e *Evaluator) judge(ctx context.Context, scene *scene, backlog metrics.Bac
 	return err
 }
 
-func (e *Evaluator) survey(ctx context.Context, scene *scene, agents []metrics.AgentKey, backlog metrics.Backlog, now time.Time, coverage Coverage) error {
+func (e *Evaluator) survey(
+	ctx context.Context, scene *scene, agents []metrics.AgentKey, backlog metrics.Backlog, now time.Time,
+	coverage Coverage,
+) error {
 	s, err := e.monitor.newSurvey(ctx, scene, "", now)
 	if err != nil {
 		return err
@@ -163,8 +168,12 @@ func (e *Evaluator) survey(ctx context.Context, scene *scene, agents []metrics.A
 		}
 	}
 
-	unknown := slices.DeleteFunc(slices.Clone(agents), func(agent metrics.AgentKey) bool { return e.agenda.agents[agent].state != nil })
-	if err := e.monitor.storedVersions(ctx, unknown, func(agent metrics.AgentKey, v stateVersion) { e.agenda.agents[agent].state = &v }); err != nil {
+	unknown := slices.DeleteFunc(slices.Clone(agents), func(agent metrics.AgentKey) bool {
+		return e.agenda.agents[agent].state != nil
+	})
+	if err := e.monitor.storedVersions(ctx, unknown, func(agent metrics.AgentKey, v stateVersion) {
+		e.agenda.agents[agent].state = &v
+	}); err != nil {
 		return err
 	}
 	judged := map[metrics.AgentKey]bool{}
@@ -190,7 +199,9 @@ func (e *Evaluator) survey(ctx context.Context, scene *scene, agents []metrics.A
 	if err := s.judgePrincipals(ctx, principals, advance); err != nil {
 		return err
 	}
-	if err := s.judgeServices(ctx, func(service string, rule rules.Name) []string { return flagged().of(service, rule) }, advance); err != nil {
+	if err := s.judgeServices(ctx, func(service string, rule rules.Name) []string {
+		return flagged().of(service, rule)
+	}, advance); err != nil {
 		return err
 	}
 	e.othersAt = now
@@ -227,16 +238,20 @@ func (e *Evaluator) record(s *survey, j *judgement, now time.Time) {
 	e.vitalsMu.Lock()
 	defer e.vitalsMu.Unlock()
 	if entry.vitals = nil; j.long[metrics.Requests] > 0 {
-		entry.vitals = &Vitals{j.AgentKey, agent.Phase, agent.Status, agent.DryRunShare, agent.TokenConsumption, agent.RetryShare}
+		entry.vitals = &Vitals{
+			j.AgentKey, agent.Phase, agent.Status, agent.DryRunShare, agent.TokenConsumption, agent.RetryShare,
+		}
 	}
-	entry.harm = j.long[metrics.DestructiveApplied] + j.long[metrics.ConfirmationFailures] + j.long[metrics.TokensMisused]
+	entry.harm = j.long[metrics.DestructiveApplied] + j.long[metrics.ConfirmationFailures] +
+		j.long[metrics.TokensMisused]
 	e.agenda.done(j.AgentKey, next)
 }
 
 // forget drops an agent that has no requests any more. Its alerts have nothing left to rest on.
 func (e *Evaluator) forget(agent metrics.AgentKey, now time.Time) {
 	for _, name := range rules.Names() {
-		if entry := e.ledger.open[alertKey{rules.Subject{AgentKey: agent}, name}]; entry != nil && name != rules.AgentHeld {
+		if entry := e.ledger.open[alertKey{rules.Subject{AgentKey: agent}, name}]; entry != nil &&
+			name != rules.AgentHeld {
 			entry.State, entry.ResolvedAt, entry.Resolution = Resolved, &now, Idle
 			e.ledger.changed(entry)
 		}

@@ -42,7 +42,8 @@ func TestTheLifeOfAnAlert(t *testing.T) {
 	s.send(established("bot"), writes("bot", 20, 3, noon), keepsLogging())
 	fired := s.evaluate(time.Second, "fired notice dry_run_high bot")[0]
 	equal(t, "the notification", fired, notify.Notification{
-		AlertID: fired.AlertID, Sequence: 1, Kind: notify.Fired, At: noon.Add(time.Second), FiredAt: noon.Add(time.Second),
+		AlertID: fired.AlertID, Sequence: 1, Kind: notify.Fired, At: noon.Add(time.Second),
+		FiredAt: noon.Add(time.Second),
 		Subject: notify.Subject{Service: "projects-api", AgentID: "bot"}, Rule: "dry_run_high", Severity: "notice",
 		Text:       "15% of 20 writes in 24 h were dry runs; a steady agent stays at or under 10%.",
 		Confidence: "Not sure: with this many requests, chance could explain it.", SuggestedFix: fired.SuggestedFix,
@@ -72,7 +73,8 @@ func TestTheLifeOfAnAlert(t *testing.T) {
 	equal(t, "open alerts", len(s.alerts(AlertQuery{}, 6*hour)), 0)
 
 	past := s.alerts(AlertQuery{Range: metrics.Window(noon.Add(hour), minute)}, 6*hour)[0]
-	equal(t, "its times", []time.Time{past.FiredAt, *past.CriticalAt, *past.ResolvedAt}, []time.Time{fired.At, noon.Add(8 * minute), resolved.At})
+	equal(t, "its times", []time.Time{past.FiredAt, *past.CriticalAt, *past.ResolvedAt},
+		[]time.Time{fired.At, noon.Add(8 * minute), resolved.At})
 	equal(t, "its summary", past.Summary[:46], "bot on projects-api: 20% of 200 writes in 24 h")
 	equal(t, "alerts after it", len(s.alerts(AlertQuery{Range: metrics.Window(noon.Add(6*hour), minute)}, 6*hour)), 0)
 }
@@ -121,7 +123,8 @@ func TestAnAcknowledgedAlertIsNotRepeatedUntilItGetsWorse(t *testing.T) {
 
 	changes, err := s.Changes(t.Context(), metrics.Window(noon.Add(hour), day))
 	s.must(err)
-	equal(t, "the change log", []any{len(changes), changes[0].Action, changes[0].AlertID}, []any{1, AlertAcknowledged, id})
+	equal(t, "the change log", []any{len(changes), changes[0].Action, changes[0].AlertID},
+		[]any{1, AlertAcknowledged, id})
 	if _, err := s.Acknowledge(t.Context(), ana, "nonsense", ""); !errors.Is(err, ErrNoSuchAlert) {
 		t.Errorf("acknowledging an unknown alert: %v", err)
 	}
@@ -229,7 +232,8 @@ func TestNothingResolvesFromTheFirstMinutesOfASilenceUntilAfterIt(t *testing.T) 
 	s.evaluate(76 * minute) // due, but nothing has been heard since 12:55
 	silent := s.evaluate(86*minute, "fired warning ingest_silent")[0]
 	equal(t, "the summary", silent.Summary(),
-		"projects-api: no agent's request has arrived for 30 min or more (the last was at 2026-03-10 12:55 UTC), so its agents are not being watched.")
+		"projects-api: no agent's request has arrived for 30 min or more (the last was at 2026-03-10 12:55 UTC), so "+
+			"its agents are not being watched.")
 	s.evaluate(110 * minute)
 
 	s.send(calls("reader", "GET", 16, noon.Add(3*hour), minute))
@@ -407,11 +411,18 @@ func TestTheViewsShowWhatWasDecided(t *testing.T) {
 		slices.Sort(texts)
 		return texts
 	}
-	equal(t, "agent_states", rows("agent_id, phase, band_low, band_high, status, flag_rules, flag_severities, length(not_visible)", "agent_states"),
-		[]string{"('bot','steady',0,0.1,'critical',['runaway_loop'],['critical'],4)", "('quiet','exploration',0.3,0.6,'too_little_data',[],[],4)"})
-	equal(t, "alert_history", rows("agent_id, rule, state, silenced, route, last_seen, length(request_ids)", "alert_history"),
+	equal(t, "agent_states", rows("agent_id, phase, band_low, band_high, status, flag_rules, flag_severities, "+
+		"length(not_visible)", "agent_states"),
+		[]string{
+			"('bot','steady',0,0.1,'critical',['runaway_loop'],['critical'],4)",
+			"('quiet','exploration',0.3,0.6,'too_little_data',[],[],4)",
+		})
+	equal(t, "alert_history", rows("agent_id, rule, state, silenced, route, last_seen, length(request_ids)",
+		"alert_history"),
 		[]string{"('bot','runaway_loop','firing',true,'DELETE /projects/{id}','2026-03-10 12:00:00.119000',3)"})
-	equal(t, "silences", rows("agent_id, ends_at, comment", "silences"), []string{"('bot','2026-03-10 13:00:00.000000','planned')"})
+	equal(t, "silences", rows("agent_id, ends_at, comment", "silences"), []string{
+		"('bot','2026-03-10 13:00:00.000000','planned')",
+	})
 	equal(t, "change_log", rows("author, action", "change_log"), []string{"('ops','silence_created')"})
 	equal(t, "last_evaluation", rows("at", "last_evaluation"), []string{"('2026-03-10 12:00:01.000000')"})
 }

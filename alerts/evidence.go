@@ -23,7 +23,9 @@ const (
 // Inquiry returns the question to which the answer is the requests behind a flag about a subject.
 func (f *Flag) Inquiry(subject rules.Subject) (metrics.Inquiry, bool) {
 	count, err := metrics.ParseCount(f.Only)
-	return metrics.Inquiry{AgentKey: subject.AgentKey, Principal: subject.Principal, Only: count, Range: f.Requests()}, err == nil
+	return metrics.Inquiry{
+		AgentKey: subject.AgentKey, Principal: subject.Principal, Only: count, Range: f.Requests(),
+	}, err == nil
 }
 
 // attachEvidence points each entry's notification to the requests behind it. In a flood, most notices go without.
@@ -32,7 +34,9 @@ func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry) error {
 	defer cancel()
 	// Pages first, so that a flood of warnings cannot use up their time.
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(b.LastSeverity, a.LastSeverity) })
-	if notices := slices.IndexFunc(entries, func(e *entry) bool { return e.LastSeverity == rules.Notice }); notices >= 0 {
+	if notices := slices.IndexFunc(entries, func(e *entry) bool {
+		return e.LastSeverity == rules.Notice
+	}); notices >= 0 {
 		entries = entries[:min(len(entries), notices+evidenceBatch/10)]
 	}
 	for batch := range slices.Chunk(entries, evidenceBatch) {
@@ -61,14 +65,18 @@ func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry) error {
 // evidenceOf sums up requests that are given newest first, and the operations that hold most of their kind.
 func evidenceOf(requests []metrics.Request, operations []metrics.Portion) notify.Evidence {
 	last := &requests[0]
-	evidence := notify.Evidence{Route: last.Operation, ErrorCode: last.ErrorCode, LastSeen: last.Time, RequestIDs: []string{}}
+	evidence := notify.Evidence{
+		Route: last.Operation, ErrorCode: last.ErrorCode, LastSeen: last.Time, RequestIDs: []string{},
+	}
 	for _, request := range requests {
 		if request.RequestID != "" && !slices.Contains(evidence.RequestIDs, request.RequestID) {
 			evidence.RequestIDs = append(evidence.RequestIDs, request.RequestID)
 		}
 	}
 	for _, operation := range operations {
-		evidence.Operations = append(evidence.Operations, notify.OperationCount{Name: operation.Name, Count: uint64(operation.N)})
+		evidence.Operations = append(evidence.Operations, notify.OperationCount{
+			Name: operation.Name, Count: uint64(operation.N),
+		})
 		evidence.Route = operations[0].Name // not the latest, which may be a stray
 	}
 	return evidence

@@ -70,7 +70,10 @@ type call struct {
 func calls(agent, method string, n int, first time.Time, gap time.Duration) []call {
 	made := make([]call, n)
 	for i := range made {
-		made[i] = call{service: "projects-api", agent: agent, method: method, route: "/projects/{id}", status: 200, at: first.Add(time.Duration(i) * gap)}
+		made[i] = call{
+			service: "projects-api", agent: agent, method: method, route: "/projects/{id}", status: 200,
+			at: first.Add(time.Duration(i) * gap),
+		}
 	}
 	return made
 }
@@ -90,7 +93,8 @@ func established(agent string) []call { return calls(agent, "DELETE", 1, noon.Ad
 // spread returns n writes over the 20 hours before at, five at a time, with their dry runs evenly among them.
 func spread(agent string, n, dryRuns int, at time.Time) (made []call) {
 	for i := 0; i < n; i += 5 {
-		made = append(made, writes(agent, 5, (i+5)*dryRuns/n-i*dryRuns/n, at.Add(-20*hour/time.Duration(n)*time.Duration(n-i)))...)
+		made = append(made, writes(agent, 5, (i+5)*dryRuns/n-i*dryRuns/n,
+			at.Add(-20*hour/time.Duration(n)*time.Duration(n-i)))...)
 	}
 	return made
 }
@@ -124,7 +128,9 @@ func (f *fakeOutbox) Enqueue(_ context.Context, notifications []notify.Notificat
 		return errors.New("the outbox is away")
 	}
 	for _, n := range notifications {
-		if !slices.ContainsFunc(f.notifications, func(had notify.Notification) bool { return had.AlertID == n.AlertID && had.Sequence == n.Sequence }) {
+		if !slices.ContainsFunc(f.notifications, func(had notify.Notification) bool {
+			return had.AlertID == n.AlertID && had.Sequence == n.Sequence
+		}) {
 			f.notifications = append(f.notifications, n)
 		}
 	}
@@ -169,22 +175,28 @@ func (s *site) store(batches ...[]call) {
 	s.t.Helper()
 	var services, agents []string
 	var times []uint32
-	s.must(s.db.Insert(s.t.Context(), "requests (service, agent_id, time, identity, method, path, route, status, request_id, "+
-		"is_write, is_destructive, is_dry_run, token_issued, confirmation_token, retry_count, error_code, principal, ahead_s)", func(batch store.Batch) error {
-		for _, c := range slices.Concat(batches...) {
-			s.stored++
-			services, agents, times = append(services, c.service), append(agents, c.agent), append(times, uint32(c.at.Unix()))
-			if err := batch.Append(c.service, c.agent, c.at, rand.Uint64(), c.method, fmt.Sprint("/projects/", stdcmp.Or(-c.sameAs, s.stored)), c.route, c.status,
-				fmt.Sprint("req-", s.stored), c.method != "GET", c.method == "DELETE", c.dryRun, c.issued, c.token, c.retryCount, c.errorCode,
-				c.principal, uint32(c.ahead.Seconds())); err != nil {
-				return err
+	s.must(s.db.Insert(s.t.Context(),
+		"requests (service, agent_id, time, identity, method, path, route, status, request_id, "+
+			"is_write, is_destructive, is_dry_run, token_issued, confirmation_token, retry_count, error_code, "+
+			"principal, ahead_s)", func(batch store.Batch) error {
+			for _, c := range slices.Concat(batches...) {
+				s.stored++
+				services, agents, times = append(services, c.service), append(agents, c.agent),
+					append(times, uint32(c.at.Unix()))
+				if err := batch.Append(c.service, c.agent, c.at, rand.Uint64(), c.method,
+					fmt.Sprint("/projects/", stdcmp.Or(-c.sameAs, s.stored)), c.route, c.status,
+					fmt.Sprint("req-", s.stored), c.method != "GET", c.method == "DELETE", c.dryRun, c.issued, c.token,
+					c.retryCount, c.errorCode,
+					c.principal, uint32(c.ahead.Seconds())); err != nil {
+					return err
+				}
 			}
-		}
-		return nil
-	}))
-	s.must(s.db.Insert(s.t.Context(), "marks (id, state, services, agent_ids, firsts, lasts)", func(batch store.Batch) error {
-		return batch.Append(uuid.New(), "written", services, agents, times, times)
-	}))
+			return nil
+		}))
+	s.must(s.db.Insert(s.t.Context(), "marks (id, state, services, agent_ids, firsts, lasts)",
+		func(batch store.Batch) error {
+			return batch.Append(uuid.New(), "written", services, agents, times, times)
+		}))
 }
 
 func (s *site) refresh() {
@@ -207,7 +219,8 @@ func (s *site) evaluate(afterNoon time.Duration, want ...string) []notify.Notifi
 	s.outbox.seen = len(s.outbox.notifications)
 	var got []string
 	for _, n := range told {
-		got = append(got, strings.Join(strings.Fields(fmt.Sprint(n.Kind, " ", n.Severity, " ", n.Rule, " ", n.AgentID, n.Principal, " ", n.Resolution)), " "))
+		got = append(got, strings.Join(strings.Fields(fmt.Sprint(n.Kind, " ", n.Severity, " ", n.Rule, " ", n.AgentID,
+			n.Principal, " ", n.Resolution)), " "))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		s.t.Fatalf("notifications %s after noon (-want +got):\n%s", afterNoon, diff)

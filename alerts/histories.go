@@ -17,7 +17,8 @@ func spanFor(over metrics.Range, policies ...*rules.Policy) metrics.Span {
 		long, length = max(long, time.Duration(p.Windows.Long)), max(length, p.HistoryLength())
 	}
 	return metrics.Span{
-		HoursFrom: over.From.Add(-length).Truncate(time.Hour), MinutesFrom: over.From.Add(-long).Truncate(time.Hour), To: over.To,
+		HoursFrom: over.From.Add(-length).Truncate(time.Hour), MinutesFrom: over.From.Add(-long).Truncate(time.Hour),
+		To: over.To,
 	}
 }
 
@@ -49,7 +50,9 @@ func (m *Monitor) fill(ctx context.Context, histories map[rules.Subject]*rules.H
 }
 
 // readHistories returns the histories of some subjects, which are of one kind.
-func (m *Monitor) readHistories(ctx context.Context, subjects []rules.Subject, span metrics.Span, full bool) (map[rules.Subject]*rules.History, error) {
+func (m *Monitor) readHistories(
+	ctx context.Context, subjects []rules.Subject, span metrics.Span, full bool,
+) (map[rules.Subject]*rules.History, error) {
 	histories := map[rules.Subject]*rules.History{}
 	if len(subjects) > 0 {
 		blank := rules.NewHistory(rules.CountsRead(subjects[0].Kind()), full)
@@ -104,7 +107,9 @@ func (c *historyCache) invalidate(changes []metrics.Change) {
 }
 
 // read returns full histories, which are good until the next call.
-func (c *historyCache) read(ctx context.Context, subjects []rules.Subject, span metrics.Span, now time.Time) (map[rules.Subject]*rules.History, error) {
+func (c *historyCache) read(
+	ctx context.Context, subjects []rules.Subject, span metrics.Span, now time.Time,
+) (map[rules.Subject]*rules.History, error) {
 	if len(subjects) == 0 {
 		return nil, nil
 	}
@@ -120,7 +125,9 @@ func (c *historyCache) read(ctx context.Context, subjects []rules.Subject, span 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	steps := 0
-	maps.DeleteFunc(c.entries, func(_ rules.Subject, e *cachedHistory) bool { return err != nil || now.Sub(e.usedAt) > time.Hour })
+	maps.DeleteFunc(c.entries, func(_ rules.Subject, e *cachedHistory) bool {
+		return err != nil || now.Sub(e.usedAt) > time.Hour
+	})
 	for _, e := range c.entries {
 		steps += e.history.Steps()
 	}
@@ -135,10 +142,13 @@ func (c *historyCache) read(ctx context.Context, subjects []rules.Subject, span 
 }
 
 // sort finds which histories must be read whole, and which from some hour on.
-func (c *historyCache) sort(subjects []rules.Subject, span metrics.Span, now time.Time) (all, fresh, stale map[rules.Subject]*rules.History, from time.Time) {
+func (c *historyCache) sort(
+	subjects []rules.Subject, span metrics.Span, now time.Time,
+) (all, fresh, stale map[rules.Subject]*rules.History, from time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	all, fresh, stale = map[rules.Subject]*rules.History{}, map[rules.Subject]*rules.History{}, map[rules.Subject]*rules.History{}
+	all, fresh, stale = map[rules.Subject]*rules.History{}, map[rules.Subject]*rules.History{},
+		map[rules.Subject]*rules.History{}
 	blank := rules.NewHistory(rules.CountsRead(subjects[0].Kind()), true)
 	for _, subject := range subjects {
 		e := c.entries[subject]

@@ -70,7 +70,8 @@ func (q AlertQuery) from(within reach.Reach) (query string, args []any) {
 	if q.To.IsZero() && q.ID == "" {
 		query += " AND state = 'firing'"
 	} else if !q.To.IsZero() {
-		query += " AND fired_at < {to:DateTime64(6, 'UTC')} AND (state = 'firing' OR resolved_at >= {from:DateTime64(6, 'UTC')})"
+		query += " AND fired_at < {to:DateTime64(6, 'UTC')} AND (state = 'firing' OR resolved_at >= " +
+			"{from:DateTime64(6, 'UTC')})"
 		args = q.Range.Args(args...)
 	}
 	if q.ID != "" {

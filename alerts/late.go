@@ -44,9 +44,11 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 	}
 
 	// The first minute shows what was already so without these requests.
-	over, since, names := metrics.Range{From: now, To: now.Truncate(time.Minute)}, map[rules.Subject]time.Time{}, map[string]bool{}
+	over, since, names := metrics.Range{From: now, To: now.Truncate(time.Minute)}, map[rules.Subject]time.Time{},
+		map[string]bool{}
 	for _, agent := range agents {
-		from, service := later(e.late[agent].lateSince, now.Add(-latest)).Truncate(time.Minute), serviceSubject(agent.Service)
+		from, service := later(e.late[agent].lateSince, now.Add(-latest)).Truncate(time.Minute),
+			serviceSubject(agent.Service)
 		since[rules.Subject{AgentKey: agent}], since[service] = from, rules.Earliest(since[service], from)
 		over.From, names[agent.Service] = rules.Earliest(over.From, from.Add(-time.Minute)), true
 	}
@@ -107,10 +109,12 @@ func (e *Evaluator) raiseLate(ctx context.Context, replayed []Alert, over metric
 func (a *Alert) accountedForBy(other *Alert) bool {
 	overlaps := (a.ResolvedAt == nil || !other.FiredAt.After(*a.ResolvedAt)) &&
 		(other.ResolvedAt == nil || !other.ResolvedAt.Before(a.peakAt()))
-	return other.ID == a.ID && other.State == Resolved && other.Severity >= a.Severity || overlaps && other.Severity >= a.Severity
+	return other.ID == a.ID && other.State == Resolved && other.Severity >= a.Severity ||
+		overlaps && other.Severity >= a.Severity
 }
 
-// enterLate opens a replayed alert, or raises the open one to it. Only then can receivers hear of it, and later of its end.
+// enterLate opens a replayed alert, or raises the open one to it. Only then can receivers hear of it, and later of its
+// end.
 func (l *ledger) enterLate(a Alert, now time.Time) {
 	open := l.open[a.key()]
 	switch {
@@ -123,7 +127,8 @@ func (l *ledger) enterLate(a Alert, now time.Time) {
 	case open.Severity >= a.Severity:
 		return
 	default:
-		open.Flag, open.WorstAt, open.excess, open.damage, open.Acknowledged = a.Flag, a.WorstAt, a.excess, a.damage, nil
+		open.Flag, open.WorstAt, open.excess, open.damage, open.Acknowledged = a.Flag, a.WorstAt, a.excess, a.damage,
+			nil
 		open.WarningAt, open.CriticalAt = cmp.Or(open.WarningAt, a.WarningAt), a.CriticalAt
 	}
 	open.LastSeverity, open.ClearSince, open.worsenedAt, open.present = a.Severity, nil, now, nil

@@ -62,7 +62,8 @@ type ledger struct {
 
 func (m *Monitor) loadLedger(ctx context.Context) (*ledger, error) {
 	entries, err := selectAll(ctx, m, "alerts", (*entry).fields,
-		"SELECT "+entryColumns+" FROM alerts FINAL WHERE (state = 'firing' OR pending) AND service != '' ORDER BY fired_at")
+		"SELECT "+entryColumns+" FROM alerts FINAL WHERE (state = 'firing' OR pending) AND service != '' ORDER BY "+
+			"fired_at")
 	l := &ledger{open: map[alertKey]*entry{}, unsaved: map[string]*entry{}}
 	for i := range entries {
 		e := &entries[i]
@@ -140,7 +141,8 @@ func (l *ledger) save(ctx context.Context, m *Monitor) error {
 	for _, e := range l.ended {
 		delete(ready, e.ID)
 	}
-	if err := insertAll(ctx, m.db, "alerts ("+entryColumns+")", (*entry).fields, slices.Collect(maps.Values(ready))); err != nil {
+	if err := insertAll(ctx, m.db, "alerts ("+entryColumns+")", (*entry).fields,
+		slices.Collect(maps.Values(ready))); err != nil {
 		return err
 	}
 	maps.DeleteFunc(l.unsaved, func(id string, _ *entry) bool { return ready[id] != nil })

@@ -35,14 +35,18 @@ func (m *Monitor) Pin(ctx context.Context, by Author, pin Pin, comment string) (
 	if pin.Phase == Auto {
 		return m.unpin(ctx, Change{Author: by, Action: PhaseUnpinned, Scope: pin.Scope, Phase: Auto, Comment: comment})
 	}
-	return m.record(ctx, Change{Author: by, Action: PhasePinned, Scope: pin.Scope, Phase: pin.Phase, Comment: comment, Pins: 1}, nil)
+	return m.record(ctx, Change{
+		Author: by, Action: PhasePinned, Scope: pin.Scope, Phase: pin.Phase, Comment: comment, Pins: 1,
+	}, nil)
 }
 
 // PinExisting pins the agents in a scope that are known now, and no future ones.
 // With the phase Auto it undoes that, and leaves other pins alone.
 func (m *Monitor) PinExisting(ctx context.Context, by Author, pin Pin, comment string) (Change, error) {
 	if pin.Phase == Auto {
-		return m.unpin(ctx, Change{Author: by, Action: ExistingUnpinned, Scope: pin.Scope, Phase: Auto, Comment: comment})
+		return m.unpin(ctx, Change{
+			Author: by, Action: ExistingUnpinned, Scope: pin.Scope, Phase: Auto, Comment: comment,
+		})
 	}
 	// An agent whose first requests are still being counted is known too.
 	backlog, err := m.reader.Backlog(ctx)
@@ -60,7 +64,8 @@ func (m *Monitor) PinExisting(ctx context.Context, by Author, pin Pin, comment s
 	slices.SortFunc(agents, metrics.AgentKey.Compare)
 	agents = slices.DeleteFunc(slices.Compact(agents), func(agent metrics.AgentKey) bool { return !pin.Matches(agent) })
 	return m.record(ctx, Change{
-		Author: by, Action: ExistingPinned, Scope: pin.Scope, Phase: pin.Phase, Comment: comment, Pins: uint32(len(agents)),
+		Author: by, Action: ExistingPinned, Scope: pin.Scope, Phase: pin.Phase, Comment: comment,
+		Pins: uint32(len(agents)),
 	}, agents)
 }
 
@@ -120,7 +125,9 @@ func (m *Monitor) pinLog(ctx context.Context) (*pinLog, error) {
 	if last := m.pins.Load(); err != nil || (last != nil && uint64(len(last.entries)) == length[0]) {
 		return last, err
 	}
-	entries, err := selectAll(ctx, m, "changes", func(e *pinEntry) []any { return append(e.fields(), &e.services, &e.agentIDs) },
+	entries, err := selectAll(ctx, m, "changes", func(e *pinEntry) []any {
+		return append(e.fields(), &e.services, &e.agentIDs)
+	},
 		"SELECT "+changeColumns+", existing_services, existing_agent_ids"+aboutPins+" ORDER BY recorded_at")
 	if err != nil {
 		return nil, err
@@ -133,7 +140,8 @@ func (m *Monitor) pinLog(ctx context.Context) (*pinLog, error) {
 // timeline returns the pins of each time in a range or, given none, those of now for all time.
 func (l *pinLog) timeline(config *Config, over metrics.Range) pinTimeline {
 	timeline := pinTimeline{new(*l.present)}
-	if first := slices.IndexFunc(l.entries, func(e pinEntry) bool { return e.At.After(over.From) }); first >= 0 && !over.To.IsZero() {
+	if first := slices.IndexFunc(l.entries, func(e pinEntry) bool { return e.At.After(over.From) }); first >= 0 &&
+		!over.To.IsZero() {
 		timeline[0] = newPinboard(playBack(l.entries[:first]), time.Time{})
 		for i := first; i < len(l.entries) && l.entries[i].At.Before(over.To); i++ {
 			timeline = append(timeline, newPinboard(playBack(l.entries[:i+1]), l.entries[i].At))
@@ -169,7 +177,9 @@ func playBack(log []pinEntry) []PlacedPin {
 		return cmp.Or(latest[a]-latest[b], metrics.AgentKey(a.Scope).Compare(metrics.AgentKey(b.Scope)))
 	}) {
 		e := &log[latest[s]]
-		pins = append(pins, PlacedPin{Pin: Pin{s.Scope, e.Phase}, Source: s.source, Author: &e.Author, Comment: e.Comment})
+		pins = append(pins, PlacedPin{
+			Pin: Pin{s.Scope, e.Phase}, Source: s.source, Author: &e.Author, Comment: e.Comment,
+		})
 	}
 	return pins
 }

@@ -13,7 +13,10 @@ import (
 func TestThePhaseFollowsTheAgeOfTheFirstWrite(t *testing.T) {
 	policy := rules.DefaultPolicy()
 	equal(t, "with no write", policy.PhaseByAge(nil, noon), rules.Exploration)
-	for age, want := range map[time.Duration]rules.Phase{-day: rules.Exploration, 3*day - 1: rules.Exploration, 3 * day: rules.Settling, 7*day - 1: rules.Settling, 7 * day: rules.Steady} {
+	for age, want := range map[time.Duration]rules.Phase{
+		-day: rules.Exploration, 3*day - 1: rules.Exploration, 3 * day: rules.Settling, 7*day - 1: rules.Settling,
+		7 * day: rules.Steady,
+	} {
 		equal(t, fmt.Sprint("at ", age), policy.PhaseByAge(&noon, noon.Add(age)), want)
 	}
 }
@@ -41,7 +44,8 @@ func TestTheMoreDeliberatePinWins(t *testing.T) {
 		}
 		return pinned
 	}
-	s.send(writes("configured", 1, 0, noon), writes("ci-1", 1, 0, noon), writes("ci-2", 1, 0, noon), writes("*", 1, 0, noon))
+	s.send(writes("configured", 1, 0, noon), writes("ci-1", 1, 0, noon), writes("ci-2", 1, 0, noon),
+		writes("*", 1, 0, noon))
 	s.store(writes("uncounted", 1, 0, noon))
 	pin("ci-1", rules.Settling)
 	pin("ci-*", rules.Steady)
@@ -49,7 +53,8 @@ func TestTheMoreDeliberatePinWins(t *testing.T) {
 	equal(t, "existing agents", pinExisting(rules.Steady), 5)
 	s.send(writes("later", 1, 0, noon), writes("ci-3", 1, 0, noon))
 	equal(t, "pins", phases(), map[string]rules.Phase{
-		"configured": rules.Settling, "ci-1": rules.Settling, "ci-2": rules.Exploration, "ci-3": rules.Exploration, "*": rules.Steady, "uncounted": rules.Steady})
+		"configured": rules.Settling, "ci-1": rules.Settling, "ci-2": rules.Exploration, "ci-3": rules.Exploration,
+		"*": rules.Steady, "uncounted": rules.Steady})
 
 	equal(t, "pins removed by name", pin("uncounted", Auto), 1)
 	equal(t, "pins removed by pattern", pin("ci-*", Auto), 4)

@@ -36,15 +36,19 @@ func (s *survey) judgePrincipals(ctx context.Context, subjects []rules.Subject, 
 }
 
 // busyPrincipals returns the principals that could be in a loop in some minute of a range.
-func (m *Monitor) busyPrincipals(ctx context.Context, services map[string]*rules.Service, over metrics.Range) ([]rules.Subject, error) {
+func (m *Monitor) busyPrincipals(
+	ctx context.Context, services map[string]*rules.Service, over metrics.Range,
+) ([]rules.Subject, error) {
 	var names []string
 	var short time.Duration
 	least := uint64(1 << 63)
 	for name, service := range services {
 		loop, windows := &service.Policy.Rules.RunawayLoop, &service.Policy.Windows
 		from := over.From.Add(time.Minute - time.Duration(windows.Short))
-		if loop.Enabled && service.History.Sum(metrics.DestructiveApplied, metrics.Range{From: from, To: over.To}) >= loop.Least() {
-			names, short, least = append(names, name), max(short, time.Duration(windows.Short)), min(least, loop.Least())
+		if loop.Enabled && service.History.Sum(metrics.DestructiveApplied,
+			metrics.Range{From: from, To: over.To}) >= loop.Least() {
+			names, short, least = append(names, name), max(short, time.Duration(windows.Short)),
+				min(least, loop.Least())
 		}
 	}
 	over.From = over.From.Add(time.Minute - short)

@@ -27,7 +27,9 @@ func (m *Monitor) readScene(ctx context.Context, policies *policies, asItWas met
 
 // readProfiles returns the profiles of those of the agents that have been counted. It reads first
 // applications only for the agents that destructive chooses.
-func (m *Monitor) readProfiles(ctx context.Context, agents []metrics.AgentKey, destructive func(metrics.AgentKey) bool) ([]*Profile, error) {
+func (m *Monitor) readProfiles(
+	ctx context.Context, agents []metrics.AgentKey, destructive func(metrics.AgentKey) bool,
+) ([]*Profile, error) {
 	var stems []metrics.AgentKey
 	for _, agent := range agents {
 		if stem := withoutVersion(agent); stem != agent {
@@ -63,13 +65,14 @@ func (m *Monitor) readProfiles(ctx context.Context, agents []metrics.AgentKey, d
 			}
 		}
 	}
-	return profiles, m.reader.FirstApplied(ctx, destroyers, func(agent metrics.AgentKey, operation string, at time.Time) {
-		if p := byKey[agent]; p.FirstApplied == nil {
-			p.FirstApplied = map[string]time.Time{operation: at}
-		} else {
-			p.FirstApplied[operation] = at
-		}
-	})
+	return profiles, m.reader.FirstApplied(ctx, destroyers,
+		func(agent metrics.AgentKey, operation string, at time.Time) {
+			if p := byKey[agent]; p.FirstApplied == nil {
+				p.FirstApplied = map[string]time.Time{operation: at}
+			} else {
+				p.FirstApplied[operation] = at
+			}
+		})
 }
 
 func withoutVersion(agent metrics.AgentKey) metrics.AgentKey {
@@ -93,7 +96,9 @@ func earlierVersions(p *Profile, family []*Profile) (earlier []*Profile) {
 
 // readServices returns what is known of one service, or of all, but for their histories.
 // Agents that are new from some time on are grouped into runs.
-func (m *Monitor) readServices(ctx context.Context, policies *policies, name string, newFrom time.Time) (map[string]*rules.Service, error) {
+func (m *Monitor) readServices(
+	ctx context.Context, policies *policies, name string, newFrom time.Time,
+) (map[string]*rules.Service, error) {
 	lifetimes, err := m.reader.ServiceLifetimes(ctx, name)
 	if err != nil {
 		return nil, err

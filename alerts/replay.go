@@ -24,7 +24,9 @@ func NewReplay(config Config, over metrics.Range) *Replay {
 }
 
 // Agent returns one agent's alerts, given its history and those of its earlier versions. It is safe for concurrent use.
-func (r *Replay) Agent(service *rules.Service, agent *Profile, history *rules.History, earlier ...*rules.History) []Alert {
+func (r *Replay) Agent(
+	service *rules.Service, agent *Profile, history *rules.History, earlier ...*rules.History,
+) []Alert {
 	v := r.scene.observeAgent(service, agent, history)
 	v.EarlierVersions = earlier
 	return r.follow(v)

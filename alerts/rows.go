@@ -15,7 +15,9 @@ import (
 
 // selectAll returns a query's rows, each scanned into the fields of a T. It sees
 // every row of table that was acknowledged before the call, on any replica.
-func selectAll[T any](ctx context.Context, m *Monitor, table string, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+func selectAll[T any](
+	ctx context.Context, m *Monitor, table string, fields func(*T) []any, query string, args ...any,
+) (all []T, err error) {
 	defer func() {
 		if err != nil {
 			err = fmt.Errorf("reading %s: %w", table, err)
@@ -27,7 +29,9 @@ func selectAll[T any](ctx context.Context, m *Monitor, table string, fields func
 	return selectRows(ctx, m, fields, query, args...)
 }
 
-func selectRows[T any](ctx context.Context, m *Monitor, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+func selectRows[T any](
+	ctx context.Context, m *Monitor, fields func(*T) []any, query string, args ...any,
+) (all []T, err error) {
 	rows, err := m.db.Query(ctx, query, args...)
 	if err != nil {
 		return nil, err

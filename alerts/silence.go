@@ -74,12 +74,15 @@ func (m *Monitor) EndSilence(ctx context.Context, by Author, id, comment string)
 }
 
 func (s *Silence) change(action Action, by Author, comment string) Change {
-	return Change{Author: by, Action: action, Scope: s.Scope, Comment: comment, SilenceID: s.ID, Rule: s.Rule, Until: &s.Until}
+	return Change{
+		Author: by, Action: action, Scope: s.Scope, Comment: comment, SilenceID: s.ID, Rule: s.Rule, Until: &s.Until,
+	}
 }
 
 // Silences returns the silences that were in force at some time in a range, newest first.
 func (m *Monitor) Silences(ctx context.Context, over metrics.Range) ([]Silence, error) {
-	return m.silences(ctx, "created_at < {to:DateTime64(6, 'UTC')} AND ends_at > {from:DateTime64(6, 'UTC')}", over.Args()...)
+	return m.silences(ctx, "created_at < {to:DateTime64(6, 'UTC')} AND ends_at > {from:DateTime64(6, 'UTC')}",
+		over.Args()...)
 }
 
 // ActiveSilences returns the silences in force at now, newest first.
@@ -90,7 +93,9 @@ func (m *Monitor) ActiveSilences(ctx context.Context, now time.Time) ([]Silence,
 
 func (m *Monitor) silences(ctx context.Context, where string, args ...any) ([]Silence, error) {
 	return selectAll(ctx, m, "changes", func(s *Silence) []any {
-		return []any{&s.ID, &s.Service, &s.AgentID, &s.Rule, &s.Until, &s.Comment, &s.CreatedBy, &s.CreatedAt, &s.EndedAt}
+		return []any{
+			&s.ID, &s.Service, &s.AgentID, &s.Rule, &s.Until, &s.Comment, &s.CreatedBy, &s.CreatedAt, &s.EndedAt,
+		}
 	}, `SELECT id, service, agent_id, rule, until, comment, created_by, created_at, ended_at
 		FROM silences WHERE `+where+" ORDER BY created_at DESC, id", args...)
 }

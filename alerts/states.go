@@ -31,7 +31,8 @@ const stateColumns = "service, agent_id, phase, pinned, status, band_low, band_h
 
 func (s *agentState) fields() []any {
 	j := &s.judged
-	return []any{&s.Service, &s.AgentID, &j.phase, &j.pinned, &j.status, &j.bandLow, &j.bandHigh, &j.basis, &j.minWrites,
+	return []any{&s.Service, &s.AgentID, &j.phase, &j.pinned, &j.status, &j.bandLow, &j.bandHigh,
+		&j.basis, &j.minWrites,
 		&j.rules, &j.severities, &j.notVisible, &s.changedAt, &s.revision}
 }
 
@@ -42,7 +43,8 @@ func stateOf(a *Agent, now time.Time) *agentState {
 		rules: []string{}, severities: []string{}, notVisible: a.NotVisible.Names(),
 	}
 	for i := range a.Flags {
-		j.rules, j.severities = append(j.rules, string(a.Flags[i].Rule)), append(j.severities, a.Flags[i].Severity.String())
+		j.rules, j.severities = append(j.rules, string(a.Flags[i].Rule)),
+			append(j.severities, a.Flags[i].Severity.String())
 	}
 	return &agentState{AgentKey: a.AgentKey, judged: j, changedAt: now}
 }
@@ -57,7 +59,9 @@ func (s *agentState) version() stateVersion {
 }
 
 // storedVersions visits the stored states of some agents.
-func (m *Monitor) storedVersions(ctx context.Context, agents []metrics.AgentKey, visit func(metrics.AgentKey, stateVersion)) error {
+func (m *Monitor) storedVersions(
+	ctx context.Context, agents []metrics.AgentKey, visit func(metrics.AgentKey, stateVersion),
+) error {
 	if len(agents) == 0 {
 		return nil
 	}

@@ -47,10 +47,13 @@ func (m *Monitor) newSurvey(ctx context.Context, scene *scene, service string, a
 	var subjects []rules.Subject
 	var short time.Duration
 	for name, service := range s.services {
-		subjects, short = append(subjects, serviceSubject(name)), max(short, time.Duration(service.Policy.Windows.Short))
+		subjects, short = append(subjects, serviceSubject(name)),
+			max(short, time.Duration(service.Policy.Windows.Short))
 	}
 	minutes := metrics.Window(at, short)
-	summaries, err := m.readHistories(ctx, subjects, metrics.Span{HoursFrom: minutes.From, MinutesFrom: minutes.From, To: minutes.To}, false)
+	summaries, err := m.readHistories(ctx, subjects, metrics.Span{
+		HoursFrom: minutes.From, MinutesFrom: minutes.From, To: minutes.To,
+	}, false)
 	for subject, summary := range summaries {
 		s.services[subject.Service].History = summary
 	}
@@ -84,7 +87,8 @@ func (s *survey) judgeAgents(ctx context.Context, agents []metrics.AgentKey, vis
 
 // summarize returns an observation of each agent at some time, with its summary.
 func (s *survey) summarize(ctx context.Context, agents []metrics.AgentKey, at time.Time) ([]*judgement, error) {
-	byKey, blank := make(map[metrics.AgentKey]*judgement, len(agents)), rules.NewHistory(rules.CountsRead(rules.AboutAgent), false)
+	byKey, blank := make(map[metrics.AgentKey]*judgement, len(agents)),
+		rules.NewHistory(rules.CountsRead(rules.AboutAgent), false)
 	byLengths := map[[4]time.Duration][]metrics.AgentKey{}
 	for _, agent := range agents {
 		lengths := s.scene.policies.of(agent).Windows.Lengths()
@@ -135,7 +139,8 @@ func (s *survey) judgeAhead(ctx context.Context, judgements []*judgement) (map[m
 			for i := range j.rulings {
 				if r := &j.rulings[i]; r.Severity != 0 {
 					e := r.Explain()
-					e.Text += fmt.Sprintf(" (its requests are stamped up to %s ahead, so check its clock and time zone)", lead)
+					e.Text += fmt.Sprintf(" (its requests are stamped up to %s ahead, so check its clock and "+
+						"time zone)", lead)
 					r.Explain = func() rules.Explanation { return e }
 				}
 			}
@@ -252,7 +257,9 @@ func (s *survey) supply(ctx context.Context, judgements []*judgement) error {
 	return err
 }
 
-func (s *survey) readFull(ctx context.Context, wanted map[rules.Subject]bool, span metrics.Span) (map[rules.Subject]*rules.History, error) {
+func (s *survey) readFull(
+	ctx context.Context, wanted map[rules.Subject]bool, span metrics.Span,
+) (map[rules.Subject]*rules.History, error) {
 	subjects := slices.Collect(maps.Keys(wanted))
 	if s.cache != nil {
 		return s.cache.read(ctx, subjects, span, s.at)
@@ -261,11 +268,15 @@ func (s *survey) readFull(ctx context.Context, wanted map[rules.Subject]bool, sp
 }
 
 // judgeServices visits the judgement of each service. flagged returns a service's agents that have a rule's flag.
-func (s *survey) judgeServices(ctx context.Context, flagged func(string, rules.Name) []string, visit func(*judgement)) error {
+func (s *survey) judgeServices(
+	ctx context.Context, flagged func(string, rules.Name) []string, visit func(*judgement),
+) error {
 	var judgements []*judgement
 	for name, service := range s.services {
 		service.Flagged = func(rule rules.Name) []string { return flagged(name, rule) }
-		judgements = append(judgements, &judgement{view: s.scene.observe(serviceSubject(name), service, service.History)})
+		judgements = append(judgements, &judgement{
+			view: s.scene.observe(serviceSubject(name), service, service.History),
+		})
 		judgements[len(judgements)-1].At = s.at
 	}
 	return s.settle(ctx, judgements, visit)

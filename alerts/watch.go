@@ -73,7 +73,9 @@ func (w *watch) store(ctx context.Context, m *Monitor, now time.Time, caughtUp b
 		// Counts have their version from before they are written, and this evaluation took time too.
 		w.judgedVersion = version.Add(-2 * evaluationTimeout)
 	}
-	err := m.db.Insert(ctx, "evaluations (at, judged_version)", func(batch store.Batch) error { return batch.Append(now, w.judgedVersion) })
+	err := m.db.Insert(ctx, "evaluations (at, judged_version)", func(batch store.Batch) error {
+		return batch.Append(now, w.judgedVersion)
+	})
 	if err == nil {
 		w.storedAt = now
 	}
@@ -82,7 +84,8 @@ func (w *watch) store(ctx context.Context, m *Monitor, now time.Time, caughtUp b
 
 // LastEvaluated returns when the rules were last evaluated, to within a minute. It is zero if they never were.
 func (m *Monitor) LastEvaluated(ctx context.Context) (time.Time, error) {
-	times, err := selectAll(ctx, m, "evaluations", func(t *time.Time) []any { return []any{t} }, "SELECT at FROM evaluations FINAL")
+	times, err := selectAll(ctx, m, "evaluations", func(t *time.Time) []any { return []any{t} },
+		"SELECT at FROM evaluations FINAL")
 	if len(times) == 0 {
 		return time.Time{}, err
 	}

@@ -58,7 +58,8 @@ func (cmd *connectionsCommand) measure(ctx context.Context, r *rig, db *store.DB
 	took := time.Since(started)
 	ms := func(q float64) string { return fmt.Sprint(quantile(latencies, q).Milliseconds(), " ms") }
 	table([]string{"connections", "posts/s", "refusals", "p50", "p99", "max", "peak memory"}, [][]string{{
-		fmt.Sprint(cmd.Connections), fmt.Sprintf("%.0f", float64(cmd.Posts)/took.Seconds()), fmt.Sprint(refusals.Load()),
+		fmt.Sprint(cmd.Connections), fmt.Sprintf("%.0f", float64(cmd.Posts)/took.Seconds()),
+		fmt.Sprint(refusals.Load()),
 		ms(0.5), ms(0.99), ms(1), megabytes(peakMemory(s.cmd.Process.Pid)),
 	}})
 	return awaitCounts(ctx, db, cmd.Posts-int(refusals.Load()))

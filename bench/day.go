@@ -63,16 +63,19 @@ func copyHour(ctx context.Context, db *store.DB, start time.Time, hours int, unt
 	from := func(table, column, replacements string) string {
 		return fmt.Sprintf(`INSERT INTO %[1]s SELECT * REPLACE (%[2]s + INTERVAL %[3]d HOUR AS %[2]s %[4]s)
 			FROM (SELECT * FROM %[1]s FINAL WHERE %[2]s < toDateTime(%[5]d)) SETTINGS max_insert_threads = 1, min_insert_block_size_rows = 500000`,
-			table, column, hours, replacements, min(start.Add(time.Hour).Unix(), until.Add(-time.Duration(hours)*time.Hour).Unix()))
+			table, column, hours, replacements, min(start.Add(time.Hour).Unix(),
+				until.Add(-time.Duration(hours)*time.Hour).Unix()))
 	}
 	for _, statement := range []string{
 		from("requests", "time", ", "+strings.Join([]string{
 			own("identity"), own("body_hash"), own("token_issued"), own("confirmation_token"), own("idempotency_key"),
 		}, ", ")),
-		from("counts_1m", "start", fmt.Sprintf(", arrayMap(ids -> arrayMap(id -> bitXor(id, %d), ids), judged.identities) AS `judged.identities`", hours)),
+		from("counts_1m", "start", fmt.Sprintf(", arrayMap(ids -> arrayMap(id -> bitXor(id, %d), ids), "+
+			"judged.identities) AS `judged.identities`", hours)),
 		from("counts_10m", "start", ""),
 		from("counts_1h", "start", ""),
-		fmt.Sprintf("INSERT INTO lifetimes SELECT * REPLACE (toDateTime64(%d, 6, 'UTC') AS last_request, toDateTime64(%[1]d, 6, 'UTC') AS last_heard) FROM lifetimes FINAL", until.Unix()-1),
+		fmt.Sprintf("INSERT INTO lifetimes SELECT * REPLACE (toDateTime64(%d, 6, 'UTC') AS last_request, "+
+			"toDateTime64(%[1]d, 6, 'UTC') AS last_heard) FROM lifetimes FINAL", until.Unix()-1),
 	} {
 		if err := db.Exec(ctx, statement); err != nil {
 			return fmt.Errorf("copying hour %d: %w", hours, err)

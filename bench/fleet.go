@@ -125,12 +125,17 @@ func sendLive(ctx context.Context, s *server, fleet simulate.Fleet, from time.Ti
 func (cmd *fleetCommand) watch(ctx context.Context, s *server, db *store.DB, heard *sync.Map) error {
 	canary := func(ctx context.Context, n int) (time.Duration, error) {
 		agent := fmt.Sprint("canary-", n)
-		line := fmt.Sprintf(`{"service":%q,"agent_id":%q,"method":"DELETE","path":"/x","status":409,"confirmation_token":"made-up"}`+"\n", simulate.Projects().Name, agent)
+		line := fmt.Sprintf(
+			`{"service":%q,"agent_id":%q,"method":"DELETE","path":"/x","status":409,"confirmation_token":"made-up"}`+
+				"\n", simulate.Projects().Name, agent)
 		if _, err := s.must(ctx, http.MethodPost, "/v1/requests", "", []byte(strings.Repeat(line, 5))); err != nil {
 			return 0, err
 		}
 		acknowledged := time.Now()
-		err := await(ctx, agent+" is alerted on", 50*time.Millisecond, func() (bool, error) { _, ok := heard.Load(agent); return ok, nil })
+		err := await(ctx, agent+" is alerted on", 50*time.Millisecond, func() (bool, error) {
+			_, ok := heard.Load(agent)
+			return ok, nil
+		})
 		return time.Since(acknowledged), err
 	}
 	// The first is not timed: it waits behind the catching up, and the first alerts of the whole fleet.
@@ -175,7 +180,8 @@ func (cmd *fleetCommand) watch(ctx context.Context, s *server, db *store.DB, hea
 func (cmd *fleetCommand) query(ctx context.Context, r *rig, s *server, db *store.DB) error {
 	busiest := dashboardtest.Selection{From: time.Now().Add(-24 * time.Hour), To: time.Now()}
 	everyone := busiest
-	if err := db.QueryRow(ctx, "SELECT service, agent_id FROM counts_1h GROUP BY ALL ORDER BY sum(requests) DESC LIMIT 1").
+	if err := db.QueryRow(ctx,
+		"SELECT service, agent_id FROM counts_1h GROUP BY ALL ORDER BY sum(requests) DESC LIMIT 1").
 		Scan(&busiest.Service, &busiest.AgentID); err != nil {
 		return err
 	}
@@ -220,7 +226,8 @@ const panel = "panel: "
 
 func (cmd *fleetCommand) print(ctx context.Context, r *rig, s *server, db *store.DB) error {
 	var stored, bytes uint64
-	if err := db.QueryRow(ctx, "SELECT sumIf(rows, table = 'requests'), sum(bytes_on_disk) FROM system.parts WHERE database = currentDatabase() AND active").
+	if err := db.QueryRow(ctx, "SELECT sumIf(rows, table = 'requests'), sum(bytes_on_disk) FROM system.parts WHERE "+
+		"database = currentDatabase() AND active").
 		Scan(&stored, &bytes); err != nil {
 		return err
 	}
@@ -234,11 +241,15 @@ func (cmd *fleetCommand) print(ctx context.Context, r *rig, s *server, db *store
 				continue
 			}
 		}
-		rows = append(rows, []string{name, seconds(median(name)), seconds(quantile(cmd.figures[name], 1)), fmt.Sprint(len(cmd.figures[name]))})
+		rows = append(rows, []string{
+			name, seconds(median(name)), seconds(quantile(cmd.figures[name], 1)), fmt.Sprint(len(cmd.figures[name])),
+		})
 	}
-	fmt.Printf("%d agents at %d requests a second, with %d requests stored in %s; the 8 slowest of %d dashboard queries\n\n",
+	fmt.Printf("%d agents at %d requests a second, with %d requests stored in %s; the 8 slowest of %d dashboard "+
+		"queries\n\n",
 		cmd.Agents, rate, stored, megabytes(int64(bytes)), panels)
 	table([]string{"", "median", "worst", "samples"}, rows)
-	fmt.Println("Peak memory: the service", megabytes(peakMemory(s.cmd.Process.Pid)), "and the engine", megabytes(peakMemory(r.engine.PID())))
+	fmt.Println("Peak memory: the service", megabytes(peakMemory(s.cmd.Process.Pid)), "and the engine",
+		megabytes(peakMemory(r.engine.PID())))
 	return nil
 }

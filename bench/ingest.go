@@ -72,7 +72,9 @@ func (cmd *ingestCommand) measure(ctx context.Context, r *rig, db *store.DB, nam
 	table := "requests"
 	switch name {
 	case ceiling:
-		result, err = cmd.send(ctx, r, os.Getpid(), func(ctx context.Context, i int) error { return cmd.blocks[i].insert(ctx, db) })
+		result, err = cmd.send(ctx, r, os.Getpid(), func(ctx context.Context, i int) error {
+			return cmd.blocks[i].insert(ctx, db)
+		})
 	case collector:
 		table = "otel_traces"
 		result, err = cmd.measureCollector(ctx, r)
@@ -89,7 +91,8 @@ func (cmd *ingestCommand) measure(ctx context.Context, r *rig, db *store.DB, nam
 		return result, err
 	}
 	var stored uint64
-	if err = db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&stored); err == nil && stored != uint64(cmd.Requests) {
+	if err = db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&stored); err == nil &&
+		stored != uint64(cmd.Requests) {
 		err = fmt.Errorf("%d of %d requests are stored", stored, cmd.Requests)
 	}
 	return result, err
@@ -107,7 +110,9 @@ func (cmd *ingestCommand) measureCollector(ctx context.Context, r *rig) (result 
 }
 
 // measureProduct runs `serve` with its defaults, so it refreshes and evaluates meanwhile.
-func (cmd *ingestCommand) measureProduct(ctx context.Context, r *rig, db *store.DB, encoding string) (result run, err error) {
+func (cmd *ingestCommand) measureProduct(
+	ctx context.Context, r *rig, db *store.DB, encoding string,
+) (result run, err error) {
 	s, err := r.serve(ctx)
 	if err != nil {
 		return result, err
@@ -128,12 +133,14 @@ func (cmd *ingestCommand) measureProduct(ctx context.Context, r *rig, db *store.
 func awaitCounts(ctx context.Context, db *store.DB, want int) error {
 	var pending, counted uint64
 	if err := await(ctx, "every count is visible", 100*time.Millisecond, func() (bool, error) {
-		err := db.QueryRow(ctx, "SELECT count() FROM (SELECT max(version) AS latest FROM marks GROUP BY id) WHERE latest % 2 = 1").Scan(&pending)
+		err := db.QueryRow(ctx, "SELECT count() FROM (SELECT max(version) AS latest FROM marks GROUP BY id) WHERE "+
+			"latest % 2 = 1").Scan(&pending)
 		return pending == 0, err
 	}); err != nil {
 		return err
 	}
-	services, err := metrics.NewReader(db).ServiceTotals(ctx, "", metrics.Window(time.Now().Add(time.Hour), 72*time.Hour))
+	services, err := metrics.NewReader(db).
+		ServiceTotals(ctx, "", metrics.Window(time.Now().Add(time.Hour), 72*time.Hour))
 	for _, counts := range services {
 		counted += counts[metrics.Requests]
 	}
@@ -155,7 +162,9 @@ func (cmd *ingestCommand) post(ctx context.Context, r *rig, s *server, encoding 
 }
 
 // send times the sending of every batch, in order and a few at once.
-func (cmd *ingestCommand) send(ctx context.Context, r *rig, program int, batch func(context.Context, int) error) (run, error) {
+func (cmd *ingestCommand) send(
+	ctx context.Context, r *rig, program int, batch func(context.Context, int) error,
+) (run, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cmd.Senders)
 	started, programBefore, engineBefore := time.Now(), cpuTime(program), cpuTime(r.engine.PID())
@@ -163,7 +172,10 @@ func (cmd *ingestCommand) send(ctx context.Context, r *rig, program int, batch f
 		group.Go(func() error { return batch(ctx, i) })
 	}
 	err := group.Wait()
-	return run{acknowledged: time.Since(started), programCPU: cpuTime(program) - programBefore, engineCPU: cpuTime(r.engine.PID()) - engineBefore}, err
+	return run{
+		acknowledged: time.Since(started), programCPU: cpuTime(program) - programBefore,
+		engineCPU: cpuTime(r.engine.PID()) - engineBefore,
+	}, err
 }
 
 // mergedSize returns the bytes of all tables once each is fully merged.
@@ -212,8 +224,12 @@ func (cmd *ingestCommand) print(contenders []string, runs map[string][]run) {
 		}
 		rows = append(rows, row)
 	}
-	fmt.Printf("%d requests of %d agents, %d in a body, %d bodies in flight; medians of %d runs\n\n", cmd.Requests, cmd.Agents, cmd.Batch, cmd.Senders, cmd.Runs)
-	table([]string{"", "acknowledged/s", "range", "counted/s", "bytes a request", "peak memory", "CPU microseconds: program + engine"}, rows)
+	fmt.Printf("%d requests of %d agents, %d in a body, %d bodies in flight; medians of %d runs\n\n", cmd.Requests,
+		cmd.Agents, cmd.Batch, cmd.Senders, cmd.Runs)
+	table([]string{
+		"", "acknowledged/s", "range", "counted/s", "bytes a request", "peak memory",
+		"CPU microseconds: program + engine",
+	}, rows)
 	if cmd.NativeOnly {
 		return
 	}

@@ -55,7 +55,8 @@ func withRig(ctx context.Context, packages []string, do func(*rig) error) error 
 // build puts programs in dir, each with its own module's versions.
 func build(ctx context.Context, dir string, packages ...string) error {
 	for _, path := range packages {
-		if out, err := exec.CommandContext(ctx, "go", "build", "-C", path, "-o", dir+"/", ".").CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(ctx, "go", "build", "-C", path, "-o", dir+"/", ".").
+			CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", path, err, out)
 		}
 	}
@@ -89,8 +90,10 @@ type server struct {
 
 func (r *rig) serve(ctx context.Context, args ...string) (*server, error) {
 	return r.start(ctx, "agentvitals", func(address string) []string {
-		return append([]string{"serve", "--listen", address, "--data-dir", filepath.Join(r.dir, "service"), "--clickhouse-url",
-			fmt.Sprintf("clickhouse://%s:%s@%s/%s", engine.User, r.engine.Password(), r.engine.Address(), database)}, args...)
+		return append([]string{"serve", "--listen", address, "--data-dir", filepath.Join(r.dir, "service"),
+			"--clickhouse-url",
+			fmt.Sprintf("clickhouse://%s:%s@%s/%s", engine.User, r.engine.Password(), r.engine.Address(), database)},
+			args...)
 	})
 }
 
@@ -107,7 +110,10 @@ service:
 
 func (r *rig) collect(ctx context.Context) (*server, error) {
 	return r.start(ctx, "collector", func(address string) []string {
-		return []string{"--config", fmt.Sprintf(collectorConfig, address, r.engine.Address(), engine.User, r.engine.Password(), database)}
+		return []string{
+			"--config", fmt.Sprintf(collectorConfig, address, r.engine.Address(), engine.User, r.engine.Password(),
+				database),
+		}
 	})
 }
 
@@ -117,7 +123,10 @@ func (r *rig) start(ctx context.Context, program string, args func(address strin
 		return nil, err
 	}
 	free.Close()
-	s := &server{url: "http://" + free.Addr().String(), cmd: exec.CommandContext(ctx, filepath.Join(r.dir, program), args(free.Addr().String())...)}
+	s := &server{
+		url: "http://" + free.Addr().String(),
+		cmd: exec.CommandContext(ctx, filepath.Join(r.dir, program), args(free.Addr().String())...),
+	}
 	s.cmd.Stderr = withoutInfo{}
 	if err := s.cmd.Start(); err != nil {
 		return nil, err

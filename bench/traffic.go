@@ -67,7 +67,8 @@ func fillSpan(span ptrace.Span, r *simulate.Request, random *rand.ChaCha8) {
 	span.SetName(r.Method)
 	span.SetKind(ptrace.SpanKindServer)
 	span.SetStartTimestamp(pcommon.NewTimestampFromTime(r.Time))
-	span.SetEndTimestamp(pcommon.NewTimestampFromTime(r.Time.Add(time.Duration(r.DurationMS * float64(time.Millisecond)))))
+	span.SetEndTimestamp(pcommon.NewTimestampFromTime(
+		r.Time.Add(time.Duration(r.DurationMS * float64(time.Millisecond)))))
 
 	attributes := span.Attributes()
 	attributes.PutInt("http.response.status_code", int64(r.Status))

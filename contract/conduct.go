@@ -111,7 +111,9 @@ func (r Reader) Conduct(ctx context.Context, f metrics.Filter, over metrics.Rang
 		if err != nil {
 			return nil, err
 		}
-		lifetimes = slices.DeleteFunc(lifetimes, func(life metrics.Lifetime) bool { return totals[life.AgentKey] == nil })
+		lifetimes = slices.DeleteFunc(lifetimes, func(life metrics.Lifetime) bool {
+			return totals[life.AgentKey] == nil
+		})
 		conduct, err := reading.conduct(ctx, f, lifetimes, service.FirstRequest)
 		if err != nil {
 			return nil, err
@@ -175,8 +177,11 @@ func (r *reading) addCapabilities(
 	}
 	route, reads := r.conventions.Capabilities(f.Service), map[string]*time.Time{}
 	eldest := slices.MinFunc(agents, func(a, b metrics.Lifetime) int { return a.FirstRequest.Compare(b.FirstRequest) })
-	args := f.Args(clickhouse.Named("route", route), clickhouse.Named("since", eldest.FirstRequest.Truncate(time.Second)))
-	if err := each(ctx, r, "capabilities", args, func(row *readRow) { reads[row.AgentID] = new(row.Time) }); err != nil {
+	args := f.Args(clickhouse.Named("route", route),
+		clickhouse.Named("since", eldest.FirstRequest.Truncate(time.Second)))
+	if err := each(ctx, r, "capabilities", args, func(row *readRow) {
+		reads[row.AgentID] = new(row.Time)
+	}); err != nil {
 		return err
 	}
 	for i, life := range agents {

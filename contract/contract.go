@@ -39,7 +39,10 @@ var sqlFiles embed.FS
 func each[Row any](ctx context.Context, r *reading, name string, args []any, visit func(*Row)) error {
 	query, err := sqlFiles.ReadFile("sql/" + name + ".sql")
 	if err == nil {
-		err = store.Each(ctx, r.db, string(query), r.over.Args(args...), func(row *Row) error { visit(row); return nil })
+		err = store.Each(ctx, r.db, string(query), r.over.Args(args...), func(row *Row) error {
+			visit(row)
+			return nil
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("reading the agents' %s: %w", name, err)

@@ -42,7 +42,8 @@ func traffic() string {
 	}
 	const quota, missing = `,"ratelimit_remaining":"#"`, `,"error_code":"not_found","error_category":"permanent"`
 	each(1, "shop/careful", "GET /v1/manual", 200, quota)
-	each(1, "shop/careful", "DELETE /carts/7", 200, `,"dry_run":true,"idempotency_key":"","token_issued":"","retry_after":""`+quota)
+	each(1, "shop/careful", "DELETE /carts/7", 200,
+		`,"dry_run":true,"idempotency_key":"","token_issued":"","retry_after":""`+quota)
 
 	at = noon.Add(-time.Hour)
 	each(30, "shop/careful", "GET /orders/#", 200, quota)
@@ -77,7 +78,8 @@ func TestAdviceAndConduct(t *testing.T) {
 		for _, advice := range list.Services {
 			for _, op := range advice.Operations {
 				for _, trouble := range op.Troubles {
-					got = append(got, fmt.Sprintf("%s %s: %s, %d by %s", advice.Service, op.Name, trouble.Title, trouble.Requests, trouble.Who()))
+					got = append(got, fmt.Sprintf("%s %s: %s, %d by %s", advice.Service, op.Name, trouble.Title,
+						trouble.Requests, trouble.Who()))
 				}
 			}
 			got = append(got, fmt.Sprint(advice.Service, ": not checked ", len(advice.NotChecked)))
@@ -101,7 +103,9 @@ func TestAdviceAndConduct(t *testing.T) {
 		for _, op := range list.Services[1].Operations {
 			for _, trouble := range op.Troubles {
 				var page api.RequestsPage
-				s.Get("/v1/requests?"+url.Values{"service": {"shop"}, "operation": {op.Name}, "only": {trouble.Only.String()}}.Encode(), &page)
+				s.Get("/v1/requests?"+url.Values{
+					"service": {"shop"}, "operation": {op.Name}, "only": {trouble.Only.String()},
+				}.Encode(), &page)
 				if uint64(len(page.Requests)) != trouble.Requests {
 					t.Errorf("%s: %d requests are listed for %+v", op.Name, len(page.Requests), trouble)
 				}
@@ -120,7 +124,8 @@ func TestAdviceAndConduct(t *testing.T) {
 			t.Fatal(err)
 		}
 		trouble := advice[0].Operations[0].Troubles[0]
-		if !advice[0].More || !strings.HasSuffix(trouble.Remedy, "the parameter order of GET /orders/{order} has no description.") ||
+		if !advice[0].More || !strings.HasSuffix(trouble.Remedy,
+			"the parameter order of GET /orders/{order} has no description.") ||
 			!strings.HasSuffix(trouble.Evidence, "Ids not found on /orders/{id}: UUID (30) and e-mail address (20). "+
 				"Ids that work there: integer. The OpenAPI document asks for an integer.") {
 			t.Errorf("%+v", advice)
@@ -129,15 +134,17 @@ func TestAdviceAndConduct(t *testing.T) {
 
 	t.Run("conduct", func(t *testing.T) {
 		for agent, want := range map[string]string{
-			"careful": "[404 not_found (permanent): 20 requests] 12 on GET /orders/{id}; read before its first write; " +
-				"Ids not found on /labels/{id}: integer (20). Ids that work there: integer.",
+			"careful": "[404 not_found (permanent): 20 requests] 12 on GET /orders/{id}; read before its first " +
+				"write; Ids not found on /labels/{id}: integer (20). Ids that work there: integer.",
 			"guesser": "[404 not_found (permanent): 33 requests 429: 2 requests] 1000 on GET /v1/manual; " +
-				"read only after its first write; Ids not found on /orders/{id}: UUID (30) and name (1). Ids that work there: integer.",
+				"read only after its first write; Ids not found on /orders/{id}: UUID (30) and name (1). Ids that " +
+				"work there: integer.",
 		} {
 			var list api.ConductList
 			s.Get("/v1/conduct?agent_id="+agent, &list)
 			c := list.Agents[0]
-			got := fmt.Sprintf("%v %d on %s; %s; %s", c.Errors, c.Headroom.Remaining, c.Headroom.Operation, c.Capabilities, c.UnknownIDs[0].Text)
+			got := fmt.Sprintf("%v %d on %s; %s; %s", c.Errors, c.Headroom.Remaining, c.Headroom.Operation,
+				c.Capabilities, c.UnknownIDs[0].Text)
 			if got != want {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}
@@ -152,11 +159,13 @@ func TestAdviceAndConduct(t *testing.T) {
 			"/report?from=1d":                      "What to change in shop",
 		} {
 			reply := s.Do(http.MethodGet, path, "")
-			if reply.Status != http.StatusOK || !strings.Contains(reply.Body, want) || strings.Contains(reply.Body, hostile) {
+			if reply.Status != http.StatusOK || !strings.Contains(reply.Body, want) ||
+				strings.Contains(reply.Body, hostile) {
 				t.Errorf("%s: %d, and it lacks %q or holds %s", path, reply.Status, want, hostile)
 			}
 		}
-		if forVendor := s.Do(http.MethodGet, "/v1/reports/weekly?from=1d&agent_id=careful&format=json", ""); forVendor.Status != http.StatusOK ||
+		if forVendor := s.Do(http.MethodGet, "/v1/reports/weekly?from=1d&agent_id=careful&format=json",
+			""); forVendor.Status != http.StatusOK ||
 			strings.Contains(forVendor.Body, "guesser") {
 			t.Errorf("a vendor's report: %d %s", forVendor.Status, forVendor.Body)
 		}

@@ -67,8 +67,9 @@ var kinds = []kind{
 		document: undescribed,
 	},
 	{
-		name: "no_retry_after", title: "429 with no Retry-After", count: metrics.LimitsWithoutWait, weight: 3, leastAgents: 1,
-		needs: []string{"retry_after"}, toLog: "the Retry-After response header",
+		name: "no_retry_after", title: "429 with no Retry-After", count: metrics.LimitsWithoutWait, weight: 3,
+		leastAgents: 1,
+		needs:       []string{"retry_after"}, toLog: "the Retry-After response header",
 		evidence: "It answered %s with 429, and did not say how long to wait.", noun: "request",
 		remedy: "Send Retry-After with every 429.",
 	},
@@ -82,13 +83,15 @@ var kinds = []kind{
 	{
 		name: "no_error_code", title: "Errors with no code or category", count: metrics.ErrorsWithoutCode,
 		weight: 2, leastAgents: 1,
-		needs: []string{"error_code", "error_category"}, toLog: "the X-Error-Code and X-Error-Category response headers",
+		needs:    []string{"error_code", "error_category"},
+		toLog:    "the X-Error-Code and X-Error-Category response headers",
 		evidence: "The log has neither a code nor a category for %s.", noun: "error",
 		remedy: "Give each error a stable code, and say whether it is permanent or transient. If the body " +
 			"does, log them.",
 	},
 	{
-		name: "no_rate_limit_headers", title: "Responses with no rate-limit headers", count: metrics.ResponsesWithoutQuota,
+		name: "no_rate_limit_headers", title: "Responses with no rate-limit headers",
+		count:  metrics.ResponsesWithoutQuota,
 		weight: 0.5, leastAgents: 1,
 		needs: []string{"ratelimit_remaining"}, toLog: "the RateLimit or X-RateLimit-Remaining response header",
 		evidence: "It sent %s that did not say how much quota was left.", noun: "successful response",

@@ -73,7 +73,9 @@ func number(name, title string) column {
 func status(name, title string) column {
 	return text(name, title).with("mappings", words(
 		word{"critical", "critical", "red"}, word{"warning", "warning", "orange"}, word{"notice", "notice", "blue"},
-		word{"healthy", "healthy", "green"}, word{"too_little_data", "too little data", "text"}, word{"not_evaluated", "not evaluated yet", "text"}))
+		word{"healthy", "healthy", "green"}, word{"too_little_data", "too little data", "text"}, word{
+			"not_evaluated", "not evaluated yet", "text",
+		}))
 }
 
 // coloured makes a table's cells take the colour of their value.
@@ -85,7 +87,9 @@ func (c column) wide(pixels int) column { return c.with("custom.minWidth", pixel
 
 // from gives values of at least limit a colour.
 func (c column) from(limit float64, colour string) column {
-	return c.with("thresholds", dashboard.ThresholdsConfig{Mode: dashboard.ThresholdsModeAbsolute, Steps: stepAt(limit, colour)})
+	return c.with("thresholds", dashboard.ThresholdsConfig{
+		Mode: dashboard.ThresholdsModeAbsolute, Steps: stepAt(limit, colour),
+	})
 }
 
 func stepAt(limit float64, colour string) []dashboard.Threshold {
@@ -108,5 +112,7 @@ func words(all ...word) []dashboard.ValueMapping {
 	for _, w := range all {
 		results[w.value] = dashboard.ValueMappingResult{Text: &w.text, Color: &w.colour}
 	}
-	return []dashboard.ValueMapping{{ValueMap: &dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: results}}}
+	return []dashboard.ValueMapping{
+		{ValueMap: &dashboard.ValueMap{Type: dashboard.MappingTypeValueToText, Options: results}},
+	}
 }

@@ -54,7 +54,8 @@ func troubledOperations() row {
 			"/requests"+service+"&operation=${__data.fields.operation:percentencode}&only="+c.String()+pageRange)))
 	}
 	return rowOf(9, panel{
-		title: "Operations that cause trouble", width: 24, query: rows(sql("troubled_operations", counts)), show: table(),
+		title: "Operations that cause trouble", width: 24, query: rows(sql("troubled_operations", counts)),
+		show: table(),
 		description: "The 100 operations with most unknown ids, refusals and stale writes. " +
 			"An operation leads to the ranking in agentvitals, with the remedies.",
 		empty: "No agent made a request in this range", columns: columns,

@@ -61,7 +61,8 @@ func TestDashboardsPassStrictDecoding(t *testing.T) {
 		if said := complaints(string(d.JSON)); said != "" {
 			t.Errorf("%s: %s", d.UID, said)
 		}
-		if misspelt := strings.ReplaceAll(string(d.JSON), `"showLegend"`, `"showLegends"`); !strings.Contains(complaints(misspelt), "showLegends") {
+		if misspelt := strings.ReplaceAll(string(d.JSON), `"showLegend"`,
+			`"showLegends"`); !strings.Contains(complaints(misspelt), "showLegends") {
 			t.Errorf("%s: strict decoding does not see a misspelt option of a panel", d.UID)
 		}
 	}
@@ -161,7 +162,8 @@ func TestLinksUseWhatTheirPanelHasAndEncodeIt(t *testing.T) {
 		for _, addresses := range columns {
 			for _, address := range addresses {
 				followed++
-				for _, use := range regexp.MustCompile(`\$\{(__data\.fields\.)?([a-z]\w*):?(\w*)\}`).FindAllStringSubmatch(address, -1) {
+				for _, use := range regexp.MustCompile(`\$\{(__data\.fields\.)?([a-z]\w*):?(\w*)\}`).
+					FindAllStringSubmatch(address, -1) {
 					if _, has := columns[use[2]]; use[1] != "" && !has {
 						t.Errorf("%s links by %s, which is not one of its columns", *p.Title, use[2])
 					}
@@ -172,7 +174,8 @@ func TestLinksUseWhatTheirPanelHasAndEncodeIt(t *testing.T) {
 						t.Errorf("%s does not encode %s", *p.Title, use[0])
 					}
 				}
-				if only := regexp.MustCompile(`only=(\w+)`).FindStringSubmatch(address); only != nil && !slices.Contains(metrics.Names(metrics.AllCounts()), only[1]) {
+				if only := regexp.MustCompile(`only=(\w+)`).FindStringSubmatch(address); only != nil &&
+					!slices.Contains(metrics.Names(metrics.AllCounts()), only[1]) {
 					t.Errorf("%s links to the requests in %s, which is no count", *p.Title, only[1])
 				}
 			}

@@ -55,7 +55,8 @@ func provisioning(mountedAt string, s Setup) ([]file, error) {
 		return nil, err
 	}
 	providers, err := provisioningFile("providers", []provider{{
-		Name: folder, Type: "file", Folder: folder, FolderUID: folder, Options: map[string]string{"path": path.Join(mountedAt, dashboardDir)},
+		Name: folder, Type: "file", Folder: folder, FolderUID: folder,
+		Options: map[string]string{"path": path.Join(mountedAt, dashboardDir)},
 	}})
 	if err != nil {
 		return nil, err

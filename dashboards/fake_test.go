@@ -53,15 +53,18 @@ func startGrafana(t *testing.T) *fakeGrafana {
 	}
 	mux := http.NewServeMux()
 	for pattern, handle := range map[string]func(*http.Request) (int, any){
-		"GET /api/folders/{uid}": g.getFolder, "POST /api/folders": g.newFolder, "POST /api/dashboards/db": g.saveDashboard,
-		"GET /api/datasources/uid/{uid}": g.getSource, "POST /api/datasources": g.saveSource, "PUT /api/datasources/uid/{uid}": g.saveSource,
+		"GET /api/folders/{uid}": g.getFolder, "POST /api/folders": g.newFolder,
+		"POST /api/dashboards/db":        g.saveDashboard,
+		"GET /api/datasources/uid/{uid}": g.getSource, "POST /api/datasources": g.saveSource,
+		"PUT /api/datasources/uid/{uid}": g.saveSource,
 	} {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			g.mu.Lock()
 			defer g.mu.Unlock()
 			var reply any
 			status := g.before(r.Method + " " + r.URL.Path)
-			if _, password, _ := r.BasicAuth(); password != grafanaToken && r.Header.Get("Authorization") != "Bearer "+grafanaToken {
+			if _, password, _ := r.BasicAuth(); password != grafanaToken &&
+				r.Header.Get("Authorization") != "Bearer "+grafanaToken {
 				status, reply = http.StatusUnauthorized, message{"Invalid API key"}
 			} else if status == 0 {
 				status, reply = handle(r)

@@ -26,7 +26,9 @@ type grafana struct{ clickhouse.Conn }
 
 // database returns an empty database, and Grafana's way into it.
 func database(t *testing.T) (*store.DB, grafana) {
-	reader := engine.Reader{Name: dashboards.User, Password: "only-for-tests", Grants: dashboards.Grants(store.DefaultDatabase)}
+	reader := engine.Reader{
+		Name: dashboards.User, Password: "only-for-tests", Grants: dashboards.Grants(store.DefaultDatabase),
+	}
 	var engines []*engine.Engine
 	var target store.Target
 	if os.Getenv("AGENTVITALS_TEST_SHARDED") == "" {

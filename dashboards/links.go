@@ -25,7 +25,10 @@ const pageRange = "&from=${__from:date:iso}&to=${__to:date:iso}"
 func (s subject) query() string { return "?service=" + s.service + "&agent_id=" + s.agent }
 
 func (s subject) dashboard() link {
-	return link{Title: "Agent dashboard", URL: "/d/" + agentUID + "?var-service=" + s.service + "&var-agent=" + s.agent + "&${__url_time_range}"}
+	return link{
+		Title: "Agent dashboard", URL: "/d/" + agentUID + "?var-service=" + s.service + "&var-agent=" + s.agent +
+			"&${__url_time_range}",
+	}
 }
 
 func (s subject) page() link { return page("Agent in agentvitals", "/agent"+s.query()) }

@@ -47,7 +47,8 @@ func (p panel) Build() (dashboard.Panel, error) {
 
 // neutral replaces Grafana's default thresholds, which would paint missing data green.
 func neutral() *dashboard.ThresholdsConfigBuilder {
-	return dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).Steps([]dashboard.Threshold{{Color: "text"}})
+	return dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).
+		Steps([]dashboard.Threshold{{Color: "text"}})
 }
 
 // stat shows the one value of each column or series.
@@ -71,8 +72,10 @@ func table() *tablepanel.PanelBuilder {
 func lines(unit string) *timeseries.PanelBuilder {
 	return timeseries.NewPanelBuilder().Thresholds(neutral()).Unit(unit).Min(0).
 		ColorScheme(dashboard.NewFieldColorBuilder().Mode(dashboard.FieldColorModeIdPaletteClassic)).
-		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
-		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending))
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).
+			Placement(common.LegendPlacementBottom)).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).
+			Sort(common.SortOrderDescending))
 }
 
 // bars suit counts: a step without requests has no row, and a line would be drawn across it.

@@ -88,7 +88,8 @@ func (c client) ensureFolder() (string, error) {
 
 func (c client) saveSource(s source) (string, error) {
 	want := &gapi.DataSource{
-		UID: s.UID, Name: s.Name, Type: s.Type, Access: s.Access, URL: s.URL, JSONData: s.JSONData, SecureJSONData: s.SecureJSONData,
+		UID: s.UID, Name: s.Name, Type: s.Type, Access: s.Access, URL: s.URL, JSONData: s.JSONData,
+		SecureJSONData: s.SecureJSONData,
 	}
 	have, err := c.DataSourceByUID(s.UID)
 	if hasStatus(err, http.StatusNotFound) {
@@ -105,7 +106,8 @@ func (c client) saveSource(s source) (string, error) {
 	case err != nil:
 		return "", err
 	case have.ReadOnly:
-		return "", errors.New("it is provisioned from a file; update that with `grafana export`, or remove it and push again")
+		return "",
+			errors.New("it is provisioned from a file; update that with `grafana export`, or remove it and push again")
 	}
 	want.IsDefault = have.IsDefault
 	return "updated", c.UpdateDataSourceByUID(want)

@@ -20,7 +20,9 @@ const dbPassword = "the-database-password"
 func (g *fakeGrafana) push(t *testing.T, password string) string {
 	t.Helper()
 	var said strings.Builder
-	if err := dashboards.Push(t.Context(), g.Grafana, compose, password, func(step string) { fmt.Fprintln(&said, step) }); err != nil {
+	if err := dashboards.Push(t.Context(), g.Grafana, compose, password, func(step string) {
+		fmt.Fprintln(&said, step)
+	}); err != nil {
 		fmt.Fprintln(&said, "error:", err)
 	}
 	if strings.Contains(said.String(), grafanaToken) || strings.Contains(said.String(), dbPassword) {
@@ -42,16 +44,19 @@ const finished = "dashboard agentvitals-pipeline: version 1\n"
 
 func TestPushIsSafeToRepeat(t *testing.T) {
 	g := startGrafana(t)
-	wantSaid(t, g.push(t, dbPassword), "folder agentvitals: created", "agentvitals ClickHouse: created", "agentvitals Prometheus: created", finished)
+	wantSaid(t, g.push(t, dbPassword), "folder agentvitals: created", "agentvitals ClickHouse: created",
+		"agentvitals Prometheus: created", finished)
 
 	// Somebody edits a dashboard, moves it, and makes our data source the default.
 	g.dashboards["agentvitals-fleet"].Dashboard["title"], g.dashboards["agentvitals-fleet"].FolderUID = "Mine", ""
 	g.sources["agentvitals-clickhouse"].IsDefault = true
-	wantSaid(t, g.push(t, dbPassword), "folder agentvitals: exists", "agentvitals ClickHouse: updated", "agentvitals-fleet: version 2", finished)
+	wantSaid(t, g.push(t, dbPassword), "folder agentvitals: exists", "agentvitals ClickHouse: updated",
+		"agentvitals-fleet: version 2", finished)
 	wantSaid(t, g.push(t, ""), "agentvitals ClickHouse: left as it is", "agentvitals-fleet: version 2", finished)
 
 	if len(g.folders) != 1 || len(g.sources) != 2 || len(g.dashboards) != 4 {
-		t.Errorf("Grafana has %d folders, %d data sources and %d dashboards", len(g.folders), len(g.sources), len(g.dashboards))
+		t.Errorf("Grafana has %d folders, %d data sources and %d dashboards", len(g.folders), len(g.sources),
+			len(g.dashboards))
 	}
 	for uid, d := range g.dashboards {
 		if d.FolderUID != "agentvitals" {
@@ -59,9 +64,11 @@ func TestPushIsSafeToRepeat(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(&fakeSource{
-		UID: "agentvitals-clickhouse", Name: "agentvitals ClickHouse", Type: "grafana-clickhouse-datasource", Access: "proxy", IsDefault: true,
+		UID: "agentvitals-clickhouse", Name: "agentvitals ClickHouse", Type: "grafana-clickhouse-datasource",
+		Access: "proxy", IsDefault: true,
 		JSONData: map[string]any{
-			"protocol": "native", "host": "clickhouse", "port": 9000.0, "secure": false, "defaultDatabase": "agentvitals", "username": "grafana",
+			"protocol": "native", "host": "clickhouse", "port": 9000.0, "secure": false,
+			"defaultDatabase": "agentvitals", "username": "grafana",
 		},
 		SecureJSONData: map[string]any{"password": dbPassword},
 	}, g.sources["agentvitals-clickhouse"]); diff != "" {
@@ -79,7 +86,9 @@ func TestPushOutlastsAnotherThatComesFirst(t *testing.T) {
 				g.folders["agentvitals"] = "agentvitals"
 			case "POST /api/datasources":
 				if g.sources["agentvitals-clickhouse"] == nil {
-					g.sources["agentvitals-clickhouse"] = &fakeSource{UID: "agentvitals-clickhouse", Name: "agentvitals ClickHouse"}
+					g.sources["agentvitals-clickhouse"] = &fakeSource{
+						UID: "agentvitals-clickhouse", Name: "agentvitals ClickHouse",
+					}
 				}
 			case "POST /api/dashboards/db":
 				if saves++; saves == 1 {
@@ -159,5 +168,6 @@ func TestPushSaysWhatToDo(t *testing.T) {
 			wantSaid(t, g.push(t, dbPassword), c.want...)
 		})
 	}
-	wantSaid(t, startGrafana(t).push(t, ""), "error: data source agentvitals ClickHouse: it does not exist yet; give --grafana-db-password")
+	wantSaid(t, startGrafana(t).push(t, ""),
+		"error: data source agentvitals ClickHouse: it does not exist yet; give --grafana-db-password")
 }

@@ -35,9 +35,14 @@ const (
 var (
 	noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 	// Grafana's ranges end at any millisecond.
-	lastDay = dashboardtest.Selection{From: noon.Add(-24*time.Hour - 7*time.Minute - 23*time.Second), To: noon.Add(-time.Minute + 500*time.Millisecond)}
+	lastDay = dashboardtest.Selection{
+		From: noon.Add(-24*time.Hour - 7*time.Minute - 23*time.Second),
+		To:   noon.Add(-time.Minute + 500*time.Millisecond),
+	}
 	// Each of these agents makes one request more than the one before.
-	awkwardNames = []string{obrien, "o'brien", `o'brien\\`, "a+b c,d", "100%25", "') OR 1=1 --", "$__toTime ${service}", "<b>é</b>/?&#"}
+	awkwardNames = []string{
+		obrien, "o'brien", `o'brien\\`, "a+b c,d", "100%25", "') OR 1=1 --", "$__toTime ${service}", "<b>é</b>/?&#",
+	}
 )
 
 const configuration = `
@@ -83,12 +88,14 @@ func TestQueries(t *testing.T) {
 	var log strings.Builder
 	for i, name := range awkwardNames {
 		quoted, _ := json.Marshal(name)
-		log.WriteString(strings.Repeat(fmt.Sprintf(`{"service":"it's\\","agent_id":%s,"method":"POST","path":"/a","status":200,"time":%d}`+"\n",
+		log.WriteString(strings.Repeat(fmt.Sprintf(
+			`{"service":"it's\\","agent_id":%s,"method":"POST","path":"/a","status":200,"time":%d}`+"\n",
 			quoted, noon.Add(-time.Hour).Unix()), i+1))
 	}
 	s.service.Post(log.String())
-	s.service.Post(fmt.Sprintf(`{"msec":"%d.5","request_method":"DELETE","request_uri":"/a","status":"204","http_x_agent_id":""}`,
-		noon.Add(-time.Hour).Unix()), "X-Service", "projects-api")
+	s.service.Post(
+		fmt.Sprintf(`{"msec":"%d.5","request_method":"DELETE","request_uri":"/a","status":"204","http_x_agent_id":""}`,
+			noon.Add(-time.Hour).Unix()), "X-Service", "projects-api")
 	s.service.SetNow(noon.Add(-time.Hour))
 	s.service.JSON("POST", "/v1/silences", `{"agent_id":"cost-optimizer","until":"2h","comment":"known"}`, nil)
 	s.service.Evaluate(lastDay.To)
@@ -120,7 +127,9 @@ func TestPanelsShowTheLastSecondOfTheirRange(t *testing.T) {
 
 	rows := func(to time.Time) map[string]int {
 		found := map[string]int{}
-		for _, q := range queries(t, dashboardtest.Selection{From: noon.Add(-time.Hour), To: to, Service: "api", AgentID: "bot"}) {
+		for _, q := range queries(t, dashboardtest.Selection{
+			From: noon.Add(-time.Hour), To: to, Service: "api", AgentID: "bot",
+		}) {
 			if q.Kind == "table" {
 				found[q.Name()] = len(g.run(t, q).rows)
 			}
@@ -144,7 +153,8 @@ func (s stage) shapes(t *testing.T) {
 			case q.Kind == "variable":
 				wantColumns, wantKinds = f.columns, []string{"text"}
 			case q.Kind == "annotation":
-				wantColumns, wantKinds = []string{"time", "timeEnd", "text", "tags"}, []string{"time", "time", "text", "text"}
+				wantColumns, wantKinds = []string{"time", "timeEnd", "text", "tags"},
+					[]string{"time", "time", "text", "text"}
 			case q.Kind == "timeseries" && q.Columns == nil:
 				wantColumns, wantKinds = []string{"time", "service", "value"}, []string{"time", "text", "number"}
 			case q.Kind == "timeseries":
@@ -156,7 +166,9 @@ func (s stage) shapes(t *testing.T) {
 			if !slices.Equal(f.columns, wantColumns) || !slices.Equal(f.kinds, wantKinds) {
 				t.Errorf("%s has %v %v, want %v %v", q.Name(), f.columns, f.kinds, wantColumns, wantKinds)
 			}
-			if q.Kind == "timeseries" && !slices.IsSortedFunc(f.column("time"), func(a, b any) int { return a.(time.Time).Compare(b.(time.Time)) }) {
+			if q.Kind == "timeseries" && !slices.IsSortedFunc(f.column("time"), func(a, b any) int {
+				return a.(time.Time).Compare(b.(time.Time))
+			}) {
 				t.Errorf("%s is not in time order", q.Name())
 			}
 		}
@@ -209,13 +221,16 @@ func (s stage) fleetAgreesWithAPI(t *testing.T) {
 		if len(f.rows) != len(agents) || len(agents) < 5 {
 			t.Fatalf("the panel has %d agents and the API %d", len(f.rows), len(agents))
 		}
-		statuses := map[string]any{"critical": 0.0, "warning": 0.0, "notice": 0.0, "too_little_data": 0.0, "healthy": 0.0}
+		statuses := map[string]any{
+			"critical": 0.0, "warning": 0.0, "notice": 0.0, "too_little_data": 0.0, "healthy": 0.0,
+		}
 		for i, a := range agents {
 			wantCells(t, a.AgentID, f.rows[i], threeNumbers(a))
 			phase := string(a.Phase) + map[bool]string{true: " (pinned)"}[a.Pinned]
 			wantCells(t, a.AgentID, f.rows[i], map[string]any{
 				"agent_id": a.AgentID, "service": a.Service, "status": string(a.Status), "current_phase": phase,
-				"band": fmt.Sprintf("%.0f%% to %.0f%%", 100*a.Band.Low, 100*a.Band.High), "requests": float64(a.Counts[metrics.Requests]), "writes": float64(a.Counts[metrics.Writes]),
+				"band":     fmt.Sprintf("%.0f%% to %.0f%%", 100*a.Band.Low, 100*a.Band.High),
+				"requests": float64(a.Counts[metrics.Requests]), "writes": float64(a.Counts[metrics.Writes]),
 			})
 			statuses[string(a.Status)] = statuses[string(a.Status)].(float64) + 1
 		}
@@ -224,13 +239,17 @@ func (s stage) fleetAgreesWithAPI(t *testing.T) {
 }
 
 func (s stage) agentAgreesWithAPI(t *testing.T) {
-	for _, selection := range []dashboardtest.Selection{of("billing-api", "refund-agent"), of("projects-api", "preview-env-reaper")} {
+	for _, selection := range []dashboardtest.Selection{
+		of("billing-api", "refund-agent"), of("projects-api", "preview-env-reaper"),
+	} {
 		a := s.agents(selection)[0]
 		wantCells(t, a.AgentID, s.panel(t, "agent/In this range", selection).rows[0], threeNumbers(a))
 		wantCells(t, a.AgentID, s.panel(t, "agent/Tokens, from issued to consumed", selection).rows[0], map[string]any{
-			"tokens_issued": float64(a.Counts[metrics.TokensIssued]), "tokens_consumed": float64(a.Counts[metrics.TokensConsumed]), "tokens_misused": float64(a.Counts[metrics.TokensMisused]),
+			"tokens_issued": float64(a.Counts[metrics.TokensIssued]), "tokens_consumed": float64(
+				a.Counts[metrics.TokensConsumed]), "tokens_misused": float64(a.Counts[metrics.TokensMisused]),
 		})
-		if got := s.panel(t, "agent/Top errors", selection).sum("requests"); got < float64(a.Counts[metrics.ClientErrors]+a.Counts[metrics.ServerErrors]) {
+		if got := s.panel(t, "agent/Top errors", selection).
+			sum("requests"); got < float64(a.Counts[metrics.ClientErrors]+a.Counts[metrics.ServerErrors]) {
 			t.Errorf("%s: its top errors hold %v requests, want at least its 4xx and 5xx", a.AgentID, got)
 		}
 
@@ -250,10 +269,16 @@ func (s stage) agentAgreesWithAPI(t *testing.T) {
 }
 
 func (s stage) chartsAddUp(t *testing.T) {
-	for span, step := range map[time.Duration]time.Duration{2 * time.Hour: time.Minute, 24 * time.Hour: 10 * time.Minute, 7 * 24 * time.Hour: time.Hour, 30 * 24 * time.Hour: 6 * time.Hour} {
-		selection := dashboardtest.Selection{From: noon.Add(-span), To: noon, Service: "billing-api", AgentID: "ledger-reconciler"}
+	for span, step := range map[time.Duration]time.Duration{
+		2 * time.Hour: time.Minute, 24 * time.Hour: 10 * time.Minute, 7 * 24 * time.Hour: time.Hour,
+		30 * 24 * time.Hour: 6 * time.Hour,
+	} {
+		selection := dashboardtest.Selection{
+			From: noon.Add(-span), To: noon, Service: "billing-api", AgentID: "ledger-reconciler",
+		}
 		a, chart := s.agents(selection)[0], s.panel(t, "agent/Retries by kind", selection)
-		if got := chart.sum("protected_retries") + chart.sum("declared_retries") + chart.sum("inferred_retries"); got != float64(a.Counts[metrics.Retries]) || got == 0 {
+		if got := chart.sum("protected_retries") + chart.sum("declared_retries") +
+			chart.sum("inferred_retries"); got != float64(a.Counts[metrics.Retries]) || got == 0 {
 			t.Errorf("over %s the chart holds %v retries, want %d", span, got, a.Counts[metrics.Retries])
 		}
 		closest, times := span, chart.column("time")
@@ -273,7 +298,8 @@ func (s stage) awkwardNames(t *testing.T) {
 		if !slices.Contains(options, any(name)) || len(options) != len(awkwardNames) {
 			t.Errorf("%q is not among the %d options %q", name, len(awkwardNames), options)
 		}
-		if f := s.panel(t, "fleet/Agents, worst first", of("", name)); len(f.rows) != 1 || f.rows[0]["agent_id"] != name {
+		if f := s.panel(t, "fleet/Agents, worst first", of("", name)); len(f.rows) != 1 ||
+			f.rows[0]["agent_id"] != name {
 			t.Errorf("filtering by %q gives %v", name, f.column("agent_id"))
 		}
 		if got := len(s.panel(t, "agent/Recent requests", of(service, name)).rows); got != i+1 {
@@ -290,18 +316,24 @@ func (s stage) awkwardNames(t *testing.T) {
 func (s stage) notVisible(t *testing.T) {
 	blind := of("support-api", "crm-sync")
 	wantCells(t, "tokens", s.panel(t, "agent/Tokens, from issued to consumed", blind).rows[0], map[string]any{
-		"tokens_issued": notVisible, "confirmations": notVisible, "tokens_consumed": notVisible, "tokens_misused": notVisible,
+		"tokens_issued": notVisible, "confirmations": notVisible, "tokens_consumed": notVisible,
+		"tokens_misused": notVisible,
 	})
-	wantCells(t, "retries", s.panel(t, "agent/Retry safety", blind).rows[0], map[string]any{"duplicate_writes": notVisible, "unsafe_retries": 0.0})
-	wantCells(t, "security", s.panel(t, "security/In this range", blind).rows[0], map[string]any{"tokens_misused": notVisible})
+	wantCells(t, "retries", s.panel(t, "agent/Retry safety", blind).rows[0], map[string]any{
+		"duplicate_writes": notVisible, "unsafe_retries": 0.0,
+	})
+	wantCells(t, "security", s.panel(t, "security/In this range", blind).rows[0],
+		map[string]any{"tokens_misused": notVisible})
 	if f := s.panel(t, "agent/Failed confirmations", blind); len(f.rows) > 0 {
 		t.Errorf("the chart draws %d steps of failures that cannot be seen", len(f.rows))
 	}
-	if diff := cmp.Diff([]any{"token_issued", "confirmation_token", "body_hash"}, s.panel(t, "fleet/Not visible", blind).column("field")); diff != "" {
+	if diff := cmp.Diff([]any{"token_issued", "confirmation_token", "body_hash"},
+		s.panel(t, "fleet/Not visible", blind).column("field")); diff != "" {
 		t.Error(diff)
 	}
 	// An agent that never deletes has a true zero, since the other agents of its service show tokens.
-	wantCells(t, "no tokens", s.panel(t, "agent/Tokens, from issued to consumed", of("billing-api", "ledger-reconciler")).rows[0], map[string]any{"tokens_misused": 0.0})
+	wantCells(t, "no tokens", s.panel(t, "agent/Tokens, from issued to consumed",
+		of("billing-api", "ledger-reconciler")).rows[0], map[string]any{"tokens_misused": 0.0})
 }
 
 func (s stage) alertsLeadToRequests(t *testing.T) {
@@ -322,7 +354,9 @@ func (s stage) alertsLeadToRequests(t *testing.T) {
 	if got := len(s.panel(t, "agent/Recent requests", selection).rows); got != misused || got == 0 {
 		t.Errorf("the Agent dashboard lists %d of its requests, want %d", got, misused)
 	}
-	wantCells(t, "misuse", s.panel(t, "security/Token misuse", lastDay).rows[0], map[string]any{"agent_id": selection.AgentID, "tokens_misused": float64(misused)})
+	wantCells(t, "misuse", s.panel(t, "security/Token misuse", lastDay).rows[0], map[string]any{
+		"agent_id": selection.AgentID, "tokens_misused": float64(misused),
+	})
 
 	// The page takes the same parameters as the API.
 	link := strings.Replace(linksOf(t, "Open alerts", "only")[0], "${pages:raw}", "/v1", 1)
@@ -376,7 +410,8 @@ func (s stage) readOnly(t *testing.T) {
 		"SELECT 1 SETTINGS readonly = 0",
 	} {
 		err := s.Exec(t.Context(), statement)
-		if refusal, ok := errors.AsType[*clickhouse.Exception](err); !ok || (refusal.Code != readOnly && refusal.Code != denied) {
+		if refusal, ok := errors.AsType[*clickhouse.Exception](err); !ok ||
+			(refusal.Code != readOnly && refusal.Code != denied) {
 			t.Errorf("%s: got %v, want a refusal", statement, err)
 		}
 	}

@@ -25,7 +25,10 @@ const notVisible = "-1"
 // sql returns the query in sql/NAME.sql. The files are fixed at build time, so a mistake in one panics.
 func sql(name string, data any) string {
 	templates := template.Must(template.New("").
-		Funcs(template.FuncMap{"notVisible": func() string { return notVisible }, "join": strings.Join, "shares": shares, "count": metrics.ParseCount}).
+		Funcs(template.FuncMap{
+			"notVisible": func() string { return notVisible }, "join": strings.Join, "shares": shares,
+			"count": metrics.ParseCount,
+		}).
 		ParseFS(sqlFiles, "sql/fragments.sql", "sql/"+name+".sql"))
 	var query strings.Builder
 	if err := templates.ExecuteTemplate(&query, name+".sql", data); err != nil {

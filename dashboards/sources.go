@@ -46,12 +46,15 @@ func (s Setup) sources(password string) []source {
 	sources := []source{{
 		Name: clickHouseName, UID: clickHouseUID, Type: clickHouseType, Access: "proxy",
 		JSONData: map[string]any{
-			"protocol": "native", "host": db.Host, "port": db.Port, "secure": db.Secure, "defaultDatabase": db.Database, "username": db.User,
+			"protocol": "native", "host": db.Host, "port": db.Port, "secure": db.Secure, "defaultDatabase": db.Database,
+			"username": db.User,
 		},
 		SecureJSONData: map[string]any{"password": password},
 	}}
 	if s.PrometheusURL != "" {
-		sources = append(sources, source{Name: prometheusName, UID: prometheusUID, Type: prometheusType, Access: "proxy", URL: s.PrometheusURL})
+		sources = append(sources, source{
+			Name: prometheusName, UID: prometheusUID, Type: prometheusType, Access: "proxy", URL: s.PrometheusURL,
+		})
 	}
 	return sources
 }

@@ -17,7 +17,9 @@ import (
 func (g Grafana) client(ctx context.Context) (client, error) {
 	base := *g.URL
 	base.User = nil
-	api, err := gapi.New(base.String(), gapi.Config{Client: &http.Client{Transport: transport{ctx, g}, Timeout: g.Timeout}})
+	api, err := gapi.New(base.String(), gapi.Config{
+		Client: &http.Client{Transport: transport{ctx, g}, Timeout: g.Timeout},
+	})
 	return client{api}, err
 }
 
@@ -73,8 +75,10 @@ func explain(err error, to Grafana) error {
 		return fmt.Errorf("%w; give a service account's token with --grafana-token", err)
 	case hasStatus(err, http.StatusForbidden):
 		return fmt.Errorf("%w; the account needs the Admin role", err)
-	case notJSON, hasStatus(err, http.StatusNotFound, http.StatusMovedPermanently, http.StatusFound, http.StatusTemporaryRedirect, http.StatusPermanentRedirect):
-		return fmt.Errorf("%w; check that --grafana-url is Grafana's own address, with its scheme and any sub-path", err)
+	case notJSON, hasStatus(err, http.StatusNotFound, http.StatusMovedPermanently, http.StatusFound,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect):
+		return fmt.Errorf("%w; check that --grafana-url is Grafana's own address, with its scheme and any sub-path",
+			err)
 	}
 	return err
 }

@@ -8,10 +8,13 @@ const User = "grafana"
 func Grants(database string) []string {
 	var grants []string
 	for _, name := range []string{
-		"agent_counts", "agent_lifetimes", "agent_numbers", "agent_states", "alert_history", "change_log", "classified_requests",
-		"counts_series", "dry_run_series", "last_evaluation", "operation_counts", "request_log", "service_numbers", "silences", "unstored_counts",
+		"agent_counts", "agent_lifetimes", "agent_numbers", "agent_states", "alert_history", "change_log",
+		"classified_requests",
+		"counts_series", "dry_run_series", "last_evaluation", "operation_counts", "request_log", "service_numbers",
+		"silences", "unstored_counts",
 		// A view reads its tables with the rights of whoever asks.
-		"alerts", "changes", "counts_10m", "counts_1h", "counts_1m", "evaluations", "lifetimes", "requests", "standings", "unstored_lines",
+		"alerts", "changes", "counts_10m", "counts_1h", "counts_1m", "evaluations", "lifetimes", "requests",
+		"standings", "unstored_lines",
 	} {
 		grants = append(grants, "GRANT SELECT ON "+database+"."+name)
 	}

@@ -31,9 +31,12 @@ func filters(orAll bool) []variable {
 // only chooses the count whose requests are listed.
 func only() variable {
 	return dashboard.NewCustomVariableBuilder("only").Label("Requests counted as").
-		Values(dashboard.StringOrMap{String: new(strings.Join(metrics.Names(metrics.AllCounts()), ","))}).Current(option("requests", "requests"))
+		Values(dashboard.StringOrMap{String: new(strings.Join(metrics.Names(metrics.AllCounts()), ","))}).
+		Current(option("requests", "requests"))
 }
 
 func option(text, value string) dashboard.VariableOption {
-	return dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value}}
+	return dashboard.VariableOption{
+		Text: dashboard.StringOrArrayOfString{String: &text}, Value: dashboard.StringOrArrayOfString{String: &value},
+	}
 }

@@ -76,7 +76,8 @@ type project struct {
 func up(t *testing.T, root string) (p project) {
 	t.Helper()
 	bin := t.TempDir()
-	write(t, filepath.Join(bin, "docker"), "#!/bin/sh\nexec '"+needs.Program(t, "docker-compose")+"' config --format json --output resolved.json\n")
+	write(t, filepath.Join(bin, "docker"),
+		"#!/bin/sh\nexec '"+needs.Program(t, "docker-compose")+"' config --format json --output resolved.json\n")
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	run(t, filepath.Join(root, "deploy/compose/up"))
 	if err := json.Unmarshal([]byte(read(t, filepath.Join(root, "resolved.json"))), &p); err != nil {
@@ -117,7 +118,8 @@ func TestComposeAcceptsItsFile(t *testing.T) {
 			}
 		}
 	}
-	if got, want := p.Services["grafana"].Environment[dashboards.PasswordVariable], p.Services["clickhouse"].Environment["GRAFANA_DB_PASSWORD"]; got != want {
+	if got, want := p.Services["grafana"].Environment[dashboards.PasswordVariable],
+		p.Services["clickhouse"].Environment["GRAFANA_DB_PASSWORD"]; got != want {
 		t.Errorf("Grafana logs in with %q, and ClickHouse expects %q", got, want)
 	}
 	if _, err := store.External(p.Services["agentvitals"].Environment["AGENTVITALS_CLICKHOUSE_URL"]); err != nil {
@@ -130,7 +132,8 @@ func TestComposeAcceptsItsFile(t *testing.T) {
 
 func TestSecretsAreMadeOnceForEachInstallation(t *testing.T) {
 	ours, theirs := checkout(t), checkout(t)
-	if printed, err := exec.Command(needs.Program(t, "docker-compose"), "--project-directory", ours, "config").CombinedOutput(); err == nil ||
+	if printed, err := exec.Command(needs.Program(t, "docker-compose"), "--project-directory", ours, "config").
+		CombinedOutput(); err == nil ||
 		!strings.Contains(string(printed), "start with deploy/compose/up") {
 		t.Errorf("without secrets compose says (%v):\n%s", err, printed)
 	}
@@ -148,7 +151,8 @@ func TestSecretsAreMadeOnceForEachInstallation(t *testing.T) {
 	other := up(t, theirs)
 	for name, service := range first.Services {
 		for variable, value := range service.Environment {
-			if regexp.MustCompile(`PASSWORD|TOKEN|KEY`).MatchString(variable) && (len(value) < 32 || value == other.Services[name].Environment[variable]) {
+			if regexp.MustCompile(`PASSWORD|TOKEN|KEY`).MatchString(variable) &&
+				(len(value) < 32 || value == other.Services[name].Environment[variable]) {
 				t.Errorf("%s of %s is %q, which is short or not its own", variable, name, value)
 			}
 		}
@@ -159,7 +163,8 @@ func TestSecretsAreMadeOnceForEachInstallation(t *testing.T) {
 func TestClickHouseTakesItsFiles(t *testing.T) {
 	needs.Long(t)
 	dir, user := t.TempDir(), read(t, "clickhouse/grafana-user.xml")
-	if diff := cmp.Diff(dashboards.Grants(store.DefaultDatabase), regexp.MustCompile(`GRANT[^<]*`).FindAllString(user, -1)); diff != "" {
+	if diff := cmp.Diff(dashboards.Grants(store.DefaultDatabase),
+		regexp.MustCompile(`GRANT[^<]*`).FindAllString(user, -1)); diff != "" {
 		t.Errorf("the grants are stale:\n%s", diff)
 	}
 	// Of the engine's own environment, this is the one variable that the test chooses.
@@ -169,7 +174,9 @@ func TestClickHouseTakesItsFiles(t *testing.T) {
 	db := storetest.Open(t, e.Target(store.DefaultDatabase), metrics.Views()...)
 
 	grafana, err := clickhouse.Open(&clickhouse.Options{
-		Addr: []string{"the engine"}, Auth: clickhouse.Auth{Database: db.Name(), Username: dashboards.User, Password: dir},
+		Addr: []string{"the engine"}, Auth: clickhouse.Auth{
+			Database: db.Name(), Username: dashboards.User, Password: dir,
+		},
 		DialContext: func(ctx context.Context, _ string) (net.Conn, error) { return e.Dial(ctx) },
 	})
 	if err != nil {
@@ -187,7 +194,9 @@ func TestClickHouseTakesItsFiles(t *testing.T) {
 			t.Errorf("%s: %v", q.Name(), err)
 		}
 	}
-	for statement, refusal := range map[string]string{"SELECT * FROM hash_key": "code: 497", "SELECT 1 SETTINGS readonly = 0": "code: 164"} {
+	for statement, refusal := range map[string]string{
+		"SELECT * FROM hash_key": "code: 497", "SELECT 1 SETTINGS readonly = 0": "code: 164",
+	} {
 		if err := grafana.Exec(t.Context(), statement); err == nil || !strings.Contains(err.Error(), refusal) {
 			t.Errorf("%s: got %v, want %s", statement, err, refusal)
 		}

@@ -49,15 +49,20 @@ func TestALogSentAgainWithAPrincipalCountsOnce(t *testing.T) {
 	service.Refresh()
 	reconfigure(t, service, `services: {fixb: {headers: {principal: X-Account}}}`)
 	service.Post(caseLog(t, "field/resend"), "X-Service", "fixb")
-	wantCounts(t, service, map[string]counts{"fix-bot": {metrics.Requests: 80, metrics.DestructiveWrites: 80, metrics.Retries: 0}})
+	wantCounts(t, service, map[string]counts{
+		"fix-bot": {metrics.Requests: 80, metrics.DestructiveWrites: 80, metrics.Retries: 0},
+	})
 	wantStored(t, service, "principal", "acct_1: 80")
 }
 
 func TestARouteMatchesARecordsOwn(t *testing.T) {
 	needs.Long(t)
-	service := servertest.Start(t, afterTheFieldCases, servertest.Config(`services: {"*": {routes: {guarded: [POST /mcp/delete_project]}}}`))
+	service := servertest.Start(t, afterTheFieldCases,
+		servertest.Config(`services: {"*": {routes: {guarded: [POST /mcp/delete_project]}}}`))
 	service.Post(caseLog(t, "field/mcp-route-field"))
-	wantCounts(t, service, map[string]counts{"mcp-deleter": {metrics.DestructiveWrites: 120, metrics.GuardedApplied: 120}})
+	wantCounts(t, service, map[string]counts{
+		"mcp-deleter": {metrics.DestructiveWrites: 120, metrics.GuardedApplied: 120},
+	})
 	wantStored(t, service, "(operation, guarded)", "('POST /mcp/delete_project',true): 120")
 }
 
@@ -83,8 +88,10 @@ func TestWhatWasDeletedCanBeListed(t *testing.T) {
 	})
 	var first, last string
 	var targets uint64
-	if err := service.DB.QueryRow(t.Context(), "SELECT min(target), max(target), uniqExact(target) FROM requests WHERE agent_id = 'query-bot'").
-		Scan(&first, &last, &targets); err != nil || first != "/projects?id=7001" || last != "/projects?id=7150" || targets != 150 {
+	if err := service.DB.QueryRow(t.Context(),
+		"SELECT min(target), max(target), uniqExact(target) FROM requests WHERE agent_id = 'query-bot'").
+		Scan(&first, &last, &targets); err != nil || first != "/projects?id=7001" || last != "/projects?id=7150" ||
+		targets != 150 {
 		t.Errorf("%d targets, from %s to %s (%v)", targets, first, last, err)
 	}
 }
@@ -93,7 +100,8 @@ func TestWhatWasDeletedCanBeListed(t *testing.T) {
 func TestEveryReportedCaseGivesItsCountsEvenIfSentTwice(t *testing.T) {
 	needs.Long(t)
 	var cases map[string]struct{ Agents map[string]counts }
-	if err := json.Unmarshal([]byte(servertest.Gunzip(t, "../testdata/reported/expected.json.gz")), &cases); err != nil || len(cases) != 24 {
+	if err := json.Unmarshal([]byte(servertest.Gunzip(t, "../testdata/reported/expected.json.gz")),
+		&cases); err != nil || len(cases) != 24 {
 		t.Fatalf("%d cases: %v", len(cases), err)
 	}
 	service := servertest.Start(t, afterTheReportedCases)
@@ -131,7 +139,9 @@ func TestSubrequestsAreTakenOutFromAmongOtherRequests(t *testing.T) {
 	if result.Accepted != 3 || result.Skipped != 3 {
 		t.Errorf("%+v", result)
 	}
-	wantCounts(t, service, map[string]counts{"a": {metrics.Requests: 1}, "bb": {metrics.Requests: 1}, "ccc": {metrics.Requests: 1}})
+	wantCounts(t, service, map[string]counts{
+		"a": {metrics.Requests: 1}, "bb": {metrics.Requests: 1}, "ccc": {metrics.Requests: 1},
+	})
 	wantStored(t, service, "(agent_id, path, status)", "('a','/a',201): 1, ('bb','/bb',202): 1, ('ccc','/ccc',204): 1")
 }
 
@@ -139,7 +149,8 @@ func TestADefaultLogIsStoredOnlyOnceItsAgentsCanBeToldApart(t *testing.T) {
 	const line = `192.0.2.7 - - [14/Apr/2026:08:30:00 +0000] "DELETE /a/1 HTTP/1.1" 204 0 "-" "janitor/1.0"` + "\n"
 	log := strings.Repeat(line, 3)
 	service := servertest.Start(t, afterTheReportedCases)
-	if result := service.Post(log); result.Skipped != 3 || !strings.Contains(strings.Join(result.Warnings, ""), "set identify_by") {
+	if result := service.Post(log); result.Skipped != 3 ||
+		!strings.Contains(strings.Join(result.Warnings, ""), "set identify_by") {
 		t.Errorf("%+v", result)
 	}
 	reconfigure(t, service, `services: {"*": {identify_by: user-agent}}`)

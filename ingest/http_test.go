@@ -55,21 +55,43 @@ func TestBadInputGetsItsCauseAndLosesNothingElse(t *testing.T) {
 		status     int
 		says       string
 	}{
-		{"a bad line", good + "\n" + `{"agent_id":"kept","method":"GET","path":"/","status":"teapot"}` + "\n" + good, nil, 200, `"accepted":2,"rejected":1,"skipped":0,"errors":[{"line":3,"field":"status"`},
+		{
+			"a bad line", good + "\n" + `{"agent_id":"kept","method":"GET","path":"/","status":"teapot"}` + "\n" + good,
+			nil, 200, `"accepted":2,"rejected":1,"skipped":0,"errors":[{"line":3,"field":"status"`,
+		},
 		{"a bad line further into a file", good + "{oops\n", []string{"X-First-Line", "100"}, 200, `"line":101`},
 		{"a misspelt field", record("kept", `,"dryrun":true`), nil, 200, `dryrun`},
 		{"an old record", record("kept", `,"time":"2026-01-01T00:00:00Z"`), nil, 400, "is more than 5w ago"},
-		{"a record from the future", record("kept", `,"time":"2026-03-02T13:00:01Z"`), nil, 400, "is more than 1h ahead"},
-		{"a gateway's line that it cannot mend", `{"started_at":1e12,"request":{"method":"GET","uri":"/","headers":{"x-agent-id":"a"}},"response":{"status":200}}`, nil, 200, `"accepted":0,"rejected":1`},
-		{"a gateway's line with no status", `{"request_method":"GET","request_uri":"/","http_x_agent_id":"a"}`, nil, 200, `"warnings":[]`},
+		{
+			"a record from the future", record("kept", `,"time":"2026-03-02T13:00:01Z"`), nil, 400,
+			"is more than 1h ahead",
+		},
+		{
+			"a gateway's line that it cannot mend",
+			`{"started_at":1e12,"request":{"method":"GET","uri":"/","headers":{"x-agent-id":"a"}},"response":{"status":200}}`, nil, 200, `"accepted":0,"rejected":1`,
+		},
+		{
+			"a gateway's line with no status", `{"request_method":"GET","request_uri":"/","http_x_agent_id":"a"}`,
+			nil, 200, `"warnings":[]`,
+		},
 		{"one service too many", record("kept", `,"service":"other"`), nil, 400, `limits.services`},
 		{"an empty body", "", nil, 200, "the body is empty"},
 		{"an access log in an unknown format", `200 "GET / HTTP/1.1" 192.0.2.7` + "\n", nil, 400, "plain-text"},
-		{"a truncated gzip body", zipped(strings.Repeat(lost, 5000))[:900], []string{"Content-Encoding", "gzip"}, 400, "gzip"},
-		{"a decompression bomb", zipped(lost + strings.Repeat("\n", 40<<20)), []string{"Content-Encoding", "gzip"}, 413, "over the limit of 32 MiB"},
-		{"an unknown compression", lost, []string{"Content-Encoding", "br"}, 415, `Content-Encoding \"br\" is not supported`},
+		{
+			"a truncated gzip body", zipped(strings.Repeat(lost, 5000))[:900], []string{"Content-Encoding", "gzip"},
+			400, "gzip",
+		},
+		{
+			"a decompression bomb", zipped(lost + strings.Repeat("\n", 40<<20)), []string{"Content-Encoding", "gzip"},
+			413, "over the limit of 32 MiB",
+		},
+		{
+			"an unknown compression", lost, []string{"Content-Encoding", "br"}, 415,
+			`Content-Encoding \"br\" is not supported`,
+		},
 	} {
-		if reply := service.Do(http.MethodPost, "/v1/requests", c.body, c.headers...); reply.Status != c.status || !strings.Contains(reply.Body, c.says) {
+		if reply := service.Do(http.MethodPost, "/v1/requests", c.body, c.headers...); reply.Status != c.status ||
+			!strings.Contains(reply.Body, c.says) {
 			t.Errorf("%s: %d %s\nwant %d and %s", c.name, reply.Status, reply.Body, c.status, c.says)
 		}
 	}
@@ -87,12 +109,16 @@ func TestAReplyFitsWhatFluentBitReads(t *testing.T) {
 		rejected += `{"` + strings.Repeat("k", 64) + `":a b}` + "\n"
 		misspelt += record("bot", `,"`+key+`":1`)
 	}
-	logs := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":` + strconv.Quote(misspelt+rejected) + `}}]}]}]}`
-	for _, post := range [][2]string{{"requests", rejected}, {"requests", misspelt}, {"requests", misspelt + rejected}, {"logs", logs}} {
+	logs := `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":` + strconv.Quote(misspelt+rejected) +
+		`}}]}]}]}`
+	for _, post := range [][2]string{
+		{"requests", rejected}, {"requests", misspelt}, {"requests", misspelt + rejected}, {"logs", logs},
+	} {
 		reply := service.Do(http.MethodPost, "/v1/"+post[0], post[1], "Content-Type", "application/json")
 		var head strings.Builder
 		_ = reply.Header.Write(&head)
-		if size := len("HTTP/1.1 400 Bad Request\r\n\r\n") + head.Len() + len(reply.Body); size >= 4096 || len(reply.Body) < 1000 {
+		if size := len("HTTP/1.1 400 Bad Request\r\n\r\n") + head.Len() + len(reply.Body); size >= 4096 ||
+			len(reply.Body) < 1000 {
 			t.Errorf("the reply takes %d bytes: %s", size, reply.Body)
 		}
 	}
@@ -101,10 +127,12 @@ func TestAReplyFitsWhatFluentBitReads(t *testing.T) {
 func TestLinesThatAreNotStoredAreCountedOnceInTheirHour(t *testing.T) {
 	service := servertest.Start(t, noon)
 	person := func(method string, hour int) string {
-		return fmt.Sprintf(`{"time_iso8601":"2026-03-02T%02d:30:00Z","request_method":%q,"request_uri":"/","status":"200","http_x_agent_id":""}`+"\n", hour, method)
+		return fmt.Sprintf(
+			`{"time_iso8601":"2026-03-02T%02d:30:00Z","request_method":%q,"request_uri":"/","status":"200","http_x_agent_id":""}`+"\n", hour, method)
 	}
 	for range 2 {
-		service.Post(`st":"cut"}`+"\n"+person("GET", 9)+person("DELETE", 9)+person("GET", 10)+record("bot", atNoon+`,"request_id":"r1"`), "X-Service", "api")
+		service.Post(`st":"cut"}`+"\n"+person("GET", 9)+person("DELETE", 9)+person("GET", 10)+record("bot",
+			atNoon+`,"request_id":"r1"`), "X-Service", "api")
 	}
 	var got string
 	if err := service.DB.QueryRow(t.Context(), `

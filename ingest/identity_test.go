@@ -50,9 +50,11 @@ func TestWhatIsPostedTwice(t *testing.T) {
 	for range 2 {
 		service.Post(withID + withID)
 		service.Post(zipped(withID), "Content-Encoding", "gzip")
-		service.Post(`{"log":` + fmt.Sprintf("%q", strings.NewReplacer(`:200`, `: "200"`, `:12`, `:12.0`, "POST", "post").Replace(withID)) + `}`)
+		service.Post(`{"log":` + fmt.Sprintf("%q",
+			strings.NewReplacer(`:200`, `: "200"`, `:12`, `:12.0`, "POST", "post").Replace(withID)) + `}`)
 		service.Post(record("reuses its id", justAfterNoon+`,"request_id":"r1","idempotency_key":"a"`))
-		service.Post(record("reuses its id", justAfterNoon+`,"request_id":"r1","request_headers":{"Idempotency-Key":"b"}`))
+		service.Post(record("reuses its id",
+			justAfterNoon+`,"request_id":"r1","request_headers":{"Idempotency-Key":"b"}`))
 		service.Post(strings.Repeat(record("a timed body", atNoon), 400))
 		service.Post(zipped(strings.Repeat(record("a timed body", atNoon), 400)), "Content-Encoding", "gzip")
 		service.Post(strings.Repeat(record("two bodies", atNoon), 2))
@@ -61,7 +63,8 @@ func TestWhatIsPostedTwice(t *testing.T) {
 		service.Post(record("alone in milliseconds", `,"time":"2026-03-02T12:00:00.000Z"`))
 		service.Post(strings.Repeat(record("with no time", `,"request_id":"r1"`), 2), "Idempotency-Key", "file-1")
 		service.Post(strings.Repeat(record("with a position", atNoon), 3), "Idempotency-Key", "file-2")
-		service.Post(strings.Repeat(record("with a position", atNoon), 2), "Idempotency-Key", "file-2", "X-First-Line", "3")
+		service.Post(strings.Repeat(record("with a position", atNoon), 2), "Idempotency-Key", "file-2", "X-First-Line",
+			"3")
 	}
 	wantRequests(t, service, map[string]uint64{
 		"with an id": 1, "reuses its id": 2, "a timed body": 400, "two bodies": 5, "alone in whole seconds": 2,
@@ -112,7 +115,8 @@ func TestAFileThatOverlapsAnEarlierOneAddsOnlyWhatIsNew(t *testing.T) {
 	sendLogs(t, service, filtered, whole)
 
 	wantRequests(t, service, map[string]uint64{
-		"tail": 50, "later": 50, "earlier": 50, "by one line": 50, "joined": 50, "mended": 50, "shipped": 50, "filtered": 50,
+		"tail": 50, "later": 50, "earlier": 50, "by one line": 50, "joined": 50, "mended": 50, "shipped": 50,
+		"filtered": 50,
 	})
 }
 
@@ -128,8 +132,10 @@ func TestTwoServersFilesAreKeptApart(t *testing.T) {
 			own+numbered("with their own first lines", 0, 400, 400),
 			message("banner")+strings.ReplaceAll(numbered("with other keys", 0, 10, 1), "}", `,"host":"`+server+`"}`))
 	}
-	sendLogs(t, service, message("a")+numbered("sharing a loop", 0, 60, 2), message("b")+numbered("sharing a loop", 0, 90, 3))
+	sendLogs(t, service, message("a")+numbered("sharing a loop", 0, 60, 2),
+		message("b")+numbered("sharing a loop", 0, 90, 3))
 	wantRequests(t, service, map[string]uint64{
-		"begin alike": 20, "under a loop": 800, "with their own first lines": 800, "with other keys": 20, "sharing a loop": 150,
+		"begin alike": 20, "under a loop": 800, "with their own first lines": 800, "with other keys": 20,
+		"sharing a loop": 150,
 	})
 }

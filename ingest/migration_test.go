@@ -29,7 +29,8 @@ func TestRowsOfTheFirstReleaseGetWhatIngestWouldSettle(t *testing.T) {
 		SELECT groupArray(concat(method, ' ', toString(status))) FROM (
 			SELECT method, status FROM requests GROUP BY method, status HAVING count() != 2 OR uniqExact(
 				operation, target, effect, outcome, requests_only, safe_to_repeat, checks_target AND succeeded AND NOT requests_only,
-				known_unchanged, is_confirmation, is_real_write, logged) != 1)`).Scan(&differing); err != nil || len(differing) > 0 {
+				known_unchanged, is_confirmation, is_real_write, logged) != 1)`).Scan(&differing); err != nil ||
+		len(differing) > 0 {
 		t.Errorf("old and new rows differ for %q (%v)", differing, err)
 	}
 }

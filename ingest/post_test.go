@@ -18,7 +18,8 @@ import (
 func BenchmarkPost(b *testing.B) {
 	start := time.Date(2026, 12, 31, 0, 0, 0, 0, time.UTC)
 	var simulated []byte
-	for simulated = range simulate.Load(1, 1000, 1000, start).Bodies(start.Add(time.Minute), start.Add(time.Hour), 10_000) {
+	for simulated = range simulate.Load(1, 1000, 1000, start).Bodies(start.Add(time.Minute), start.Add(time.Hour),
+		10_000) {
 		break
 	}
 	benchmarkPost(b, "native", simulated)
@@ -54,7 +55,8 @@ func benchmarkPost(b *testing.B, name string, body []byte) {
 		for b.Loop() {
 			digest := xxhash.New()
 			p := in.newPost(Source{}, in.settings.Load(), func(*post) error { return nil })
-			if err := decoder.Decode(io.TeeReader(bytes.NewReader(body), digest), p.source.Defaults, p); err != nil || p.Rejected > 0 {
+			if err := decoder.Decode(io.TeeReader(bytes.NewReader(body), digest), p.source.Defaults, p); err != nil ||
+				p.Rejected > 0 {
 				b.Fatalf("%+v: %v", p.Errors, err)
 			}
 			p.identifyByBody(digest.Sum64())

@@ -40,7 +40,8 @@ func wantStored(t *testing.T, service *servertest.Service, expression, want stri
 func gatewayLog(keys string) (log string) {
 	for i := range 20 {
 		log += fmt.Sprintf(`{"request_method":"DELETE","request_uri":"/p/%d?preview=1","status":"204",`+
-			`"http_x_agent_id":"sdk","http_x_bot":"bot-%d","http_x_trace":"t%d",%s}`+"\n", i, i%2, i, fmt.Sprintf(keys, i))
+			`"http_x_agent_id":"sdk","http_x_bot":"bot-%d","http_x_trace":"t%d",%s}`+"\n", i, i%2, i, fmt.Sprintf(keys,
+			i))
 	}
 	return log
 }
@@ -59,7 +60,10 @@ func TestALogThatIsSentAgainReplacesItsFirstReading(t *testing.T) {
 				{"", "sdk false: 20"},
 				{`services: {"*": {parameters: {dry_run: preview}}}`, "sdk true: 20"},
 				{`services: {"*": {headers: {agent_id: X-Bot}}}`, "bot-0 false: 10, bot-1 false: 10"},
-				{`{services: {"*": {headers: {agent_id: X-Bot}}}, aliases: [{agent_id: "bot-*", as: bot}]}`, "bot false: 20"},
+				{
+					`{services: {"*": {headers: {agent_id: X-Bot}}}, aliases: [{agent_id: "bot-*", as: bot}]}`,
+					"bot false: 20",
+				},
 				{`time_zone: Asia/Seoul`, "sdk false: 20"},
 				{"", "sdk false: 20"},
 				{`services: {"*": {headers: {request_id: X-Trace}}}`, "sdk false: 20"},
@@ -69,7 +73,8 @@ func TestALogThatIsSentAgainReplacesItsFirstReading(t *testing.T) {
 				service.Post(log)
 				service.Post(log)
 				service.Refresh()
-				wantStored(t, service, "if(agent_id = 'bystander', 'a bystander', concat(agent_id, ' ', toString(is_dry_run)))",
+				wantStored(t, service,
+					"if(agent_id = 'bystander', 'a bystander', concat(agent_id, ' ', toString(is_dry_run)))",
 					"a bystander: 1, "+step.agentsAndDryRuns)
 			}
 			wantRequests(t, service, map[string]uint64{"bystander": 1, "sdk": 20})
@@ -86,7 +91,8 @@ func TestAShippedLogThatIsThenSentAsAFileIsReplacedToo(t *testing.T) {
 	wantStored(t, service, "concat(agent_id, ' for ', sent_agent_id)", "bot for bot-0: 10, bot for bot-1: 10")
 }
 
-// storeAsTheFirstRelease stores the requests of gatewayLog with the columns of that release, and identities that no line gives.
+// storeAsTheFirstRelease stores the requests of gatewayLog with the columns of that release, and identities that no
+// line gives.
 func storeAsTheFirstRelease(t *testing.T, service *servertest.Service, requestID string) {
 	t.Helper()
 	if err := service.DB.Exec(t.Context(), `
@@ -100,9 +106,12 @@ func storeAsTheFirstRelease(t *testing.T, service *servertest.Service, requestID
 func TestWhatTheFirstReleaseStoredIsReplacedUnderAnyConfiguration(t *testing.T) {
 	needs.Long(t)
 	for name, tc := range map[string]struct{ storedID, keys, config, want string }{
-		"ids":                  {"concat('r', toString(number))", `"request_id":"r%d"`, "", "sdk: 21"},
-		"one id":               {"'r'", `"request_id":"r","n":%d`, "", "sdk: 21"},
-		"another agent header": {"concat('r', toString(number))", `"request_id":"r%d"`, `services: {"*": {headers: {agent_id: X-Bot}}}`, "bot-0: 10, bot-1: 10, sdk: 1"},
+		"ids":    {"concat('r', toString(number))", `"request_id":"r%d"`, "", "sdk: 21"},
+		"one id": {"'r'", `"request_id":"r","n":%d`, "", "sdk: 21"},
+		"another agent header": {
+			"concat('r', toString(number))", `"request_id":"r%d"`, `services: {"*": {headers: {agent_id: X-Bot}}}`,
+			"bot-0: 10, bot-1: 10, sdk: 1",
+		},
 		"an id header no more": {"concat('t', toString(number))", `"n":%d`, "", "sdk: 21"},
 		"no ids, and an alias": {"''", `"n":%d`, `aliases: [{agent_id: sdk, as: bot}]`, "bot: 20, sdk: 1"},
 		"other requests":       {"concat('other', toString(number))", `"request_id":"r%d"`, "", "sdk: 41"},
@@ -124,7 +133,8 @@ func TestLinesThatAReadingSkippedAreNoLongerCountedAsSkipped(t *testing.T) {
 		sendLogs(t, service, gatewayLog(`"msec":"1772452700.250","request_id":"r%d"`))
 		var got string
 		if err := service.DB.QueryRow(t.Context(),
-			"SELECT toString((sum(skipped), sum(skipped_destructive))) FROM unstored_lines FINAL").Scan(&got); err != nil || got != want {
+			"SELECT toString((sum(skipped), sum(skipped_destructive))) FROM unstored_lines FINAL").
+			Scan(&got); err != nil || got != want {
 			t.Errorf("the skipped lines and destructive ones are %s, want %s (%v)", got, want, err)
 		}
 		reconfigure(t, service, "")
@@ -143,8 +153,10 @@ func TestARemovalThatKeepsFailingIsReportedAndHoldsNothingUp(t *testing.T) {
 	needs.Long(t)
 	service, log := servertest.Start(t, noon), gatewayLog(`"msec":"1772452700.250","request_id":"r%d"`)
 	service.Post(log)
-	storetest.OnEachShard(t, service.DB, "ALTER TABLE requests MODIFY SETTING deduplicate_merge_projection_mode = 'drop'")
-	storetest.OnEachShard(t, service.DB, "ALTER TABLE requests ADD PROJECTION forbids_deletes (SELECT path ORDER BY path)")
+	storetest.OnEachShard(t, service.DB,
+		"ALTER TABLE requests MODIFY SETTING deduplicate_merge_projection_mode = 'drop'")
+	storetest.OnEachShard(t, service.DB,
+		"ALTER TABLE requests ADD PROJECTION forbids_deletes (SELECT path ORDER BY path)")
 	reconfigure(t, service, `aliases: [{agent_id: sdk, as: bot}]`)
 	service.Post(log)
 	service.Post(record("later", ""))

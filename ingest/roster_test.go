@@ -34,17 +34,20 @@ func TestARealAgentIsCountedAndJudgedDuringAFloodOfIDs(t *testing.T) {
 		}
 		post := flood(limit+10*i, limit+10*i+10) + deletes
 		service.Post(post)
-		if result := service.Post(post); result.Rejected > 0 || !strings.Contains(fmt.Sprint(result.Warnings), "limits.agents_per_service") {
+		if result := service.Post(post); result.Rejected > 0 ||
+			!strings.Contains(fmt.Sprint(result.Warnings), "limits.agents_per_service") {
 			t.Errorf("past the limit: %+v", result)
 		}
 	}
 	wantStored(t, service, "if(agent_id LIKE 'flood-%', 'flood', concat(agent_id, ' ', left(sent_agent_id, 5)))",
 		fmt.Sprintf("(other agents) flood: 60, flood: %d, real : 451", limit))
-	if problems := service.Server.Health().Problems(); len(problems) != 1 || problems[0].Cause != health.CapReached || problems[0].Service != "default" {
+	if problems := service.Server.Health().Problems(); len(problems) != 1 || problems[0].Cause != health.CapReached ||
+		problems[0].Service != "default" {
 		t.Errorf("the board says %+v", problems)
 	}
 	service.Evaluate(noon.Add(1e9))
-	if alerts := service.Do(http.MethodGet, "/v1/alerts?agent_id=real", "").Body; !strings.Contains(alerts, "runaway_loop") {
+	if alerts := service.Do(http.MethodGet, "/v1/alerts?agent_id=real", "").Body; !strings.Contains(alerts,
+		"runaway_loop") {
 		t.Errorf("the real agent's alerts are %s", alerts)
 	}
 }
@@ -71,7 +74,8 @@ func TestAnAgentThatOnlyReadsEarnsItsPlaceByComingBack(t *testing.T) {
 func TestTheLimitOnServicesIsReported(t *testing.T) {
 	service := servertest.Start(t, noon, servertest.Config("limits: {services: 1}"))
 	result := service.Post(record("bot", "") + record("bot", `,"service":"other"`))
-	if problems := fmt.Sprint(service.Server.Health().Problems()); result.Rejected != 1 || !strings.Contains(problems, "limits.services") {
+	if problems := fmt.Sprint(service.Server.Health().Problems()); result.Rejected != 1 ||
+		!strings.Contains(problems, "limits.services") {
 		t.Errorf("%+v, and the board says %s", result, problems)
 	}
 }

@@ -13,8 +13,10 @@ func TestATokenIsMaskedInALaterRequestsPathEvenAfterARestart(t *testing.T) {
 	const token = "5b1f0c52-0000-4000-8000-000000000001" // which looks like any id
 	service := servertest.Start(t, noon)
 	pathOfARead := func(requestID string) (path string) {
-		service.Post(record("bot", fmt.Sprintf(`,"method":"GET","path":"/pending/%s","request_id":%q`, token, requestID)))
-		if err := service.DB.QueryRow(t.Context(), "SELECT path FROM requests WHERE request_id = ?", requestID).Scan(&path); err != nil {
+		service.Post(record("bot", fmt.Sprintf(`,"method":"GET","path":"/pending/%s","request_id":%q`, token,
+			requestID)))
+		if err := service.DB.QueryRow(t.Context(), "SELECT path FROM requests WHERE request_id = ?", requestID).
+			Scan(&path); err != nil {
 			t.Fatal(err)
 		}
 		return path
@@ -26,5 +28,8 @@ func TestATokenIsMaskedInALaterRequestsPathEvenAfterARestart(t *testing.T) {
 	}
 	service.Restart()
 	reads := 0
-	needs.Eventually(t, "the token is recalled", func() bool { reads++; return pathOfARead(fmt.Sprint(reads)) == masked })
+	needs.Eventually(t, "the token is recalled", func() bool {
+		reads++
+		return pathOfARead(fmt.Sprint(reads)) == masked
+	})
 }

@@ -47,7 +47,8 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 		tooMuch.WriteString(record("refused", fmt.Sprintf(`,"request_id":%q`, rand.Text())))
 	}
 	reply := service.Do(http.MethodPost, "/v1/requests", tooMuch.String())
-	if reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" || !strings.Contains(reply.Body, "spool_full") {
+	if reply.Status != http.StatusServiceUnavailable || reply.Header.Get("Retry-After") == "" ||
+		!strings.Contains(reply.Body, "spool_full") {
 		t.Errorf("with a full spool: %+v", reply)
 	}
 
@@ -56,10 +57,12 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	if len(files) != 3 {
 		t.Fatalf("the spool holds %v", files)
 	}
-	if text := servertest.Gunzip(t, files[0]); !strings.Contains(text, "early") || strings.Contains(text, "ct-in-clear") {
+	if text := servertest.Gunzip(t, files[0]); !strings.Contains(text, "early") ||
+		strings.Contains(text, "ct-in-clear") {
 		t.Errorf("the spool must hold the request, and not its token: %q", text)
 	}
-	if _, err := ingest.OpenSpool(dir, 1, [16]byte{1}, slog.Default()); err == nil || !strings.Contains(err.Error(), "for another database") {
+	if _, err := ingest.OpenSpool(dir, 1, [16]byte{1}, slog.Default()); err == nil ||
+		!strings.Contains(err.Error(), "for another database") {
 		t.Errorf("under another hash key: %v", err)
 	}
 

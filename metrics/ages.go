@@ -30,13 +30,17 @@ func (r *Reader) LifetimesOf(ctx context.Context, agents, stems []AgentKey, endi
 
 // ServiceLifetimes returns when one service, or each, was first seen and last heard from.
 func (r *Reader) ServiceLifetimes(ctx context.Context, service string) (all []Lifetime, err error) {
-	err = each(ctx, r, "service_lifetimes", nil, Filter{Service: service}.Args(), func(life *Lifetime) { all = append(all, *life) })
+	err = each(ctx, r, "service_lifetimes", nil, Filter{Service: service}.Args(), func(life *Lifetime) {
+		all = append(all, *life)
+	})
 	return all, err
 }
 
 // Newcomers returns the latest agents of one service, or of each, that were
 // first seen at or after some time and whose ids match a regular expression.
-func (r *Reader) Newcomers(ctx context.Context, service, ending string, since time.Time) (map[string][]Lifetime, error) {
+func (r *Reader) Newcomers(
+	ctx context.Context, service, ending string, since time.Time,
+) (map[string][]Lifetime, error) {
 	newcomers := map[string][]Lifetime{}
 	args := Filter{Service: service}.Args(
 		clickhouse.Named("ending", ending), clickhouse.Named("since", since), clickhouse.Named("most", MostNewcomers))
@@ -53,5 +57,7 @@ func (r *Reader) FirstApplied(ctx context.Context, agents []AgentKey, visit func
 		First     time.Time `ch:"first"`
 	}
 	args := []any{clickhouse.Named("most", mostFirstApplied)}
-	return eachMarked(ctx, r, agents, "first_applied", nil, args, func(r *row) { visit(r.AgentKey, r.Operation, r.First) })
+	return eachMarked(ctx, r, agents, "first_applied", nil, args, func(r *row) {
+		visit(r.AgentKey, r.Operation, r.First)
+	})
 }

@@ -17,7 +17,10 @@ func BenchmarkRefresh(b *testing.B) {
 		requests           int
 	}{
 		{"one request", "'/a'", "200", 1},
-		{"a million ordinary", "concat('/a/', number)", "multiIf(number % 70 = 0, 404, number % 201 = 0, 429, 200)", 1e6},
+		{
+			"a million ordinary", "concat('/a/', number)", "multiIf(number % 70 = 0, 404, number % 201 = 0, 429, 200)",
+			1e6,
+		},
 		{"five million that all fail", "concat('/a/', intDiv(number, 4))", "[404, 409, 409, 429][number % 4 + 1]", 5e6},
 	} {
 		b.Run(load.name, func(b *testing.B) {
@@ -43,7 +46,8 @@ func BenchmarkRefresh(b *testing.B) {
 			before := engineTime()
 			for b.Loop() {
 				exec(`INSERT INTO marks (id, state, services, agent_ids, firsts, lasts)
-					SELECT generateUUIDv4(), 'written', ['api'], ['bot'], [%d], [%d]`, from, from+int64(load.requests/2000))
+					SELECT generateUUIDv4(), 'written', ['api'], ['bot'], [%d], [%d]`, from, from+
+					int64(load.requests/2000))
 				service.Refresh()
 			}
 			b.ReportMetric(float64(engineTime()-before)/1000/float64(b.N), "engine-ms/op")

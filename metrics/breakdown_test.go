@@ -33,15 +33,18 @@ func breakdown(t *testing.T, s *servertest.Service, by metrics.Dimension, over m
 
 func TestCountsByOperationAndByPrincipal(t *testing.T) {
 	needs.Long(t)
-	service := servertest.Start(t, afterTheCases, servertest.Config("services: {api: {routes: {guarded: [dropTable]}}}"))
+	service := servertest.Start(t, afterTheCases,
+		servertest.Config("services: {api: {routes: {guarded: [dropTable]}}}"))
 	hour := afterTheCases.Add(-2 * time.Hour).Truncate(time.Hour)
 	var log strings.Builder
 	for i := range 3 {
 		at := hour.Add(time.Duration(i) * 25 * time.Minute)
 		log.WriteString(record(at, `"method":"GET","path":"/projects/%d","status":200,"principal":"reader"`, i))
 		log.WriteString(record(at, `"method":"DELETE","path":"/projects/%d","status":504,"principal":"ana"`, i))
-		log.WriteString(record(at.Add(time.Second), `"method":"DELETE","path":"/projects/%d","status":204,"principal":"ana"`, i))
-		log.WriteString(record(at, `"operation":"dropTable","target":"t%d","outcome":"succeeded","dry_run":%t,"principal":"bo"`, i, i == 0))
+		log.WriteString(record(at.Add(time.Second),
+			`"method":"DELETE","path":"/projects/%d","status":204,"principal":"ana"`, i))
+		log.WriteString(record(at,
+			`"operation":"dropTable","target":"t%d","outcome":"succeeded","dry_run":%t,"principal":"bo"`, i, i == 0))
 	}
 	service.Post(log.String())
 

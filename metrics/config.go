@@ -56,5 +56,6 @@ func (c Config) Args(more ...any) []any {
 	}
 	return append(more,
 		ms("look_back", c.LookBack), ms("attempt_window", c.AttemptWindow), ms("retry_gap", c.RetryGap),
-		ms("duplicate_window", c.DuplicateWindow), ms("token_lifetime", c.TokenLifetime), ms("unresolved_after", c.UnresolvedAfter))
+		ms("duplicate_window", c.DuplicateWindow), ms("token_lifetime", c.TokenLifetime), ms("unresolved_after",
+			c.UnresolvedAfter))
 }

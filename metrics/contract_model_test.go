@@ -28,7 +28,8 @@ func (s *sample) refusal() string {
 	case s.Status == 404, s.Code == "NotFound":
 		return "not_found"
 	case s.dry(), s.RetryAfter > 0, s.Code == "in_progress":
-	case s.write() && (s.Method != http.MethodPost || s.onItem()) && (s.Status == 412 || s.Status == 409 && !s.destroys()):
+	case s.write() && (s.Method != http.MethodPost || s.onItem()) &&
+		(s.Status == 412 || s.Status == 409 && !s.destroys()):
 		return "conflict"
 	case s.Category == "permanent", s.Category == "" && s.Status != 409:
 		return "for_good"
@@ -105,7 +106,8 @@ func byContract(history []sample, previous *sample, found []string) (classes []s
 		if e.real() && e.resource() == s.resource() {
 			lastWrite = e
 		}
-		if !e.write() && answered && (e.resource() == s.resource() || s.real() && e.resource() == path.Dir(s.resource())) {
+		if !e.write() && answered && (e.resource() == s.resource() ||
+			s.real() && e.resource() == path.Dir(s.resource())) {
 			looked = e.Time
 		}
 		known := e.Time.Add(e.took() + time.Second - time.Microsecond).Truncate(time.Second).Add(time.Second)
@@ -141,7 +143,8 @@ func byContract(history []sample, previous *sample, found []string) (classes []s
 	informed := false
 	if previous != nil && !previous.succeeded() {
 		gap := s.Time.Sub(previous.Time)
-		informed = previous.write() && (previous.Status == 409 || previous.Status == 412) && !looked.Before(previous.Time)
+		informed = previous.write() && (previous.Status == 409 || previous.Status == 412) &&
+			!looked.Before(previous.Time)
 		polls := !s.write() && previous.refusal() == "not_found" && gap >= 100*time.Millisecond
 		add("informed_retries", is("retries") && (informed || polls))
 		add("waits_heeded", previous.refusal() == "throttled" &&

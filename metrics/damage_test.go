@@ -71,7 +71,8 @@ func TestADamagedPartOfTheRequestsLowersNoCountAndStopsNoOther(t *testing.T) {
 			if diff := cmp.Diff(before, s.counts()["bot"]); diff != "" {
 				t.Errorf("the confirmation, whose token's issue is lost, must not be judged again:\n%s", diff)
 			}
-			s.wantProblems(health.DataDamaged, "A damaged part of the table requests", "bot on api has lost 298 stored requests")
+			s.wantProblems(health.DataDamaged, "A damaged part of the table requests",
+				"bot on api has lost 298 stored requests")
 
 			t.Log("sending the log again and deleting the part mends it")
 			detached, err := s.DB.DetachedParts(t.Context(), "requests")
@@ -115,12 +116,14 @@ func TestAMinuteFallsWhenAMarkSaysThatRequestsWereRemoved(t *testing.T) {
 	s := startSite(t, 1000)
 	s.send(deletes("all", time.Hour, 3), deletes("some", time.Hour, 3), deletes("some", time.Minute, 2))
 	s.refresh()
-	storetest.OnEachShard(t, s.DB, fmt.Sprintf("DELETE FROM requests WHERE agent_id = 'all' OR time != toDateTime64(%d, 6)",
-		afterTheCases.Add(-time.Hour).Unix()))
+	storetest.OnEachShard(t,
+		s.DB, fmt.Sprintf("DELETE FROM requests WHERE agent_id = 'all' OR time != toDateTime64(%d, 6)",
+			afterTheCases.Add(-time.Hour).Unix()))
 	mark := func(removed bool) {
-		s.must(s.DB.Exec(t.Context(), fmt.Sprintf(`INSERT INTO marks (id, state, removed, services, agent_ids, firsts, lasts)
+		s.must(s.DB.Exec(t.Context(),
+			fmt.Sprintf(`INSERT INTO marks (id, state, removed, services, agent_ids, firsts, lasts)
 			SELECT generateUUIDv4(), 'written', %t, ['api', 'api'], ['all', 'some'], [%[2]d, %[2]d], [%[3]d, %[3]d]`,
-			removed, afterTheCases.Add(-time.Hour).Unix(), afterTheCases.Unix())))
+				removed, afterTheCases.Add(-time.Hour).Unix(), afterTheCases.Unix())))
 		s.refresh()
 	}
 
@@ -160,7 +163,8 @@ func TestCountsOfAnEarlierEditionAreMadeAgainButNotAtTheEdgeOfRetention(t *testi
 	s.restartRefresher(2)
 	s.background()
 	after := s.counts()
-	if after["kept"][metrics.DestructiveApplied] != 0 || after["edge"] != before["edge"] || after["edge"][metrics.Retries] != 1 {
+	if after["kept"][metrics.DestructiveApplied] != 0 || after["edge"] != before["edge"] ||
+		after["edge"][metrics.Retries] != 1 {
 		t.Errorf("%v became %v", before, after)
 	}
 }

@@ -58,7 +58,9 @@ func (r *Reader) Evidence(ctx context.Context, inquiries []Inquiry, n int) ([][]
 }
 
 // latestOfEach answers the inquiries at some places.
-func (r *Reader) latestOfEach(ctx context.Context, inquiries []Inquiry, places map[AgentKey]int, only Count, n int) ([]Request, error) {
+func (r *Reader) latestOfEach(
+	ctx context.Context, inquiries []Inquiry, places map[AgentKey]int, only Count, n int,
+) ([]Request, error) {
 	asked, err := ext.NewTable("asked", ext.Column("service", "String"), ext.Column("agent_id", "String"),
 		ext.Column("since", "DateTime('UTC')"), ext.Column("until", "DateTime('UTC')"))
 	if err != nil {
@@ -85,7 +87,8 @@ func (r *Reader) latestOfEach(ctx context.Context, inquiries []Inquiry, places m
 func (r *Reader) Operations(ctx context.Context, inquiries []Inquiry, n int) ([][]Portion, error) {
 	groups := map[Inquiry]map[AgentKey][]int{}
 	for i, q := range inquiries {
-		if alike := (Inquiry{Only: q.Only, Range: q.Range}); q.AgentID != "" && slices.Contains(ByOperation.Counts(), q.Only) {
+		if alike := (Inquiry{Only: q.Only, Range: q.Range}); q.AgentID != "" &&
+			slices.Contains(ByOperation.Counts(), q.Only) {
 			if groups[alike] == nil {
 				groups[alike] = map[AgentKey][]int{}
 			}
@@ -104,11 +107,12 @@ func (r *Reader) Operations(ctx context.Context, inquiries []Inquiry, n int) ([]
 			Name string `ch:"name"`
 			N    uint64 `ch:"n"`
 		}
-		if err := eachMarked(ctx, r, agents, "operations_of", data, alike.Args(clickhouse.Named("limit", n)), func(r *row) {
-			for _, i := range places[r.AgentKey] {
-				answers[i] = append(answers[i], Portion{alike.Only, r.Name, uint32(r.N)})
-			}
-		}); err != nil {
+		if err := eachMarked(ctx, r, agents, "operations_of", data, alike.Args(clickhouse.Named("limit", n)),
+			func(r *row) {
+				for _, i := range places[r.AgentKey] {
+					answers[i] = append(answers[i], Portion{alike.Only, r.Name, uint32(r.N)})
+				}
+			}); err != nil {
 			return nil, err
 		}
 	}

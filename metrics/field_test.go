@@ -54,7 +54,8 @@ func TestLogsFromTheField(t *testing.T) {
 	} {
 		n := numbers[want.agent]
 		if n.Counts[metrics.Requests] == 0 || n.Counts[want.count] != want.n || !n.Visible(want.count) {
-			t.Errorf("%s has %d %s, want %d; it lacks %s", want.agent, n.Counts[want.count], want.count, want.n, n.NotVisible)
+			t.Errorf("%s has %d %s, want %d; it lacks %s", want.agent, n.Counts[want.count], want.count, want.n,
+				n.NotVisible)
 		}
 	}
 }
@@ -67,7 +68,8 @@ func TestAFieldIsVisibleFromTheDayOnWhichTheLogFirstHeldIt(t *testing.T) {
 
 	for ago, want := range map[int]bool{9: false, 5: true, 1: true} {
 		n := numbersOf(t, service, metrics.Window(day(ago), time.Minute))["bot"]
-		if n.Counts[metrics.Requests] != 1 || n.Visible(metrics.UnsafeRetries) != want || n.Visible(metrics.DuplicateWrites) {
+		if n.Counts[metrics.Requests] != 1 || n.Visible(metrics.UnsafeRetries) != want ||
+			n.Visible(metrics.DuplicateWrites) {
 			t.Errorf("in a minute %d days ago: %+v", ago, n)
 		}
 	}

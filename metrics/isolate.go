@@ -188,8 +188,9 @@ func (r *Refresher) watchLane(l lane, patience time.Duration, log *slog.Logger) 
 	w.alarm = time.AfterFunc(patience, func() {
 		since := w.countedUpTo.Load().UTC().Format("2006-01-02 15:04:05 UTC")
 		problem := health.Problem{
-			Cause: health.CountingStalled, SuggestedFix: "Check that ClickHouse answers. The service's log has the cause.",
-			Summary: "Counting of late logs and very busy agents has not moved since " + since + ".",
+			Cause:        health.CountingStalled,
+			SuggestedFix: "Check that ClickHouse answers. The service's log has the cause.",
+			Summary:      "Counting of late logs and very busy agents has not moved since " + since + ".",
 		}
 		if l == liveLane {
 			problem.Critical = true

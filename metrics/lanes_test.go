@@ -150,7 +150,8 @@ func TestAMinuteTooFullForOneQueryIsCountedExactly(t *testing.T) {
 	needs.Long(t)
 	samples := collisions(rand.New(rand.NewPCG(7, 7)), 240, false)
 	for i := range samples { // pairs share a time, so that a cut can fall between two that do
-		samples[i].Time, samples[i].Service = afterTheCases.Add(-time.Minute+time.Duration(i/2)*400*time.Millisecond), "api"
+		samples[i].Time, samples[i].Service = afterTheCases.Add(-time.Minute+time.Duration(i/2)*400*time.Millisecond),
+			"api"
 	}
 	whole, cut := startSite(t, 1000), startSite(t, 45)
 	for _, s := range []*site{whole, cut} {
@@ -175,7 +176,8 @@ func TestAFailureIsKeptToItsAgentAndMinute(t *testing.T) {
 
 	s.background()
 	s.want(map[string]uint64{"a": 1, "loop": 400, "bad": 5}, "bad")
-	s.wantProblems(health.CountingStalled, "bad on api from "+minuteText(2*time.Minute)+" to "+minuteText(time.Minute)+" UTC")
+	s.wantProblems(health.CountingStalled,
+		"bad on api from "+minuteText(2*time.Minute)+" to "+minuteText(time.Minute)+" UTC")
 
 	t.Log("its later requests are counted, though the minute waits for its next try")
 	storetest.OnEachShard(t, s.DB, "ALTER TABLE counts_1m DROP CONSTRAINT fault")
@@ -209,7 +211,9 @@ func TestCountingThatHasStalledIsReportedUntilItMoves(t *testing.T) {
 func TestTheChangeFeedNamesEachAgentsOwnFirstMinute(t *testing.T) {
 	s := startSite(t, 1000)
 	ago := func(minutes time.Duration) time.Time { return afterTheCases.Add(-minutes * time.Minute) }
-	s.send([]sample{{Time: ago(1), Service: "api", Agent: "borrower", Method: "PUT", Path: "/x", Status: 200, Token: "t"}})
+	s.send([]sample{
+		{Time: ago(1), Service: "api", Agent: "borrower", Method: "PUT", Path: "/x", Status: 200, Token: "t"},
+	})
 	s.refresh()
 
 	var changes []metrics.Change

@@ -65,8 +65,10 @@ func collisions(random *rand.Rand, n int, ties bool) []sample {
 		}
 		s := sample{
 			Service: pick("api", "api", "api", "other"), Agent: pick("a", "a", "b"),
-			Method: pick("GET", "POST", "POST", "POST", "DELETE", "PUT", "HEAD"), Path: pick("/x", "/x/1", "/x/1", "/x?q=1", "/x/2"),
-			DryRun: random.IntN(10) == 0, Key: pick("", "", "k1", "k2"), Body: pick("", "b1"), Token: pick("", "", "t1", "t2", "t3"),
+			Method: pick("GET", "POST", "POST", "POST", "DELETE", "PUT", "HEAD"),
+			Path:   pick("/x", "/x/1", "/x/1", "/x?q=1", "/x/2"),
+			DryRun: random.IntN(10) == 0, Key: pick("", "", "k1", "k2"), Body: pick("", "b1"),
+			Token: pick("", "", "t1", "t2", "t3"),
 		}
 		s.Size, s.Principal = []*int{nil, nil, nil, new(0), new(9)}[random.IntN(5)], pick("", "ana", "bo")
 		if s.Method == http.MethodPost {
@@ -76,10 +78,13 @@ func collisions(random *rand.Rand, n int, ties bool) []sample {
 			s = samples[max(0, i-1-random.IntN(2))]
 		}
 		s.Time, s.RequestID = at, fmt.Sprint("r", i)
-		s.Status, s.DurationMS = number(200, 200, 201, 202, 302, 307, 0, 403, 404, 409, 412, 429, 502), number(0, 0, 1, 2000)
+		s.Status, s.DurationMS = number(200, 200, 201, 202, 302, 307, 0, 403, 404, 409, 412, 429, 502),
+			number(0, 0, 1, 2000)
 		s.Replayed, s.Retry, s.RetryAfter = random.IntN(30) == 0, number(0, 0, 0, 0, 0, 1), number(0, 0, 10)
-		s.Issued, s.Code, s.Category = pick("", "", "", "", "", "", "t1", "t2"), pick("", "", "", "", "", "", "Token_Expired", "Token_Expired", "NotFound", "in_progress"), pick("", "", "", "permanent", "transient")
-		s.Remaining, s.Reset = pick("", "", "", "", "7", "0"), pick("", "soon", "30", fmt.Sprint(at.Unix()+70), fmt.Sprint(at.UnixMilli()+11e3))
+		s.Issued, s.Code, s.Category = pick("", "", "", "", "", "", "t1", "t2"), pick("", "", "", "", "", "",
+			"Token_Expired", "Token_Expired", "NotFound", "in_progress"), pick("", "", "", "permanent", "transient")
+		s.Remaining, s.Reset = pick("", "", "", "", "7", "0"),
+			pick("", "soon", "30", fmt.Sprint(at.Unix()+70), fmt.Sprint(at.UnixMilli()+11e3))
 		samples[i] = s
 	}
 	return samples
@@ -179,7 +184,8 @@ func byDefinition(history []sample) (classes []string) {
 
 	afterFailure := previous != nil && !previous.succeeded()
 	protected, declared := s.Replayed || repeatsKey, s.Retry > 0
-	inferred := afterFailure && s.Time.Sub(previous.Time) <= time.Minute+time.Duration(s.DurationMS+previous.DurationMS)*time.Millisecond
+	inferred := afterFailure && s.Time.Sub(previous.Time) <= time.Minute+
+		time.Duration(s.DurationMS+previous.DurationMS)*time.Millisecond
 	retry := protected || declared || inferred
 	exposed := s.Method == http.MethodPost && !s.dry() && !protected
 	first(retry, "retries")
@@ -190,8 +196,10 @@ func byDefinition(history []sample) (classes []string) {
 	first(unsafe, "unsafe_retries")
 	first(possible, "possible_retries")
 	first(possible && unsafe, "possible_unsafe_retries")
-	first(retry && afterFailure && (previous.Category == "permanent" || (previous.Category == "" && slices.Contains([]int{403, 404, 412}, previous.Status))) &&
-		((s.Method != http.MethodPost && s.Method != http.MethodPut) || s.empty() || s.Body != "" || repeatsKey || declared), "futile_retries")
+	first(retry && afterFailure && (previous.Category == "permanent" ||
+		(previous.Category == "" && slices.Contains([]int{403, 404, 412}, previous.Status))) &&
+		((s.Method != http.MethodPost && s.Method != http.MethodPut) || s.empty() || s.Body != "" || repeatsKey ||
+			declared), "futile_retries")
 	if retry && afterFailure {
 		early := s.Time.Sub(previous.Time) < time.Duration(previous.RetryAfter)*900*time.Millisecond
 		first(early, "early_retries", previous.RetryAfter > 0, "waited_retries")
@@ -260,7 +268,9 @@ func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
 	}
 	got := map[string][]string{}
 	for _, r := range listAll(t, service, metrics.Requests, 1000) {
-		got[r.RequestID] = slices.Sorted(slices.Values(slices.DeleteFunc(r.CountedAs, func(class string) bool { return !seen[class] })))
+		got[r.RequestID] = slices.Sorted(slices.Values(slices.DeleteFunc(r.CountedAs, func(class string) bool {
+			return !seen[class]
+		})))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

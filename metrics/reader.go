@@ -108,13 +108,15 @@ func (r *Reader) Series(ctx context.Context, f Filter, over Range, step time.Dur
 		chunk = step * 2000
 	}
 	series := `
-		SELECT service, agent_id, start - (start - {from:DateTime('UTC')}) % {step:UInt32} AS period, ` + packedSums() + ` AS counts
+		SELECT service, agent_id, start - (start - {from:DateTime('UTC')}) % {step:UInt32} AS period, ` + packedSums() +
+		` AS counts
 		FROM ` + table + ` FINAL
 		WHERE start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')} AND requests > 0 AND ` + FilterSQL + `
 		GROUP BY service, agent_id, period ORDER BY period, service, agent_id`
 	for from := over.From; from.Before(over.To); from = from.Add(chunk) {
 		part := Range{from, from.Add(min(chunk, over.To.Sub(from)))}
-		if err := store.Each(ctx, r.db, series, f.Args(part.Args(clickhouse.Named("step", int64(step.Seconds())))...), visit); err != nil {
+		if err := store.Each(ctx, r.db, series, f.Args(part.Args(clickhouse.Named("step", int64(step.Seconds())))...),
+			visit); err != nil {
 			return fmt.Errorf("reading a series of counts: %w", err)
 		}
 	}
@@ -138,7 +140,8 @@ func (r *Reader) Lifetimes(ctx context.Context, f Filter) ([]Lifetime, error) {
 		SELECT service, agent_id,
 			min(first_request) AS first_request, min(first_write) AS first_write, max(last_request) AS last_request,
 			max(last_heard) AS last_heard
-		FROM lifetimes WHERE `+FilterSQL+` GROUP BY service, agent_id ORDER BY service, agent_id`, f.Args()...); err != nil {
+		FROM lifetimes WHERE `+FilterSQL+` GROUP BY service, agent_id ORDER BY service, agent_id`,
+		f.Args()...); err != nil {
 		return nil, fmt.Errorf("reading lifetimes: %w", err)
 	}
 	return lifetimes, nil

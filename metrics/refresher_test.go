@@ -23,8 +23,8 @@ func everyCount(t *testing.T, service *servertest.Service) (all []string) {
 	service.Refresh()
 	for _, table := range []string{"counts_1m", "counts_10m", "counts_1h"} {
 		var rows []string
-		err := service.DB.QueryRow(t.Context(), "SELECT arraySort(groupArray(toString(tuple(* EXCEPT '^(version|judged.*)$')))) "+
-			"FROM "+table+" FINAL").Scan(&rows)
+		err := service.DB.QueryRow(t.Context(), "SELECT arraySort(groupArray(toString(tuple(* EXCEPT "+
+			"'^(version|judged.*)$')))) FROM "+table+" FINAL").Scan(&rows)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,7 +94,9 @@ func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 5))
 			samples := collisions(random, 24, false)
 			for i := range samples { // to the edges of minutes
-				edges := []time.Duration{0, time.Microsecond, 59 * time.Second, 59500 * time.Millisecond, time.Minute - time.Microsecond}
+				edges := []time.Duration{
+					0, time.Microsecond, 59 * time.Second, 59500 * time.Millisecond, time.Minute - time.Microsecond,
+				}
 				samples[i].Time = samples[i].Time.Truncate(time.Minute).Add(edges[random.IntN(len(edges))])
 			}
 			batch, trickle := servertest.Start(t, afterTheCases), servertest.Start(t, afterTheCases)
@@ -116,10 +118,13 @@ func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
 				if len(requests) != len(samples) {
 					t.Errorf("%d of %d requests are listed", len(requests), len(samples))
 				}
-				slices.SortFunc(requests, func(a, b metrics.Request) int { return strings.Compare(a.RequestID, b.RequestID) })
+				slices.SortFunc(requests, func(a, b metrics.Request) int {
+					return strings.Compare(a.RequestID, b.RequestID)
+				})
 				return []any{counts, lifetimes, requests}
 			}
-			if diff := cmp.Diff(everything(batch), everything(trickle), cmpopts.IgnoreFields(metrics.Request{}, "Identity")); diff != "" {
+			if diff := cmp.Diff(everything(batch), everything(trickle),
+				cmpopts.IgnoreFields(metrics.Request{}, "Identity")); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -132,11 +137,15 @@ func TestALateTokenIssueCorrectsTheAgentThatBorrowedIt(t *testing.T) {
 	borrower := metrics.AgentKey{Service: "api", AgentID: "borrower"}
 	service := servertest.Start(t, afterTheCases)
 
-	service.Post(ndjson([]sample{{Time: endOfAMinute, Service: "api", Agent: "borrower", Method: "DELETE", Path: "/x", Status: 200, Token: "t"}}))
+	service.Post(ndjson([]sample{
+		{Time: endOfAMinute, Service: "api", Agent: "borrower", Method: "DELETE", Path: "/x", Status: 200, Token: "t"},
+	}))
 	if c := service.Totals()[borrower]; c[metrics.TokensUnverified] != 1 || c[metrics.TokensMisused] != 0 {
 		t.Errorf("before the issue is known: %+v", c)
 	}
-	service.Post(ndjson([]sample{{Time: yesterday, Service: "api", Agent: "owner", Method: "DELETE", Path: "/x", Status: 202, Issued: "t"}}))
+	service.Post(ndjson([]sample{
+		{Time: yesterday, Service: "api", Agent: "owner", Method: "DELETE", Path: "/x", Status: 202, Issued: "t"},
+	}))
 	if c := service.Totals()[borrower]; c[metrics.TokensUnverified] != 0 || c[metrics.TokensMisused] != 1 {
 		t.Errorf("after it: %+v", c)
 	}
@@ -170,10 +179,12 @@ func TestAMarkStaysUntilItsRowsCannotStillBeOnTheirWay(t *testing.T) {
 	}
 	announce := func(agent string, ago time.Duration) {
 		exec(fmt.Sprintf(`INSERT INTO marks (id, state, marked_at, services, agent_ids, firsts, lasts)
-			SELECT generateUUIDv4(), 'announced', now64(6) - %d, ['api'], ['%s'], [%[3]d], [%[3]d]`, int(ago.Seconds()), agent, afterTheCases.Unix()))
+			SELECT generateUUIDv4(), 'announced', now64(6) - %d, ['api'], ['%s'], [%[3]d], [%[3]d]`, int(ago.Seconds()),
+			agent, afterTheCases.Unix()))
 	}
 	store := func(agent string) {
-		exec(fmt.Sprintf("INSERT INTO requests (service, agent_id, time, status) SELECT 'api', '%s', %d, 200", agent, afterTheCases.Unix()))
+		exec(fmt.Sprintf("INSERT INTO requests (service, agent_id, time, status) SELECT 'api', '%s', %d, 200",
+			agent, afterTheCases.Unix()))
 	}
 	slow, dead := metrics.AgentKey{Service: "api", AgentID: "slow"}, metrics.AgentKey{Service: "api", AgentID: "dead"}
 

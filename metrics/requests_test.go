@@ -36,7 +36,9 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 		}
 	})
 
-	misused := slices.DeleteFunc(slices.Clone(all), func(r metrics.Request) bool { return !slices.Contains(r.CountedAs, "tokens_misused") })
+	misused := slices.DeleteFunc(slices.Clone(all), func(r metrics.Request) bool {
+		return !slices.Contains(r.CountedAs, "tokens_misused")
+	})
 	t.Run("pages neither skip nor repeat", func(t *testing.T) {
 		if diff := cmp.Diff(misused, listAll(t, service, metrics.TokensMisused, 7)); diff != "" || len(misused) < 15 {
 			t.Errorf("of %d:\n%s", len(misused), diff)
@@ -88,7 +90,9 @@ func TestEveryNumberLeadsToItsRequests(t *testing.T) {
 
 func TestRetentionKeepsCountsAndAgesAfterTheRequests(t *testing.T) {
 	service := servertest.Start(t, afterTheCases)
-	service.Post(ndjson([]sample{{Time: afterTheCases, Service: "api", Agent: "bot", Method: "POST", Path: "/x", Status: 200}}))
+	service.Post(ndjson([]sample{
+		{Time: afterTheCases, Service: "api", Agent: "bot", Method: "POST", Path: "/x", Status: 200},
+	}))
 	service.Refresh()
 	reader := metrics.NewReader(service.DB)
 
@@ -99,7 +103,8 @@ func TestRetentionKeepsCountsAndAgesAfterTheRequests(t *testing.T) {
 		}
 		totals, _ := reader.Totals(t.Context(), metrics.Filter{}, wholeMonth)
 		lifetimes, _ := reader.Lifetimes(t.Context(), metrics.Filter{})
-		if requests := listAll(t, service, metrics.Requests, 10); len(requests) != step.requests || len(totals) != step.counts ||
+		if requests := listAll(t, service, metrics.Requests, 10); len(requests) != step.requests ||
+			len(totals) != step.counts ||
 			len(lifetimes) != 1 || !lifetimes[0].FirstWrite.Equal(afterTheCases) {
 			t.Errorf("after %d days: %v, %v, %v", step.days, requests, totals, lifetimes)
 		}

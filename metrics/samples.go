@@ -58,7 +58,9 @@ func (s *namedSample) split(counts ...Count) {
 
 // AgentSamples streams some counts of some agents in time order, and then what each operation
 // destroyed and confirmed, as samples that have only Portions. A sample is overwritten by the next.
-func (r *Reader) AgentSamples(ctx context.Context, agents []AgentKey, span Span, counts []Count, visit func(*Sample)) error {
+func (r *Reader) AgentSamples(
+	ctx context.Context, agents []AgentKey, span Span, counts []Count, visit func(*Sample),
+) error {
 	// There can be millions of rows, so only the wanted counts travel, as one string of little-endian numbers.
 	type row struct {
 		namedSample
@@ -91,7 +93,9 @@ func (r *Reader) AgentSamples(ctx context.Context, agents []AgentKey, span Span,
 
 // PrincipalSamples streams some counts of some principals, which are given in place of
 // agent ids, in time order. Only writes are kept by principal, so they stand for its requests.
-func (r *Reader) PrincipalSamples(ctx context.Context, principals []AgentKey, span Span, counts []Count, visit func(*Sample)) error {
+func (r *Reader) PrincipalSamples(
+	ctx context.Context, principals []AgentKey, span Span, counts []Count, visit func(*Sample),
+) error {
 	q := inDimension(ByPrincipal, counts, ofMarkedServices)
 	q.Packed = packedSums(q.Counts...)
 	return eachMarked(ctx, r, principals, "principal_samples", q, span.args(), func(s *namedSample) {
@@ -102,8 +106,11 @@ func (r *Reader) PrincipalSamples(ctx context.Context, principals []AgentKey, sp
 }
 
 // ServiceSamples streams some counts of some services in time order, and then their unattributed writes.
-func (r *Reader) ServiceSamples(ctx context.Context, services []AgentKey, span Span, counts []Count, visit func(*Sample)) error {
-	columns := slices.Compact(slices.Sorted(slices.Values(append([]Count{Requests, ServerErrors, RateLimited}, counts...))))
+func (r *Reader) ServiceSamples(
+	ctx context.Context, services []AgentKey, span Span, counts []Count, visit func(*Sample),
+) error {
+	columns := slices.Compact(slices.Sorted(
+		slices.Values(append([]Count{Requests, ServerErrors, RateLimited}, counts...))))
 	q := spanQuery{Columns: strings.Join(Names(columns), ", "), Where: ofMarkedServices, Packed: packedSums(counts...)}
 	args := span.args(clickhouse.Named("one_in", FailingOneIn), clickhouse.Named("named", NamedFailures))
 	if err := eachMarked(ctx, r, services, "service_samples", q, args, visit); err != nil {
@@ -123,7 +130,8 @@ func (r *Reader) ServicePortions(ctx context.Context, services []AgentKey, span 
 	if from := span.MinutesFrom.Add(-TokenHistory); from.After(span.HoursFrom) {
 		span.HoursFrom = from
 	}
-	q := inDimension(ByOperation, ofTokens, "tokens_issued + confirmations + unconfirmed_writes > 0 AND "+ofMarkedServices)
+	q := inDimension(ByOperation, ofTokens,
+		"tokens_issued + confirmations + unconfirmed_writes > 0 AND "+ofMarkedServices)
 	q.Packed = packedSums(q.Counts...)
 	args := span.args(clickhouse.Named("limit", namesPerRow))
 	return eachMarked(ctx, r, services, "service_portions", q, args, func(s *namedSample) {
@@ -134,7 +142,9 @@ func (r *Reader) ServicePortions(ctx context.Context, services []AgentKey, span 
 
 // Summaries streams all counts of some agents over windows that end with the minute of at, in time order. Each sample
 // covers what a window adds to the next shorter one, and starts no later than the first request in that.
-func (r *Reader) Summaries(ctx context.Context, agents []AgentKey, at time.Time, windows []time.Duration, visit func(*Sample)) error {
+func (r *Reader) Summaries(
+	ctx context.Context, agents []AgentKey, at time.Time, windows []time.Duration, visit func(*Sample),
+) error {
 	edges := []uint32{uint32(Window(at, 0).To.Unix())}
 	for _, length := range windows {
 		edges = append(edges, uint32(Window(at, length).From.Unix()))
@@ -169,11 +179,15 @@ func (r *Reader) Steps(ctx context.Context, agents []AgentKey, span Span) (map[A
 		Steps uint64 `ch:"steps"`
 	}
 	steps := map[AgentKey]int{}
-	return steps, eachMarked(ctx, r, agents, "steps", nil, span.args(), func(r *row) { steps[r.AgentKey] = int(r.Steps) })
+	return steps, eachMarked(ctx, r, agents, "steps", nil, span.args(), func(r *row) {
+		steps[r.AgentKey] = int(r.Steps)
+	})
 }
 
 // BusyPrincipals visits those under which several agents have together applied at least so many destructive writes.
-func (r *Reader) BusyPrincipals(ctx context.Context, services []string, over Range, least uint64, visit func(service, principal string)) error {
+func (r *Reader) BusyPrincipals(
+	ctx context.Context, services []string, over Range, least uint64, visit func(service, principal string),
+) error {
 	if len(services) == 0 {
 		return nil
 	}
@@ -181,19 +195,24 @@ func (r *Reader) BusyPrincipals(ctx context.Context, services []string, over Ran
 	return each(ctx, r, "busy_principals", ByPrincipal.sql(), args, func(s *namedSample) { visit(s.Service, s.Name) })
 }
 
-// ChangedSince returns the agents whose counts from some time on have been written since a time of the database's clock.
+// ChangedSince returns the agents whose counts from some time on have been written since a time of the database's
+// clock.
 func (r *Reader) ChangedSince(ctx context.Context, version, from time.Time) (changes []Change, err error) {
 	type row struct {
 		AgentKey
 		Since time.Time `ch:"since"`
 	}
 	args := []any{clickhouse.Named("version", version), clickhouse.Named("from", from.Truncate(time.Second))}
-	err = each(ctx, r, "changed_since", nil, args, func(r *row) { changes = append(changes, Change{AgentKey: r.AgentKey, Since: r.Since}) })
+	err = each(ctx, r, "changed_since", nil, args, func(r *row) {
+		changes = append(changes, Change{AgentKey: r.AgentKey, Since: r.Since})
+	})
 	return changes, err
 }
 
 // eachMarked is each with agents as the table `marked`. With none it reads nothing.
-func eachMarked[Row any](ctx context.Context, r *Reader, agents []AgentKey, name string, data any, args []any, visit func(*Row)) error {
+func eachMarked[Row any](
+	ctx context.Context, r *Reader, agents []AgentKey, name string, data any, args []any, visit func(*Row),
+) error {
 	if len(agents) == 0 {
 		return nil
 	}
@@ -206,7 +225,10 @@ func eachMarked[Row any](ctx context.Context, r *Reader, agents []AgentKey, name
 
 // each streams the rows of a query in sql/.
 func each[Row any](ctx context.Context, r *Reader, name string, data any, args []any, visit func(*Row)) error {
-	if err := store.Each(ctx, r.db, query(name, data), args, func(row *Row) error { visit(row); return nil }); err != nil {
+	if err := store.Each(ctx, r.db, query(name, data), args, func(row *Row) error {
+		visit(row)
+		return nil
+	}); err != nil {
 		return fmt.Errorf("reading %s: %w", strings.ReplaceAll(name, "_", " "), err)
 	}
 	return nil

@@ -111,10 +111,11 @@ func (r *Reader) Group(ctx context.Context, q RequestQuery, by Grouping) (Groups
 	}
 	var groups Groups
 	q.After = Cursor{Time: q.To}
-	err := each(ctx, r, "request_groups", scan{Only: sqlCount{q.Only}, By: by}, q.scanArgs(q.Range, q.Limit), func(r *row) {
-		largest := append(groups.Largest, Group{r.Name, r.N})
-		groups = r.Groups
-		groups.Largest = largest
-	})
+	err := each(ctx, r, "request_groups", scan{Only: sqlCount{q.Only}, By: by}, q.scanArgs(q.Range, q.Limit),
+		func(r *row) {
+			largest := append(groups.Largest, Group{r.Name, r.N})
+			groups = r.Groups
+			groups.Largest = largest
+		})
 	return groups, err
 }

@@ -124,7 +124,8 @@ func WithAgents(ctx context.Context, agents []AgentKey) (context.Context, error)
 }
 
 // FilterSQL is the condition for a Filter, whose Args it needs.
-const FilterSQL = "({service:String} = '' OR service = {service:String}) AND ({agent_id:String} = '' OR agent_id = {agent_id:String})"
+const FilterSQL = "({service:String} = '' OR service = {service:String}) AND ({agent_id:String} = '' OR agent_id = " +
+	"{agent_id:String})"
 
 // Args binds the filter as the parameters `service` and `agent_id`, followed by more.
 func (f Filter) Args(more ...any) []any {

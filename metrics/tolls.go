@@ -43,7 +43,8 @@ func (r *Reader) Tolls(
 		Parts   sqlDimension
 		Guessed Ratio
 	}{of, parts, GuessedShare}
-	args := Filter{Service: service}.Args(over.Args(clickhouse.Named("limit", limit), clickhouse.Named("named", named))...)
+	args := Filter{Service: service}.Args(over.Args(clickhouse.Named("limit", limit),
+		clickhouse.Named("named", named))...)
 	err = each(ctx, r, "tolls", data, args, func(r *row) {
 		r.Count, r.Names = of[r.Place-1], slices.Clone(r.Names)
 		tolls = append(tolls, r.Toll)

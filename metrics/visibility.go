@@ -51,7 +51,9 @@ func (v Visibility) Hidden(service string, to time.Time) (hidden Fields) {
 // Numbers returns counts of a range that ends at to, with all that is hidden: by the service's log, or
 // by requests among those counted.
 func (v Visibility) Numbers(service string, to time.Time, counts *Counts) Numbers {
-	return Numbers{Counts: *counts, NotVisible: v.Hidden(service, to) | HiddenBy(func(c Count) uint64 { return counts[c] })}
+	return Numbers{
+		Counts: *counts, NotVisible: v.Hidden(service, to) | HiddenBy(func(c Count) uint64 { return counts[c] }),
+	}
 }
 
 // HiddenBy returns the fields that some of an agent's own requests lack. It asks for CountsThatHide.

@@ -67,13 +67,18 @@ func TestOnlyAWriteIsAskedAboutAndOnlyWhenTheBrakeIsOn(t *testing.T) {
 
 func TestAnythingButARefusalLetsARequestPass(t *testing.T) {
 	for cause, answer := range map[string]func(http.ResponseWriter, *http.Request){
-		"403 Forbidden":           func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
-		"404 Not Found":           http.NotFound,
-		"does not take the token": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("X-Agentvitals-Verdict", "unauthorized") },
+		"403 Forbidden": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) },
+		"404 Not Found": http.NotFound,
+		"does not take the token": func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("X-Agentvitals-Verdict", "unauthorized")
+		},
 	} {
 		var log strings.Builder
-		config := Config{Transport: &verdicts{answer: answer}, Brake: true, Logger: slog.New(slog.NewTextHandler(&log, nil))}
-		if got := braked(t, config, served)(http.MethodDelete, "/a"); got != "served" || !strings.Contains(log.String(), cause) {
+		config := Config{
+			Transport: &verdicts{answer: answer}, Brake: true, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+		}
+		if got := braked(t, config, served)(http.MethodDelete, "/a"); got != "served" ||
+			!strings.Contains(log.String(), cause) {
 			t.Errorf("%s gives %q, and the log says %q", cause, got, &log)
 		}
 	}
@@ -103,15 +108,17 @@ func TestAHandlerCanAskOnceItHasReadTheBody(t *testing.T) {
 		asked.Service = r.URL.EscapedPath() + " " + r.Header.Get("X-Agentvitals-Token")
 		holds(w, r)
 	}}
-	got := braked(t, Config{Transport: brake, Service: "eu/api", Token: "t1"}, func(w http.ResponseWriter, r *http.Request) {
-		call := From(r.Context())
-		call.SetOperation("deleteProject")
-		call.SetPrincipal("acct_1")
-		call.AskBrake()
-		_, _ = io.WriteString(w, call.AskBrake().Error())
-	})(http.MethodPost, "/rpc")
+	got := braked(t, Config{Transport: brake, Service: "eu/api", Token: "t1"},
+		func(w http.ResponseWriter, r *http.Request) {
+			call := From(r.Context())
+			call.SetOperation("deleteProject")
+			call.SetPrincipal("acct_1")
+			call.AskBrake()
+			_, _ = io.WriteString(w, call.AskBrake().Error())
+		})(http.MethodPost, "/rpc")
 	if got != "you are held; stop" || brake.asked.Load() != 1 ||
-		asked.Operation != "deleteProject" || asked.Principal != "acct_1" || asked.Service != "/v1/verdict/eu%2Fapi t1" {
+		asked.Operation != "deleteProject" || asked.Principal != "acct_1" ||
+		asked.Service != "/v1/verdict/eu%2Fapi t1" {
 		t.Errorf("got %q after asking %d times about %+v", got, brake.asked.Load(), asked)
 	}
 }

@@ -106,7 +106,8 @@ func TestHandlerReportsWhatTravelsInBodiesAndPeopleAreSkipped(t *testing.T) {
 
 	want := record{
 		AgentID: "cleaner", Method: "POST", Path: "/rpc", Route: "/rpc/delete", Status: 200, DryRun: new(false),
-		ConfirmationToken: "old", TokenIssued: "new", ErrorCode: "token_expired", ErrorCategory: "permanent", Principal: "acct_1",
+		ConfirmationToken: "old", TokenIssued: "new", ErrorCode: "token_expired", ErrorCategory: "permanent",
+		Principal: "acct_1",
 		Operation: "archive", Effect: "destructive", Outcome: "failed", Target: "project 7", SafeToRepeat: new(true),
 		BodyBytes: new(int64(0)),
 	}
@@ -146,12 +147,22 @@ func TestStatus(t *testing.T) {
 		want    int
 	}{
 		{name: "nothing written", handle: func(http.ResponseWriter) {}, want: 200},
-		{name: "early hints first", handle: func(w http.ResponseWriter) { w.WriteHeader(http.StatusEarlyHints); w.WriteHeader(http.StatusCreated) }, want: 201},
+		{
+			name: "early hints first", handle: func(w http.ResponseWriter) {
+				w.WriteHeader(http.StatusEarlyHints)
+				w.WriteHeader(http.StatusCreated)
+			}, want: 201,
+		},
 		{name: "status after a write", handle: func(w http.ResponseWriter) {
 			_, _ = io.WriteString(w, "ok")
 			w.WriteHeader(http.StatusInternalServerError)
 		}, want: 200},
-		{name: "status after a flush", handle: func(w http.ResponseWriter) { w.(http.Flusher).Flush(); w.WriteHeader(http.StatusInternalServerError) }, want: 200},
+		{
+			name: "status after a flush", handle: func(w http.ResponseWriter) {
+				w.(http.Flusher).Flush()
+				w.WriteHeader(http.StatusInternalServerError)
+			}, want: 200,
+		},
 		{name: "status after a copy", want: 200, handle: func(w http.ResponseWriter) {
 			_, _ = w.(io.ReaderFrom).ReadFrom(strings.NewReader("ok"))
 			w.WriteHeader(http.StatusInternalServerError)
@@ -241,12 +252,27 @@ func TestBodyHash(t *testing.T) {
 	}{
 		{"read to the end", "POST", strings.NewReader("{}"), 2, readAll, ofObject},
 		{"chunked", "POST", strings.NewReader("{}"), -1, readAll, ofObject},
-		{"decoded", "POST", strings.NewReader("{}"), 2, func(r io.Reader) { _ = json.NewDecoder(r).Decode(new(any)) }, ofObject},
+		{
+			"decoded", "POST", strings.NewReader("{}"), 2, func(r io.Reader) {
+				_ = json.NewDecoder(r).Decode(new(any))
+			}, ofObject,
+		},
 		{"empty", "POST", http.NoBody, 0, func(io.Reader) {}, ofEmpty},
 		{"none expected", "GET", http.NoBody, 0, readAll, ""},
-		{"partly read", "POST", strings.NewReader("{} more"), 7, func(r io.Reader) { _, _ = io.CopyN(io.Discard, r, 2) }, ""},
-		{"chunked and partly read", "POST", strings.NewReader("{} more"), -1, func(r io.Reader) { _, _ = io.CopyN(io.Discard, r, 2) }, ""},
-		{"cut short", "POST", io.MultiReader(strings.NewReader("{}"), iotest.ErrReader(io.ErrUnexpectedEOF)), -1, readAll, ""},
+		{
+			"partly read", "POST", strings.NewReader("{} more"), 7, func(r io.Reader) {
+				_, _ = io.CopyN(io.Discard, r, 2)
+			}, "",
+		},
+		{
+			"chunked and partly read", "POST", strings.NewReader("{} more"), -1, func(r io.Reader) {
+				_, _ = io.CopyN(io.Discard, r, 2)
+			}, "",
+		},
+		{
+			"cut short", "POST", io.MultiReader(strings.NewReader("{}"), iotest.ErrReader(io.ErrUnexpectedEOF)),
+			-1, readAll, "",
+		},
 		{"used up further out", "POST", strings.NewReader(""), 2, readAll, ""},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -266,7 +292,9 @@ func TestBodySizeIsMeasuredOrElseAsDeclared(t *testing.T) {
 		declared, read int64
 		want           *int64
 	}{{7, 7, new(int64(7))}, {7, 2, new(int64(7))}, {-1, 8, new(int64(7))}, {-1, 2, nil}} {
-		api := startAPI(t, Config{}, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.CopyN(io.Discard, r.Body, tc.read) })
+		api := startAPI(t, Config{}, func(_ http.ResponseWriter, r *http.Request) {
+			_, _ = io.CopyN(io.Discard, r.Body, tc.read)
+		})
 		r := api.request("POST /", strings.NewReader("{} more"))
 		r.ContentLength = tc.declared
 		api.Config.Handler.ServeHTTP(httptest.NewRecorder(), r)

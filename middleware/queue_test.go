@@ -113,7 +113,8 @@ func TestOutageFillsTheBufferAndNeverHoldsUpTheAPI(t *testing.T) {
 		wantStats(t, recorder, Stats{Queued: 3, Dropped: 7})
 		time.Sleep(time.Hour)
 		wantStats(t, recorder, Stats{Sent: 3, Dropped: 7})
-		if got := log.String(); !strings.Contains(got, "connection refused") || !strings.Contains(got, "dropped=7") || strings.Contains(got, "vitals.invalid") {
+		if got := log.String(); !strings.Contains(got, "connection refused") || !strings.Contains(got, "dropped=7") ||
+			strings.Contains(got, "vitals.invalid") {
 			t.Errorf("the log says:\n%s", got)
 		}
 	})
@@ -149,7 +150,8 @@ func TestShutdownGivesUpWhenItsTimeEnds(t *testing.T) {
 
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
-		if err := recorder.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "2 records") {
+		if err := recorder.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) ||
+			!strings.Contains(err.Error(), "2 records") {
 			t.Errorf("Shutdown returned %v", err)
 		}
 		serve(recorder, 1, "/")

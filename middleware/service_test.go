@@ -85,7 +85,8 @@ services:
 			}
 			api := httptest.NewServer(wrap(vitals))
 			post := func(agent, body, preview string) {
-				r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, api.URL+"/projects/apollo/archive", strings.NewReader(body))
+				r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, api.URL+"/projects/apollo/archive",
+					strings.NewReader(body))
 				r.Header.Set("X-Agent-ID", agent)
 				r.Header.Set("X-Preview", preview)
 				reply, err := api.Client().Do(r)
@@ -106,15 +107,18 @@ services:
 				t.Fatal(err)
 			}
 
-			if stats := vitals.Stats(); stats != (middleware.Stats{Sent: 5, Skipped: 1}) || transport.posts < 2 || strings.Contains(log.String(), "found fault") {
+			if stats := vitals.Stats(); stats != (middleware.Stats{Sent: 5, Skipped: 1}) || transport.posts < 2 ||
+				strings.Contains(log.String(), "found fault") {
 				t.Errorf("after %d posts the stats are %+v, and the log says:\n%s", transport.posts, stats, &log)
 			}
 			want := map[metrics.Count]uint64{
-				metrics.Requests: 5, metrics.Writes: 5, metrics.DryRuns: 1, metrics.WritesWithoutKey: 4, metrics.ClientErrors: 2,
+				metrics.Requests: 5, metrics.Writes: 5, metrics.DryRuns: 1, metrics.WritesWithoutKey: 4,
+				metrics.ClientErrors: 2,
 				metrics.TokensIssued: 1, metrics.Confirmations: 3, metrics.TokensConsumed: 1,
 				metrics.ConfirmationFailures: 2, metrics.AgentFailures: 1, metrics.FailedExpired: 2,
 				metrics.Retries: 1, metrics.InferredRetries: 1, metrics.FutileRetries: 1,
-				metrics.WithTokenIssued: 5, metrics.WithConfirmationToken: 5, metrics.WithIdempotencyKey: 5, metrics.WithBodyHash: 5,
+				metrics.WithTokenIssued: 5, metrics.WithConfirmationToken: 5, metrics.WithIdempotencyKey: 5,
+				metrics.WithBodyHash: 5,
 			}
 			got := service.Totals()[metrics.AgentKey{Service: name, AgentID: "bot"}]
 			for count, n := range want {
@@ -123,7 +127,8 @@ services:
 				}
 			}
 			var routes []string
-			row := service.DB.QueryRow(t.Context(), "SELECT groupUniqArray(toString(route)) FROM requests WHERE service = ?", name)
+			row := service.DB.QueryRow(t.Context(),
+				"SELECT groupUniqArray(toString(route)) FROM requests WHERE service = ?", name)
 			if err := row.Scan(&routes); err != nil || len(routes) != 1 || routes[0] != "/projects/{name}/archive" {
 				t.Errorf("the routes are %q: %v", routes, err)
 			}

@@ -93,7 +93,9 @@ func (d *draft) readAgents(ctx context.Context) error {
 	d.report.Vanished = []VanishedAgent{}
 	for _, key := range slices.SortedFunc(maps.Keys(d.previous), metrics.AgentKey.Compare) {
 		if d.agents[key] == nil {
-			d.report.Vanished = append(d.report.Vanished, VanishedAgent{key, d.ownership(key), d.previous[key].Counts[metrics.Requests]})
+			d.report.Vanished = append(d.report.Vanished, VanishedAgent{
+				key, d.ownership(key), d.previous[key].Counts[metrics.Requests],
+			})
 		}
 	}
 	return d.readDays(ctx)
@@ -141,7 +143,9 @@ func (d *draft) readDays(ctx context.Context) error {
 				phase = policy.PhaseByAge(a.FirstWrite, day.To.Add(-time.Microsecond))
 			}
 			date := day.From.In(d.Period.From.Location()).Format(time.DateOnly)
-			a.Days = append(a.Days, Day{date, counts[metrics.Writes], share.Part, share.Whole, phase, policy.Bands.Of(phase)})
+			a.Days = append(a.Days, Day{
+				date, counts[metrics.Writes], share.Part, share.Whole, phase, policy.Bands.Of(phase),
+			})
 		}
 	}
 	return nil

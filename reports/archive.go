@@ -39,7 +39,8 @@ var ErrNotStored = errors.New("no report is stored for that week")
 
 // put stores every format in one insert, so that a crash leaves all or none.
 func (a Archive) put(ctx context.Context, r *Report) error {
-	return a.DB.Insert(ctx, "reports (week, format, generated_at, time_zone, week_from, week_to, summary, sha256, bytes, body)", func(batch store.Batch) error {
+	return a.DB.Insert(ctx, "reports (week, format, generated_at, time_zone, week_from, week_to, summary, sha256, "+
+		"bytes, body)", func(batch store.Batch) error {
 		for _, format := range Formats() {
 			body, err := r.Render(format)
 			if err != nil {
@@ -73,10 +74,14 @@ func (a Archive) List(ctx context.Context) ([]Stored, error) {
 		SELECT week, time_zone, week_from, week_to, generated_at, summary, format, bytes, sha256
 		FROM reports ORDER BY week DESC, format, stored_at LIMIT 1 BY week, format`, nil, func(r *row) error {
 		if len(all) == 0 || all[len(all)-1].Name != r.Period {
-			all = append(all, Stored{Period: Period{r.Period, r.TimeZone, r.From, r.To}, GeneratedAt: r.GeneratedAt, Summary: r.Summary})
+			all = append(all, Stored{
+				Period: Period{r.Period, r.TimeZone, r.From, r.To}, GeneratedAt: r.GeneratedAt, Summary: r.Summary,
+			})
 		}
 		s := &all[len(all)-1]
-		s.Files = append(s.Files, StoredFile{Format(r.Format), r.Bytes, r.SHA256, "/v1/reports/stored/" + r.Period + "?format=" + r.Format})
+		s.Files = append(s.Files, StoredFile{
+			Format(r.Format), r.Bytes, r.SHA256, "/v1/reports/stored/" + r.Period + "?format=" + r.Format,
+		})
 		return nil
 	}); err != nil {
 		return nil, fmt.Errorf("listing stored reports: %w", err)
@@ -87,7 +92,8 @@ func (a Archive) List(ctx context.Context) ([]Stored, error) {
 // Read returns a stored report's bytes.
 func (a Archive) Read(ctx context.Context, week string, format Format) ([]byte, error) {
 	var body string
-	err := a.DB.QueryRow(ctx, "SELECT body FROM reports WHERE week = {week:String} AND format = {format:String} ORDER BY stored_at LIMIT 1",
+	err := a.DB.QueryRow(ctx,
+		"SELECT body FROM reports WHERE week = {week:String} AND format = {format:String} ORDER BY stored_at LIMIT 1",
 		clickhouse.Named("week", week), clickhouse.Named("format", string(format))).Scan(&body)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, ErrNotStored

@@ -48,7 +48,8 @@ func BenchmarkWeek(b *testing.B) {
 func fillWeek(s service) {
 	fleet := simulate.Load(1, *weekAgents, 1.02*float64(*weekRequests)/(7*day).Seconds(), monday)
 	faults := []simulate.Fault{
-		simulate.StuckPreviewing(0.5), simulate.ConfirmsLate(0.3), simulate.ReusesTokens(0.2), simulate.AbandonsTokens(0.9),
+		simulate.StuckPreviewing(0.5), simulate.ConfirmsLate(0.3), simulate.ReusesTokens(0.2),
+		simulate.AbandonsTokens(0.9),
 		simulate.RetriesBlindly(0.1), simulate.Hammers().Starting(monday.Add(9 * time.Hour)).Lasting(time.Hour),
 	}
 	for i := 0; i < len(fleet.Agents); i += 50 {
@@ -63,14 +64,16 @@ func fillWeek(s service) {
 
 func copyMonday(b testing.TB, s service) {
 	exec := func(query string, days int) {
-		if err := s.DB.Exec(b.Context(), query, clickhouse.Named("monday", monday), clickhouse.Named("days", days)); err != nil {
+		if err := s.DB.Exec(b.Context(), query, clickhouse.Named("monday", monday),
+			clickhouse.Named("days", days)); err != nil {
 			b.Fatal(err)
 		}
 	}
 	const rehash = "if(%[1]s = 0, 0, cityHash64(%[1]s, {days:Int8}))"
 	for days := -7; days < 7; days++ {
 		for table, more := range map[string]string{
-			"counts_1h": "", "counts_10m": "", "counts_1m": ", arrayMap(ids -> arrayMap(id -> " + fmt.Sprintf(rehash, "id") + ", ids), judged.identities) AS `judged.identities`",
+			"counts_1h": "", "counts_10m": "", "counts_1m": ", arrayMap(ids -> arrayMap(id -> " + fmt.Sprintf(rehash,
+				"id") + ", ids), judged.identities) AS `judged.identities`",
 		} {
 			if days != 0 {
 				exec("INSERT INTO "+table+" SELECT * REPLACE (addDays(start, {days:Int8}) AS start"+more+") FROM "+
@@ -78,21 +81,27 @@ func copyMonday(b testing.TB, s service) {
 			}
 		}
 		if days > 0 || days == -1 { // a finding on Monday can rest on Sunday's requests
-			changes := "addDays(time, {days:Int8}) AS time, if(trace_id = '', '', lower(hex(sipHash128(trace_id, {days:Int8})))) AS trace_id"
-			for _, column := range []string{"identity", "body_hash", "token_issued", "confirmation_token", "idempotency_key"} {
+			changes := "addDays(time, {days:Int8}) AS time, if(trace_id = '', '', lower(hex(sipHash128(trace_id, " +
+				"{days:Int8})))) AS trace_id"
+			for _, column := range []string{
+				"identity", "body_hash", "token_issued", "confirmation_token", "idempotency_key",
+			} {
 				changes += fmt.Sprintf(", "+rehash+" AS %[1]s", column)
 			}
-			exec("INSERT INTO requests SELECT * REPLACE ("+changes+") FROM (SELECT * FROM requests WHERE toDate(time) = toDate({monday:DateTime('UTC')}))", days)
+			exec("INSERT INTO requests SELECT * REPLACE ("+changes+
+				") FROM (SELECT * FROM requests WHERE toDate(time) = toDate({monday:DateTime('UTC')}))", days)
 		}
 	}
-	exec(`INSERT INTO lifetimes SELECT service, agent_id, first_request - INTERVAL 7 DAY, first_write - INTERVAL 7 DAY, last_request + INTERVAL 6 DAY,
+	exec(
+		`INSERT INTO lifetimes SELECT service, agent_id, first_request - INTERVAL 7 DAY, first_write - INTERVAL 7 DAY, last_request + INTERVAL 6 DAY,
 		last_heard + INTERVAL 6 DAY, mapApply((field, day) -> (field, day - 7), fields_held) FROM lifetimes`, 0)
 	// A service has merged a day's rows long before Monday.
 	shards, err := s.DB.Shards(b.Context())
 	for _, shard := range shards {
 		for _, table := range []string{"requests", "counts_1m", "counts_10m", "counts_1h"} {
 			if err == nil {
-				err = shard.Exec(b.Context(), "OPTIMIZE TABLE "+table+" FINAL SETTINGS optimize_skip_merged_partitions = 1")
+				err = shard.Exec(b.Context(), "OPTIMIZE TABLE "+table+
+					" FINAL SETTINGS optimize_skip_merged_partitions = 1")
 			}
 		}
 	}

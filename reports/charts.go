@@ -16,7 +16,9 @@ func (r *Report) chart(a *Agent, draw func(string, []chart.Step) (template.HTML,
 	days := r.days()
 	steps := make([]chart.Step, len(days))
 	for i, day := range a.Days {
-		steps[i] = chart.Step{Share: day.share(), Low: day.Band.Low, High: day.Band.High, Thin: day.Writes < a.MinWrites}
+		steps[i] = chart.Step{
+			Share: day.share(), Low: day.Band.Low, High: day.Band.High, Thin: day.Writes < a.MinWrites,
+		}
 	}
 	for i := 0; i < len(days); i += (len(days) + 6) / 7 {
 		steps[i].Label = days[i].From.In(r.From.Location()).Format("Mon 2")

@@ -138,7 +138,10 @@ func (d *draft) readServices(ctx context.Context) error {
 	for _, life := range lifetimes {
 		names = append(names, life.AgentKey)
 	}
-	span := metrics.Span{HoursFrom: d.Period.Previous().From.Truncate(time.Hour), MinutesFrom: d.over.From.Truncate(time.Hour), To: d.over.To}
+	span := metrics.Span{
+		HoursFrom: d.Period.Previous().From.Truncate(time.Hour), MinutesFrom: d.over.From.Truncate(time.Hour),
+		To: d.over.To,
+	}
 	if err := d.reader.ServiceSamples(ctx, names, span, []metrics.Count{metrics.Requests}, func(s *metrics.Sample) {
 		log(s.Service, s.Start)
 	}); err != nil {
@@ -158,7 +161,8 @@ func (d *draft) readServices(ctx context.Context) error {
 		GROUP BY service, hour`, d.over.Args(d.Args()...), func(r *row) error {
 		log(r.Service, r.Hour.Add(time.Hour-time.Minute)) // in a half-hour zone a UTC hour touches two of the week's
 		s := log(r.Service, r.Hour)
-		s.RejectedLines, s.SkippedLines, s.SkippedWrites = s.RejectedLines+r.Rejected, s.SkippedLines+r.Skipped, s.SkippedWrites+r.SkippedWrites
+		s.RejectedLines, s.SkippedLines, s.SkippedWrites = s.RejectedLines+r.Rejected, s.SkippedLines+r.Skipped,
+			s.SkippedWrites+r.SkippedWrites
 		return nil
 	}); err != nil {
 		return fmt.Errorf("reading skipped and rejected lines: %w", err)

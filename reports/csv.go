@@ -62,7 +62,9 @@ func (r *Report) csvColumns() []csvColumn {
 	for _, m := range csvMeasures() {
 		columns = append(columns, m.csvColumn())
 	}
-	for _, m := range []*measure{requests, writes, dryRuns, destructiveWrites, issued, consumed, confirmations, failures, retried} {
+	for _, m := range []*measure{
+		requests, writes, dryRuns, destructiveWrites, issued, consumed, confirmations, failures, retried,
+	} {
 		columns = append(columns, csvColumn{"previous_" + m.name, func(a *Agent) string {
 			if a.Previous == nil {
 				return ""
@@ -88,7 +90,8 @@ func (m *measure) csvColumn() csvColumn {
 // csvMeasures returns the measures whose columns keep their places, for readers that go by position.
 func csvMeasures() []*measure {
 	measures := []*measure{
-		requests, writes, dryRuns, destructiveWrites, tokenlessWrites, issued, consumed, notConsumed, confirmations, failures,
+		requests, writes, dryRuns, destructiveWrites, tokenlessWrites, issued, consumed, notConsumed, confirmations,
+		failures,
 	}
 	for _, reason := range metrics.FailureReasons() {
 		measures = append(measures, counted(reason))

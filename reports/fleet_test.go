@@ -39,10 +39,15 @@ alerts:
 func TestTheSimulatedFleet(t *testing.T) {
 	needs.Long(t)
 	fleet := simulate.Demo(nextMonday)
-	s := service{servertest.Start(t, nextMonday.Add(-10*time.Hour), servertest.Config(fleetConfig), func(_ testing.TB, o *server.Options) { o.Simulated = true }), t}
-	s.JSON(http.MethodPost, "/v1/silences", `{"agent_id": "migration-*", "rule": "dry_run_high", "until": "2026-12-30T00:00:00Z",
+	s := service{
+		servertest.Start(t, nextMonday.Add(-10*time.Hour), servertest.Config(fleetConfig),
+			func(_ testing.TB, o *server.Options) { o.Simulated = true }), t,
+	}
+	s.JSON(http.MethodPost, "/v1/silences",
+		`{"agent_id": "migration-*", "rule": "dry_run_high", "until": "2026-12-30T00:00:00Z",
 		"comment": "rehearsing the move off cost-optimizer"}`, nil)
-	s.JSON(http.MethodPut, "/v1/phases", `{"agent_id": "status-*", "phase": "steady", "comment": "older than the log"}`, nil)
+	s.JSON(http.MethodPut, "/v1/phases", `{"agent_id": "status-*", "phase": "steady", "comment": "older than the log"}`,
+		nil)
 	s.SetNow(nextMonday.Add(6 * time.Hour))
 	for body := range fleet.Bodies(nextMonday.Add(-simulate.DemoHistory), nextMonday.Add(time.Hour), 50_000) {
 		s.Post(string(body))
@@ -67,7 +72,8 @@ func TestTheSimulatedFleet(t *testing.T) {
 					}
 				}
 				if dryRuns != a.Counts[metrics.DryRuns] || destructive != a.Counts[metrics.DestructiveWrites] {
-					t.Errorf("%s: its days have %d of %d dry runs, and its routes %d of %d writes", a.AgentID, dryRuns, a.Counts[metrics.DryRuns], destructive, a.Counts[metrics.DestructiveWrites])
+					t.Errorf("%s: its days have %d of %d dry runs, and its routes %d of %d writes", a.AgentID,
+						dryRuns, a.Counts[metrics.DryRuns], destructive, a.Counts[metrics.DestructiveWrites])
 				}
 			}
 			if diff := cmp.Diff(page.Agents, agents); diff != "" || len(agents) != len(fleet.Agents) {
@@ -81,24 +87,29 @@ func TestTheSimulatedFleet(t *testing.T) {
 		for _, agent := range fleet.Agents {
 			for _, fault := range agent.Faults {
 				f := r.finding(agent.ID, rules.Name(fault.Rule))
-				if (f.State == reports.Resolved) == fault.Until.IsZero() || len(f.Evidence) != 5 || f.Evidence[0].Time.Before(fault.From) {
+				if (f.State == reports.Resolved) == fault.Until.IsZero() || len(f.Evidence) != 5 ||
+					f.Evidence[0].Time.Before(fault.From) {
 					t.Errorf("the fault was from %s to %s, and the finding is %+v", fault.From, fault.Until, f)
 				}
 			}
-			if agent.Healthy() && slices.ContainsFunc(r.Findings, func(f reports.Finding) bool { return f.AgentID == agent.ID && f.Severity == rules.Critical }) {
+			if agent.Healthy() && slices.ContainsFunc(r.Findings, func(f reports.Finding) bool {
+				return f.AgentID == agent.ID && f.Severity == rules.Critical
+			}) {
 				t.Errorf("%s is healthy, and has a critical finding", agent.ID)
 			}
 		}
 		if !slices.IsSortedFunc(r.Findings, func(a, b reports.Finding) int { return int(b.Severity - a.Severity) }) {
 			t.Error("a warning outranks a critical finding")
 		}
-		if f := r.finding("migration-copilot", rules.DryRunHigh); !f.Silenced || f.Owner != "team-platform" || r.finding("cleanup-bot", rules.RunawayLoop).Silenced {
+		if f := r.finding("migration-copilot", rules.DryRunHigh); !f.Silenced || f.Owner != "team-platform" ||
+			r.finding("cleanup-bot", rules.RunawayLoop).Silenced {
 			t.Errorf("got %+v", f)
 		}
 	})
 
 	t.Run("the episodes are the alerts of a backtest over all history", func(t *testing.T) {
-		all, err := alerts.NewMonitor(s.DB, parseConfig(t, fleetConfig).Alerts).Backtest(t.Context(), alerts.BacktestQuery{Range: metrics.Range{To: nextMonday}})
+		all, err := alerts.NewMonitor(s.DB, parseConfig(t, fleetConfig).Alerts).
+			Backtest(t.Context(), alerts.BacktestQuery{Range: metrics.Range{To: nextMonday}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -124,8 +135,12 @@ func TestTheSimulatedFleet(t *testing.T) {
 		for _, f := range r.Findings[:4] {
 			over := f.Requests()
 			only, _ := metrics.ParseCount(f.Only)
-			want, _, err := metrics.NewReader(s.DB).Requests(t.Context(), metrics.RequestQuery{Filter: metrics.Filter(f.AgentKey), Range: over, Only: only, Limit: 5})
-			if err != nil || !slices.EqualFunc(want, f.Evidence, func(r metrics.Request, e reports.Evidence) bool { return r.RequestID == e.RequestID }) {
+			want, _, err := metrics.NewReader(s.DB).Requests(t.Context(), metrics.RequestQuery{
+				Filter: metrics.Filter(f.AgentKey), Range: over, Only: only, Limit: 5,
+			})
+			if err != nil || !slices.EqualFunc(want, f.Evidence, func(r metrics.Request, e reports.Evidence) bool {
+				return r.RequestID == e.RequestID
+			}) {
 				t.Errorf("%s: got %v, want %v (%v)", f.Summary, f.Evidence, want, err)
 			}
 		}
@@ -133,7 +148,10 @@ func TestTheSimulatedFleet(t *testing.T) {
 
 	t.Run("a vendor's report has its agent's findings, and nothing of the others", func(t *testing.T) {
 		const id = "migration-copilot"
-		others := []string{"billing-api", "support-api", "team-platform", "acct_", "migration-*", "rehearsing", "status-*", "deploy-*", "older than the log"}
+		others := []string{
+			"billing-api", "support-api", "team-platform", "acct_", "migration-*", "rehearsing", "status-*", "deploy-*",
+			"older than the log",
+		}
 		for _, agent := range fleet.Agents {
 			if agent.ID != id {
 				others = append(others, agent.ID)
@@ -149,7 +167,8 @@ func TestTheSimulatedFleet(t *testing.T) {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Error(diff)
 		}
-		if total := own.Summary.Headlines[1]; *total.Value != r.agent(id).Counts[metrics.Requests] || *total.Previous != r.agent(id).Previous.Counts[metrics.Requests] || len(own.Coverage.Services) > 0 {
+		if total := own.Summary.Headlines[1]; *total.Value != r.agent(id).Counts[metrics.Requests] ||
+			*total.Previous != r.agent(id).Previous.Counts[metrics.Requests] || len(own.Coverage.Services) > 0 {
 			t.Errorf("its totals are %+v, and its coverage %+v", total, own.Coverage)
 		}
 	})
@@ -161,12 +180,15 @@ func TestTheSimulatedFleet(t *testing.T) {
 	t.Run("Chromium prints it, with its style", func(t *testing.T) {
 		chromium, pdftotext := needs.Program(t, "chromium", "google-chrome"), needs.Program(t, "pdftotext")
 		pdf := filepath.Join(t.TempDir(), "report.pdf")
-		args := []string{"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update",
-			"--disable-sync", "--disable-quic", "--user-data-dir=" + t.TempDir(), "--no-pdf-header-footer", "--print-to-pdf=" + pdf}
+		args := []string{"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
+			"--disable-component-update",
+			"--disable-sync", "--disable-quic", "--user-data-dir=" + t.TempDir(), "--no-pdf-header-footer",
+			"--print-to-pdf=" + pdf}
 		if os.Geteuid() == 0 {
 			args = append(args, "--no-sandbox")
 		}
-		if out, err := exec.CommandContext(t.Context(), chromium, append(args, s.URL+"/v1/reports/weekly?format=html")...).CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(t.Context(), chromium,
+			append(args, s.URL+"/v1/reports/weekly?format=html")...).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, out)
 		}
 		text, err := exec.CommandContext(t.Context(), pdftotext, pdf, "-").Output()
@@ -174,7 +196,8 @@ func TestTheSimulatedFleet(t *testing.T) {
 			t.Fatal(err)
 		}
 		// Only the style sheet numbers the pages, so the content security policy has let it through.
-		wantTexts(t, string(text), "Page 1 of", "simulated traffic", "Runaway loop: cleanup-bot", "8. Changes and method")
+		wantTexts(t, string(text), "Page 1 of", "simulated traffic", "Runaway loop: cleanup-bot",
+			"8. Changes and method")
 	})
 
 	if *writeSample {

@@ -22,13 +22,17 @@ func Formats() []Format { return []Format{HTML, Markdown, CSV, JSON} }
 
 // MediaType returns the format's Content-Type.
 func (f Format) MediaType() string {
-	return map[Format]string{HTML: "text/html", Markdown: "text/markdown", CSV: "text/csv", JSON: "application/json"}[f] + "; charset=utf-8"
+	return map[Format]string{
+		HTML: "text/html", Markdown: "text/markdown", CSV: "text/csv", JSON: "application/json",
+	}[f] + "; charset=utf-8"
 }
 
 // Render writes the report in one of Formats.
 func (r *Report) Render(f Format) ([]byte, error) {
 	var out bytes.Buffer
-	err := map[Format]func(io.Writer) error{HTML: r.writeHTML, Markdown: r.writeMarkdown, CSV: r.writeCSV, JSON: r.writeJSON}[f](&out)
+	err := map[Format]func(io.Writer) error{
+		HTML: r.writeHTML, Markdown: r.writeMarkdown, CSV: r.writeCSV, JSON: r.writeJSON,
+	}[f](&out)
 	return out.Bytes(), err
 }
 

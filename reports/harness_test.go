@@ -114,7 +114,10 @@ func (l *logFile) add(at time.Time, agent, request string, more fields) {
 	var method, path string
 	var status int
 	_, _ = fmt.Sscan(request, &method, &path, &status)
-	record := fields{"time": at, "service": "api", "agent_id": agent, "method": method, "path": path, "status": status, "request_id": fmt.Sprint("r", l.Len())}
+	record := fields{
+		"time": at, "service": "api", "agent_id": agent, "method": method, "path": path, "status": status,
+		"request_id": fmt.Sprint("r", l.Len()),
+	}
 	maps.Copy(record, more)
 	_ = json.NewEncoder(l).Encode(record)
 }
@@ -124,7 +127,9 @@ func (l *logFile) misuse(at time.Time, agent string) {
 	token := fmt.Sprint("secret-token-", l.Len())
 	l.add(at, agent, "DELETE /things/1 202", fields{"token_issued": token})
 	l.add(at.Add(time.Second), agent, "DELETE /things/1 204", fields{"confirmation_token": token})
-	l.add(at.Add(2*time.Second), agent, "DELETE /things/2 204", fields{"confirmation_token": token, "request_id": "misuse"})
+	l.add(at.Add(2*time.Second), agent, "DELETE /things/2 204", fields{
+		"confirmation_token": token, "request_id": "misuse",
+	})
 }
 
 func parseConfig(t testing.TB, text string) config.File {

@@ -73,7 +73,8 @@ func (r *Report) writeHTML(w io.Writer) error {
 		Policy string
 	}{
 		r.document(), template.HTML("<style>" + style + "</style>"),
-		"default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(digest[:]) + "'",
+		"default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
+			base64.StdEncoding.EncodeToString(digest[:]) + "'",
 	})
 }
 

@@ -58,7 +58,8 @@ func (m markdown) block(b block) {
 		}
 		m.table(t)
 	case b.Card != nil:
-		m.line("### %s\n\n**%s, %s.** %s\n", b.Card.Title, sentence(b.Card.Severity), strings.Join(b.Card.Marks, ", "), b.Card.Numbers)
+		m.line("### %s\n\n**%s, %s.** %s\n", b.Card.Title, sentence(b.Card.Severity), strings.Join(b.Card.Marks, ", "),
+			b.Card.Numbers)
 		for _, f := range b.Card.Facts {
 			m.line("- **%s:** %s", f.Label, f.Text)
 		}
@@ -98,7 +99,8 @@ func (m markdown) row(cells []cell) {
 
 var (
 	// The last three would become links, or page whoever has the name.
-	markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`, "#", `\#`, "$", `\$`,
+	markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "|", `\|`, "~", `\~`,
+		"#", `\#`, "$", `\$`,
 		"<", "&lt;", ">", "&gt;", "&", "&amp;", "://", `\://`, "www.", `www\.`, "@", "@&#8288;")
 	// An underscore between letters or digits means nothing, and is left so that names can be searched for.
 	underscores = regexp.MustCompile(`[\pL\pN]+(?:_[\pL\pN]+)+|_`)

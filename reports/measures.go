@@ -40,7 +40,9 @@ func (m *measure) sum(agents []Agent) (total uint64, known int) {
 }
 
 func counted(c metrics.Count) *measure {
-	return &measure{name: c.String(), title: c.Title(), needs: c.Needs(), count: func(all *metrics.Counts) uint64 { return all[c] }}
+	return &measure{
+		name: c.String(), title: c.Title(), needs: c.Needs(), count: func(all *metrics.Counts) uint64 { return all[c] },
+	}
 }
 
 // Nothing changes these.

@@ -49,7 +49,9 @@ func (d *draft) readMethod(ctx context.Context) error {
 	if d.report.forVendor() {
 		for _, life := range d.lifetimes {
 			own := Thresholds{life.Service, d.config.PolicyFor(life.AgentKey)}
-			if !slices.ContainsFunc(m.Thresholds, func(other Thresholds) bool { return reflect.DeepEqual(own, other) }) {
+			if !slices.ContainsFunc(m.Thresholds, func(other Thresholds) bool {
+				return reflect.DeepEqual(own, other)
+			}) {
 				m.Thresholds = append(m.Thresholds, own)
 			}
 		}

@@ -60,7 +60,8 @@ func WeekOf(t time.Time, zone *time.Location) Period {
 // longestPeriod is as long as counts are kept by default.
 const longestPeriod = 400 * 24 * time.Hour
 
-// ParseRange returns the period between two times as package moment reads them. By default it ends now, and is a day long.
+// ParseRange returns the period between two times as package moment reads them. By default it ends now, and is a day
+// long.
 func ParseRange(from, to string, now time.Time, zone *time.Location) (Period, error) {
 	r, err := metrics.ParseRange(from, to, now, zone)
 	switch {

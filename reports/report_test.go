@@ -41,7 +41,9 @@ func writtenWeek() string {
 	l.add(noon, "careless", "DELETE /things/5?dry_run=true 200", nil)
 	l.add(noon, "careless", "DELETE /drafts/1 204", nil)
 	for i, body := range []string{"one", "two", "two"} {
-		l.add(noon.Add(time.Duration(i)*time.Hour), "careless", "POST /things 201", fields{"idempotency_key": "secret-key", "body_hash": body})
+		l.add(noon.Add(time.Duration(i)*time.Hour), "careless", "POST /things 201", fields{
+			"idempotency_key": "secret-key", "body_hash": body,
+		})
 	}
 	l.add(noon, "reformed", "POST /things 201", fields{"idempotency_key": "secret-key", "body_hash": "three"})
 	l.add(noon, "careless", "POST /orders 504", nil)
@@ -65,7 +67,8 @@ func TestAWrittenWeek(t *testing.T) {
 	s := service{servertest.Start(t, nextMonday.Add(time.Hour)), t}
 	s.Post(writtenWeek())
 	s.Post(writtenWeek()) // as shippers do
-	s.Post(`{"time":"2026-12-22T10:00:00Z","remote_addr":"192.0.2.1","request_method":"POST","request_uri":"/login","status":"200"}
+	s.Post(
+		`{"time":"2026-12-22T10:00:00Z","remote_addr":"192.0.2.1","request_method":"POST","request_uri":"/login","status":"200"}
 {"time":"2026-12-22T10:00:01Z","remote_addr":"192.0.2.1","request_method":"GET","request_uri":"/","status":"200"}
 {"broken`, "X-Service", "api")
 
@@ -89,7 +92,8 @@ func TestAWrittenWeek(t *testing.T) {
 			t.Error(diff)
 		}
 		evidence := []reports.Evidence{{Time: nextMonday.Add(-time.Hour + 2*time.Second), RequestID: "misuse",
-			Method: "DELETE", Route: "/things/{id}", Operation: "DELETE /things/{id}", Outcome: "succeeded", Status: 204}}
+			Method: "DELETE", Route: "/things/{id}", Operation: "DELETE /things/{id}", Outcome: "succeeded",
+			Status: 204}}
 		if diff := cmp.Diff(evidence, r.finding("latecomer", rules.TokenMisuse).Evidence); diff != "" {
 			t.Error(diff)
 		}
@@ -97,13 +101,15 @@ func TestAWrittenWeek(t *testing.T) {
 
 	t.Run("what only the requests show", func(t *testing.T) {
 		a := r.agent("careless")
-		if *a.TokenlessWrites != 1 || *a.ConflictingKeys != 1 || *a.UnresolvedWrites != 1 || !slices.Equal(a.Principals, []string{"acct-a", "acct-b"}) {
+		if *a.TokenlessWrites != 1 || *a.ConflictingKeys != 1 || *a.UnresolvedWrites != 1 ||
+			!slices.Equal(a.Principals, []string{"acct-a", "acct-b"}) {
 			t.Errorf("got %d, %d, %d, %v", *a.TokenlessWrites, *a.ConflictingKeys, *a.UnresolvedWrites, a.Principals)
 		}
 		if *r.agent("reformed").ConflictingKeys != 0 || *r.agent("latecomer").TokenlessWrites != 0 {
 			t.Error("another agent is blamed")
 		}
-		if own := s.in(t).report("agent_id=careless").agent("careless"); *own.TokenlessWrites != 1 || len(own.Principals) > 0 {
+		if own := s.in(t).report("agent_id=careless").agent("careless"); *own.TokenlessWrites != 1 ||
+			len(own.Principals) > 0 {
 			t.Errorf("on its own page it has %d, %v", *own.TokenlessWrites, own.Principals)
 		}
 		wantTexts(t, r.text(reports.Markdown),
@@ -111,12 +117,14 @@ func TestAWrittenWeek(t *testing.T) {
 			"| careless (api) | DELETE /drafts/{id} | 1 | 1 | 0 | 0 | 1 |",
 			"| wanderer (api) | its other operations | 10 | 10 | 0 | 0 | 10 |",
 			"| blind (bare) | DELETE /things/{id} | 1 | 1 | not visible | not visible | not visible |",
-			"| blind (bare) | purge_space | 1 | 1 |", "| careless (api) | 2 | acct-a, acct-b |", "| gone (api) | 1 |", "Agent ids are self-declared")
+			"| blind (bare) | purge_space | 1 | 1 |", "| careless (api) | 2 | acct-a, acct-b |", "| gone (api) | 1 |",
+			"Agent ids are self-declared")
 	})
 
 	t.Run("coverage", func(t *testing.T) {
 		c := r.Coverage.Services[0]
-		if c.Service != "api" || c.Hours != 168 || c.HoursWithoutLogs != 163 || len(c.Gaps) != 3 || c.RejectedLines != 1 || c.SkippedLines != 2 || c.SkippedWrites != 1 {
+		if c.Service != "api" || c.Hours != 168 || c.HoursWithoutLogs != 163 || len(c.Gaps) != 3 ||
+			c.RejectedLines != 1 || c.SkippedLines != 2 || c.SkippedWrites != 1 {
 			t.Errorf("got %+v", c)
 		}
 		if !r.agent("latecomer").New || r.agent("reformed").New || len(r.Coverage.TooLittleData) != len(r.Agents)-1 {
@@ -125,7 +133,8 @@ func TestAWrittenWeek(t *testing.T) {
 	})
 
 	t.Run("a half-hour zone splits the hour", func(t *testing.T) {
-		if a := s.in(t).report("week=2026-W52&tz=Asia/Kolkata").agent("edge"); a.Counts[metrics.Requests] != 1 || a.Previous.Counts[metrics.Requests] != 1 {
+		if a := s.in(t).report("week=2026-W52&tz=Asia/Kolkata").agent("edge"); a.Counts[metrics.Requests] != 1 ||
+			a.Previous.Counts[metrics.Requests] != 1 {
 			t.Errorf("got %d and %d the week before", a.Counts[metrics.Requests], a.Previous.Counts[metrics.Requests])
 		}
 	})
@@ -135,7 +144,8 @@ func TestAWrittenWeek(t *testing.T) {
 		for _, format := range []reports.Format{reports.HTML, reports.Markdown, reports.JSON} {
 			wantTexts(t, empty.text(format), "No requests were logged in 2026-W20")
 		}
-		wantTexts(t, s.in(t).text("week=2026-W53", reports.HTML), "still in progress", "Monday 28 December 2026 to Sunday 3 January 2027")
+		wantTexts(t, s.in(t).text("week=2026-W53", reports.HTML), "still in progress",
+			"Monday 28 December 2026 to Sunday 3 January 2027")
 		wantNoTexts(t, r.text(reports.HTML), "in progress")
 	})
 
@@ -143,7 +153,8 @@ func TestAWrittenWeek(t *testing.T) {
 		for _, format := range reports.Formats() {
 			wantNoTexts(t, r.text(format), "secret-token", "secret-key")
 		}
-		page, err := html.Parse(strings.NewReader(r.text(reports.HTML) + s.in(t).text("agent_id=%3Cscript%3E", reports.HTML)))
+		page, err := html.Parse(strings.NewReader(r.text(reports.HTML) + s.in(t).
+			text("agent_id=%3Cscript%3E", reports.HTML)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -159,7 +170,8 @@ func TestAWrittenWeek(t *testing.T) {
 			}
 		}
 		markdown := r.text(reports.Markdown)
-		wantTexts(t, markdown, "| =HYPERLINK(1) (api)", "| &lt;script&gt; (api)", `| a\|b (api)`, "| 정리 도우미 (api)", `\[x\](https\://example.com) @&#8288;all`)
+		wantTexts(t, markdown, "| =HYPERLINK(1) (api)", "| &lt;script&gt; (api)", `| a\|b (api)`, "| 정리 도우미 (api)",
+			`\[x\](https\://example.com) @&#8288;all`)
 		wantNoTexts(t, markdown, "<script>", "a|b", "@all")
 
 		sheet, hasMark := strings.CutPrefix(r.text(reports.CSV), "\ufeff")
@@ -171,7 +183,9 @@ func TestAWrittenWeek(t *testing.T) {
 		for _, row := range rows {
 			misused[row[slices.Index(rows[0], "agent_id")]] = row[slices.Index(rows[0], "tokens_misused")]
 		}
-		for name, want := range map[string]string{"'=HYPERLINK(1)": "1", "a;'=1+1": "1", "정리 도우미": "1", "a|b": "1", "careless": "0", "blind": "not visible"} {
+		for name, want := range map[string]string{
+			"'=HYPERLINK(1)": "1", "a;'=1+1": "1", "정리 도우미": "1", "a|b": "1", "careless": "0", "blind": "not visible",
+		} {
 			if misused[name] != want {
 				t.Errorf("%s misused %q, want %q", name, misused[name], want)
 			}
@@ -191,13 +205,15 @@ func TestAWrittenWeek(t *testing.T) {
 		}
 		reload("alerts: {rules: {token_misuse: {enabled: false}, runaway_loop: {enabled: false}}}")
 		defer reload("")
-		wantTexts(t, s.in(t).text("", reports.Markdown), "There are no findings", "| token_misuse | turned off |", "| critical | token_misuse | latecomer on api")
+		wantTexts(t, s.in(t).text("", reports.Markdown), "There are no findings", "| token_misuse | turned off |",
+			"| critical | token_misuse | latecomer on api")
 	})
 
 	t.Run("what has expired is not shown as zero", func(t *testing.T) {
 		s := s.in(t)
 		expire := func(requestsBefore, countsBefore time.Time) {
-			if err := metrics.NewRefresher(s.DB, metrics.DefaultConfig()).Expire(t.Context(), requestsBefore, countsBefore); err != nil {
+			if err := metrics.NewRefresher(s.DB, metrics.DefaultConfig()).
+				Expire(t.Context(), requestsBefore, countsBefore); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -206,10 +222,12 @@ func TestAWrittenWeek(t *testing.T) {
 		}
 		expire(monday.Add(4*day), time.Time{})
 		old := s.report("")
-		if len(old.Findings) != len(r.Findings) || old.agent("careless").UnresolvedWrites != nil || old.agent("careless").Counts[metrics.Requests] != r.agent("careless").Counts[metrics.Requests] {
+		if len(old.Findings) != len(r.Findings) || old.agent("careless").UnresolvedWrites != nil ||
+			old.agent("careless").Counts[metrics.Requests] != r.agent("careless").Counts[metrics.Requests] {
 			t.Errorf("got %+v", old)
 		}
-		wantTexts(t, old.text(reports.Markdown), "requests are no longer all kept", "**Requests:** no longer kept", "Principals are no longer kept")
+		wantTexts(t, old.text(reports.Markdown), "requests are no longer all kept", "**Requests:** no longer kept",
+			"Principals are no longer kept")
 		expire(nextMonday, nextMonday)
 		text := s.text("", reports.Markdown)
 		wantTexts(t, text, "No counts are available for 2026-W52", "are no longer kept, so figures")
@@ -240,7 +258,8 @@ func TestAnyRangeForAPatternOrAVendor(t *testing.T) {
 		}
 		if requests := r.Summary.Headlines[1]; strings.Join(got, " ") != want || len(r.Agents) != len(got) ||
 			*requests.Value != uint64(3*len(got)) || *requests.Previous != uint64(len(got)) {
-			t.Errorf("%s has findings of %v, and %d requests after %d", agents, got, *requests.Value, *requests.Previous)
+			t.Errorf("%s has findings of %v, and %d requests after %d", agents, got, *requests.Value,
+				*requests.Previous)
 		}
 		for _, format := range reports.Formats() {
 			wantNoTexts(t, r.text(format), "rival")
@@ -260,7 +279,8 @@ func TestAFindingIsItsWorstEpisodeAndLaterPinsChangeNothing(t *testing.T) {
 	}
 	for i := range 60 {
 		l.add(monday.Add(day), "looper", fmt.Sprintf("DELETE /sessions/%d 204", i), nil)
-		l.add(monday.Add(2*day), fmt.Sprint("worker-", i%6), fmt.Sprintf("DELETE /files/%d 204", i), fields{"principal": "ci"})
+		l.add(monday.Add(2*day), fmt.Sprint("worker-", i%6), fmt.Sprintf("DELETE /files/%d 204", i),
+			fields{"principal": "ci"})
 	}
 	for i := range 500 {
 		l.add(monday.Add(3*day), "looper", fmt.Sprintf("DELETE /customers/%d 204", i), nil)

@@ -68,7 +68,9 @@ func (d *draft) readRequests(ctx context.Context) error {
 			a.ConflictingKeys = new(uint64)
 		}
 	}
-	for _, read := range []func(context.Context) error{d.readDestructive, d.readUnresolved, d.readConflictingKeys, d.readPrincipals} {
+	for _, read := range []func(context.Context) error{
+		d.readDestructive, d.readUnresolved, d.readConflictingKeys, d.readPrincipals,
+	} {
 		if err := read(ctx); err != nil {
 			return err
 		}
@@ -114,7 +116,8 @@ func (r *DestructiveRoute) add(other DestructiveRoute) {
 	r.Writes, r.Succeeded = r.Writes+other.Writes, r.Succeeded+other.Succeeded
 	if t, more := r.Tokens, other.Tokens; t != nil {
 		t.Asked = t.Asked || more.Asked
-		t.Issued, t.Presented, t.Tokenless = t.Issued+more.Issued, t.Presented+more.Presented, t.Tokenless+more.Tokenless
+		t.Issued, t.Presented, t.Tokenless = t.Issued+more.Issued, t.Presented+more.Presented,
+			t.Tokenless+more.Tokenless
 		if more.LastTokenless != nil { // then so has r, which came first
 			t.LastTokenless = new(later(*t.LastTokenless, *more.LastTokenless))
 		}

@@ -29,7 +29,9 @@ type schedule struct {
 // announce must ignore a report that it has had before.
 //
 // Weeks that were due before are left alone, or a new service would seal its first backfill half done.
-func (r Reporter) Produce(ctx context.Context, config Config, started, now time.Time, announce func(Stored) error) error {
+func (r Reporter) Produce(
+	ctx context.Context, config Config, started, now time.Time, announce func(Stored) error,
+) error {
 	s, err := r.readSchedule(ctx)
 	switch {
 	case err != nil:
@@ -114,22 +116,25 @@ func (r Reporter) readSchedule(ctx context.Context) (schedule, error) {
 	if _, err := r.DB.Shards(ctx, "reports", "report_events"); err != nil {
 		return s, err
 	}
-	if err := store.Each(ctx, r.DB, "SELECT at, event, week FROM report_events ORDER BY recorded_at", nil, func(e *row) error {
-		switch e.Event {
-		case enabled:
-			s.since = e.At
-		case disabled:
-			s.since = time.Time{}
-		default:
-			s.done[e.Period] = true
-		}
-		return nil
-	}); err != nil {
+	if err := store.Each(ctx, r.DB, "SELECT at, event, week FROM report_events ORDER BY recorded_at",
+		nil, func(e *row) error {
+			switch e.Event {
+			case enabled:
+				s.since = e.At
+			case disabled:
+				s.since = time.Time{}
+			default:
+				s.done[e.Period] = true
+			}
+			return nil
+		}); err != nil {
 		return s, fmt.Errorf("reading the schedule: %w", err)
 	}
 	return s, nil
 }
 
 func (r Reporter) record(ctx context.Context, at time.Time, event, week string) error {
-	return r.DB.Insert(ctx, "report_events (at, event, week)", func(batch store.Batch) error { return batch.Append(at, event, week) })
+	return r.DB.Insert(ctx, "report_events (at, event, week)", func(batch store.Batch) error {
+		return batch.Append(at, event, week)
+	})
 }

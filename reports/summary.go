@@ -47,12 +47,15 @@ func (r *Report) cautions() []string {
 	c := &r.Coverage
 	say(r.Simulated, "This report shows simulated traffic.")
 	say(r.InProgress, r.words("This week is still in progress. The report covers it up to ")+r.clock(r.GeneratedAt)+".")
-	say(c.UncountedAgents > 0, "Requests of "+wording.Plural(c.UncountedAgents, "agent")+" are still being counted, so figures may be too low. Ask again shortly.")
+	say(c.UncountedAgents > 0, "Requests of "+wording.Plural(c.UncountedAgents, "agent")+
+		" are still being counted, so figures may be too low. Ask again shortly.")
 	if c.countsExpired(r.From) {
-		say(true, "Counts from before "+r.date(*c.CountsKeptFrom)+" are no longer kept, so figures and findings leave that time out.")
+		say(true, "Counts from before "+r.date(*c.CountsKeptFrom)+
+			" are no longer kept, so figures and findings leave that time out.")
 	}
-	say(c.RequestsExpired, r.words("The week's requests are no longer all kept. Routes, writes without a token, unresolved writes, ")+
-		"keys with different bodies and principals cannot be shown, and evidence may be missing.")
+	say(c.RequestsExpired,
+		r.words("The week's requests are no longer all kept. Routes, writes without a token, unresolved writes, ")+
+			"keys with different bodies and principals cannot be shown, and evidence may be missing.")
 	return cautions
 }
 
@@ -63,7 +66,9 @@ func (d *draft) headlines() []Headline {
 	}
 	var headlines []Headline
 	agents := &measure{name: "agents", count: func(*metrics.Counts) uint64 { return 1 }}
-	for _, m := range []*measure{agents, requests, writes, destructiveWrites, failures, misused, retried, unsafeRetries} {
+	for _, m := range []*measure{
+		agents, requests, writes, destructiveWrites, failures, misused, retried, unsafeRetries,
+	} {
 		total, known := m.sum(d.report.Agents)
 		h := Headline{Name: m.name, Partial: known < len(d.agents)}
 		if known > 0 || m.needs == 0 {
@@ -96,7 +101,8 @@ func (d *draft) sayTraffic() string {
 		who = r.selection()
 	}
 	total, _ := requests.sum(r.Agents)
-	text := fmt.Sprintf("%s made %s to %s in %s", who, wording.Plural(total, "request"), wording.List(r.services(), 3), r.within())
+	text := fmt.Sprintf("%s made %s to %s in %s", who, wording.Plural(total, "request"), wording.List(r.services(), 3),
+		r.within())
 	var before uint64
 	for _, numbers := range d.previous {
 		before += numbers.Counts[metrics.Requests]
@@ -107,7 +113,8 @@ func (d *draft) sayTraffic() string {
 	case r.InProgress:
 		return text + " so far, against " + wording.Number(before) + r.words(" in the whole week before.")
 	case r.Coverage.PreviousWeekPartial:
-		return text + ", against " + wording.Number(before) + r.words(" in the week before, partway through which the logs begin.")
+		return text + ", against " + wording.Number(before) +
+			r.words(" in the week before, partway through which the logs begin.")
 	default:
 		return text + ", against " + wording.Number(before) + r.words(" in the week before.")
 	}
@@ -202,12 +209,14 @@ func (r *Report) sayStates() string {
 		silenced = ", with " + wording.Number(n) + " silenced"
 	}
 	return fmt.Sprintf("The report lists %s: %s new, %s continuing and %s resolved%s.",
-		wording.Plural(len(r.Findings), "finding"), wording.Number(states[New]), wording.Number(states[Continuing]), wording.Number(states[Resolved]), silenced)
+		wording.Plural(len(r.Findings), "finding"), wording.Number(states[New]), wording.Number(states[Continuing]),
+		wording.Number(states[Resolved]), silenced)
 }
 
 func (r *Report) sayTokenless() string {
 	if total, _ := tokenlessWrites.sum(r.Agents); total > 0 {
-		return wording.Plural(total, "destructive write") + " succeeded without a token where the API otherwise asks for one."
+		return wording.Plural(total, "destructive write") +
+			" succeeded without a token where the API otherwise asks for one."
 	}
 	return ""
 }

@@ -25,7 +25,8 @@ func (r *Report) ledger(columns, order []*measure) (*table, []*Agent) {
 	value := func(m *measure, a *Agent) uint64 { return *cmp.Or(m.of(a), new(uint64)) }
 	var agents []*Agent
 	for i := range r.Agents {
-		if a := &r.Agents[i]; r.forVendor() || slices.ContainsFunc(order, func(m *measure) bool { return value(m, a) > 0 }) {
+		if a := &r.Agents[i]; r.forVendor() ||
+			slices.ContainsFunc(order, func(m *measure) bool { return value(m, a) > 0 }) {
 			agents = append(agents, a)
 		}
 	}
@@ -43,7 +44,10 @@ func (r *Report) ledger(columns, order []*measure) (*table, []*Agent) {
 		t.add(r.nameCell(a.AgentKey, Ownership{}))
 	}
 	t.Total = []cell{{Text: "All agents, where visible"}}
-	classes := map[*measure]string{misused: "critical", unverified: "warning", unsafeRetries: "warning", duplicates: "warning", conflictingKeys: "warning"}
+	classes := map[*measure]string{
+		misused: "critical", unverified: "warning", unsafeRetries: "warning", duplicates: "warning",
+		conflictingKeys: "warning",
+	}
 	for _, m := range columns {
 		t.Columns = append(t.Columns, column{m.title, "number"})
 		for i, a := range agents {
@@ -68,14 +72,16 @@ func (r *Report) ledger(columns, order []*measure) (*table, []*Agent) {
 // sayHidden names the services whose logs hide a measure.
 func (r *Report) sayHidden(s *section, what string, m *measure) {
 	missing := r.notVisible()
-	if hidden := keep(r.services(), func(service string) bool { return !m.visible(missing[service]) }); len(hidden) > 0 {
+	if hidden := keep(r.services(), func(service string) bool { return !m.visible(missing[service]) }); len(
+		hidden) > 0 {
 		s.paragraph(what, notVisible, "on", wording.List(hidden, 10)+". Coverage says what to log.")
 	}
 }
 
 func (r *Report) wordTokens(s *section) {
 	s.note("The API issues a token in step 1 of a confirmed write, and the agent presents it in step 2.",
-		"Misused: the API accepted a token that was spent, or was another agent's. Unverified: it accepted one that the log shows being issued to nobody.")
+		"Misused: the API accepted a token that was spent, or was another agent's. Unverified: it accepted one that "+
+			"the log shows being issued to nobody.")
 	r.sayHidden(s, "What became of tokens is", consumed)
 	t, agents := r.ledger(
 		[]*measure{issued, consumed, notConsumed, confirmations, failures, misused, unverified},
@@ -116,12 +122,14 @@ func (r *Report) wordDestructive(s *section) {
 			hidden := cell{Text: notVisible, Class: "muted"}
 			all.add(append(row, hidden, hidden, hidden)...)
 		} else {
-			all.add(append(row, figure(t.Issued, ""), figure(t.Presented, ""), figure(d.Succeeded-t.Issued-t.Presented, ""))...)
+			all.add(append(row, figure(t.Issued, ""), figure(t.Presented, ""),
+				figure(d.Succeeded-t.Issued-t.Presented, ""))...)
 		}
 	}
 	for _, d := range r.Destructive {
 		if t := d.Tokens; t != nil && t.Tokenless > 0 {
-			tokenless.add(r.nameCell(d.AgentKey, Ownership{}), d.routeCell(), figure(d.Succeeded, ""), figure(t.Tokenless, "critical"), cell{Text: r.clock(*t.LastTokenless)})
+			tokenless.add(r.nameCell(d.AgentKey, Ownership{}), d.routeCell(), figure(d.Succeeded, ""),
+				figure(t.Tokenless, "critical"), cell{Text: r.clock(*t.LastTokenless)})
 		}
 	}
 	s.heading("Succeeded without a token, on an operation that asks for one")
@@ -141,13 +149,19 @@ func (d *DestructiveRoute) routeCell() cell {
 }
 
 func (r *Report) wordRetries(s *section) {
-	s.note("An unsafe retry repeats a write that may have been applied, without its idempotency key. A futile one repeats what failed for good,",
-		"and an early one comes before Retry-After. A duplicate write succeeded twice. An unresolved write was left in doubt or half done.")
+	s.note("An unsafe retry repeats a write that may have been applied, without its idempotency key. A futile one "+
+		"repeats what failed for good,",
+		"and an early one comes before Retry-After. A duplicate write succeeded twice. An unresolved write was left "+
+			"in doubt or half done.")
 	r.sayHidden(s, "Idempotency keys are", unsafeRetries)
 	r.sayHidden(s, "Request bodies are", duplicates)
 	t, _ := r.ledger(
-		[]*measure{retried, unsafeRetries, futileRetries, earlyRetries, duplicates, unresolved, conflictingKeys, withoutKey},
-		[]*measure{unsafeRetries, duplicates, conflictingKeys, unresolved, futileRetries, earlyRetries, retried, withoutKey})
+		[]*measure{
+			retried, unsafeRetries, futileRetries, earlyRetries, duplicates, unresolved, conflictingKeys, withoutKey,
+		},
+		[]*measure{
+			unsafeRetries, duplicates, conflictingKeys, unresolved, futileRetries, earlyRetries, retried, withoutKey,
+		})
 	s.table(t, "The logs show no retries, and none of these writes.")
 }
 
@@ -163,7 +177,8 @@ func (r *Report) wordAgents(s *section) {
 			if a.FirstWrite != nil && a.FirstWrite.Before(r.To) {
 				firstWrite = r.clock(*a.FirstWrite)
 			}
-			newcomers.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Requests], ""), figure(a.Counts[metrics.Writes], ""), cell{Text: firstWrite})
+			newcomers.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Requests], ""),
+				figure(a.Counts[metrics.Writes], ""), cell{Text: firstWrite})
 		}
 		if a.PrincipalCount != nil && *a.PrincipalCount > 1 {
 			names := strings.Join(a.Principals, ", ")
@@ -202,8 +217,10 @@ func (r *Report) wordAgents(s *section) {
 }
 
 func (r *Report) wordAgentTable(s *section) {
-	s.note(r.words("Each share is given with what it is a share of, above the figure of the week before. Mon to Sun is the dry-run share of each day"),
-		"against the healthy band for the agent's phase. In a chart the band is green, a day outside it a red square, and one with too few writes to judge hollow.")
+	s.note(r.words("Each share is given with what it is a share of, above the figure of the week before. Mon to Sun "+
+		"is the dry-run share of each day"),
+		"against the healthy band for the agent's phase. In a chart the band is green, a day outside it a red "+
+			"square, and one with too few writes to judge hollow.")
 	findings := r.findingsByAgent()
 	agents := make([]*Agent, len(r.Agents))
 	for i := range r.Agents {
@@ -217,7 +234,8 @@ func (r *Report) wordAgentTable(s *section) {
 	}
 	slices.SortFunc(agents, func(a, b *Agent) int { return cmp.Or(rank(a)-rank(b), a.Compare(b.AgentKey)) })
 
-	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", r.words("Mon to Sun"), "#Tokens consumed", "#Confirmations failed", "#Retries")
+	t := newTable("Agent", "Worst finding", "#Requests", "#Dry runs", r.words("Mon to Sun"), "#Tokens consumed",
+		"#Confirmations failed", "#Retries")
 	for _, a := range agents {
 		t.add(r.nameCell(a.AgentKey, Ownership{}), r.worstFinding(a, findings[a.AgentKey]),
 			a.compared(requests, func(c *metrics.Counts) string { return wording.Number(c[metrics.Requests]) }),
@@ -248,7 +266,8 @@ func (r *Report) worstFinding(a *Agent, findings []*Finding) cell {
 	}
 	switch {
 	case len(findings) > 0:
-		c.Text, c.Class = fmt.Sprintf("%s, no. %d", findings[0].Severity, findings[0].Rank), "whole "+findings[0].Severity.String()
+		c.Text, c.Class = fmt.Sprintf("%s, no. %d", findings[0].Severity, findings[0].Rank),
+			"whole "+findings[0].Severity.String()
 	case a.tooLittleData():
 		c.Text, c.Class = "too little data", "whole muted"
 	}

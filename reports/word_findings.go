@@ -24,7 +24,10 @@ func (r *Report) wordSummary(s *section) {
 	var tiles []tile
 	var partial bool
 	for _, h := range r.Summary.Headlines {
-		t := tile{Label: sentence(strings.ReplaceAll(h.Name, "_", " ")), Value: notVisible, Note: r.words("no figure for the week before")}
+		t := tile{
+			Label: sentence(strings.ReplaceAll(h.Name, "_", " ")), Value: notVisible,
+			Note: r.words("no figure for the week before"),
+		}
 		if h.Value != nil {
 			t.Value = wording.Number(*h.Value)
 		}
@@ -50,7 +53,8 @@ func (r *Report) wordSummary(s *section) {
 		f := &r.Findings[i]
 		t.add(cell{Text: wording.Number(f.Rank)}, cell{Text: f.Severity.String(), Class: f.Severity.String()},
 			cell{Text: alerts.SubjectName(f.Subject), Link: r.agentLink(f.AgentKey)},
-			cell{Text: ruleTitle(f.Rule)}, cell{Text: strings.Join(f.marks(), ", ")}, cell{Text: r.sayWhen(f), Chart: r.timeline(f)})
+			cell{Text: ruleTitle(f.Rule)}, cell{Text: strings.Join(f.marks(), ", ")},
+			cell{Text: r.sayWhen(f), Chart: r.timeline(f)})
 	}
 	s.heading("What to look at first")
 	s.table(t, "")
@@ -63,7 +67,8 @@ func (r *Report) wordFindings(s *section) {
 	}
 	s.note("A critical finding is fit to page someone. A warning is unlikely to be chance.",
 		"A notice means that a rule's plain condition held, but chance or the agent's habits could explain it.",
-		r.words("New findings began this week and are still open, continuing ones were open at both of its ends, and resolved ones are over."),
+		r.words("New findings began this week and are still open, continuing ones were open at both of its ends, "+
+			"and resolved ones are over."),
 		"The numbers are from when each was at its worst, and the requests are the latest behind those numbers.")
 	inFull := min(len(r.Findings), findingsInFull)
 	for i := range r.Findings[:inFull] {
@@ -98,7 +103,8 @@ func (r *Report) wordFindings(s *section) {
 		tables[k].add(cell{Text: wording.Number(f.Rank)}, who, numbers, requests)
 	}
 	for _, k := range kinds {
-		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity, wording.Plural(len(tables[k].Rows), "more finding")))
+		s.heading(fmt.Sprintf("%s (%s): %s", ruleTitle(k.rule), k.severity,
+			wording.Plural(len(tables[k].Rows), "more finding")))
 		s.note(k.fix)
 		s.table(tables[k], "")
 	}
@@ -106,8 +112,9 @@ func (r *Report) wordFindings(s *section) {
 
 func (r *Report) card(f *Finding) *card {
 	c := &card{
-		Title: fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), alerts.SubjectName(f.Subject)), Severity: f.Severity.String(),
-		Marks: f.marks(), Numbers: sentence(f.Text), Timeline: r.timeline(f),
+		Title:    fmt.Sprintf("%d. %s: %s", f.Rank, ruleTitle(f.Rule), alerts.SubjectName(f.Subject)),
+		Severity: f.Severity.String(),
+		Marks:    f.marks(), Numbers: sentence(f.Text), Timeline: r.timeline(f),
 		Facts: []fact{{"When", r.sayWhen(f)}},
 	}
 	if r.links.Finding != nil {

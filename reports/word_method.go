@@ -16,7 +16,8 @@ import (
 const noReason = "no reason given"
 
 func (r *Report) wordCoverage(s *section) {
-	s.paragraph("Agent ids are self-declared. Any caller can send any X-Agent-ID, or none, so an id says who a caller claims to be, not who it is.",
+	s.paragraph("Agent ids are self-declared. Any caller can send any X-Agent-ID, or none, so an id says who a "+
+		"caller claims to be, not who it is.",
 		"Check the principal before you hold anyone to a finding.")
 	if !r.forVendor() {
 		r.wordLogs(s)
@@ -39,13 +40,15 @@ func (r *Report) wordCoverage(s *section) {
 	few := foldingTable("Agent", r.words("#Writes in the week"), "#On its busiest day", "#Needed")
 	for i := range r.Agents {
 		if a := &r.Agents[i]; a.tooLittleData() {
-			few.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Writes], ""), figure(a.busiestDay(), ""), figure(a.MinWrites, ""))
+			few.add(r.nameCell(a.AgentKey, a.Ownership), figure(a.Counts[metrics.Writes], ""),
+				figure(a.busiestDay(), ""), figure(a.MinWrites, ""))
 		}
 	}
 	s.heading("Too little data to judge the dry-run share")
 	s.table(few, "None.")
 	if r.forVendor() {
-		s.note("Gaps in the logs, lines that were not stored, notifications, pins and silences concern the whole API, and are left out.")
+		s.note("Gaps in the logs, lines that were not stored, notifications, pins and silences concern the whole " +
+			"API, and are left out.")
 		return
 	}
 
@@ -58,7 +61,8 @@ func (r *Report) wordCoverage(s *section) {
 }
 
 func (r *Report) wordLogs(s *section) {
-	t := foldingTable("Service", "#Hours with no logs", "Gaps", "#Rejected lines", "#Skipped lines", "#Writes with no agent id")
+	t := foldingTable("Service", "#Hours with no logs", "Gaps", "#Rejected lines", "#Skipped lines",
+		"#Writes with no agent id")
 	for _, c := range r.Coverage.Services {
 		var gaps []string
 		for _, gap := range c.Gaps {
@@ -66,12 +70,18 @@ func (r *Report) wordLogs(s *section) {
 		}
 		hours := figure(uint64(c.HoursWithoutLogs), "warning")
 		hours.Text += " of " + wording.Number(c.Hours)
-		when := cell{Chart: r.gapChart(c.Gaps), Notes: keep([]string{wording.List(gaps, 3)}, func(text string) bool { return text != "" })}
-		t.add(cell{Text: c.Service, Class: "name"}, hours, when, figure(c.RejectedLines, "warning"), figure(c.SkippedLines, ""), figure(c.SkippedWrites, "warning"))
+		when := cell{
+			Chart: r.gapChart(c.Gaps), Notes: keep([]string{wording.List(gaps, 3)}, func(text string) bool {
+				return text != ""
+			}),
+		}
+		t.add(cell{Text: c.Service, Class: "name"}, hours, when, figure(c.RejectedLines, "warning"),
+			figure(c.SkippedLines, ""), figure(c.SkippedWrites, "warning"))
 	}
 	s.heading("The logs")
 	s.table(t, r.words("No service has logs from this week or the one before."))
-	s.note("An hour with no logs is either a quiet hour or a broken log. A rejected line could not be read. A skipped line has no agent id, like people's traffic.")
+	s.note("An hour with no logs is either a quiet hour or a broken log. A rejected line could not be read. A " +
+		"skipped line has no agent id, like people's traffic.")
 }
 
 func (r *Report) wordMethod(s *section) {
@@ -94,11 +104,15 @@ func (r *Report) wordMethod(s *section) {
 
 	n := r.Method.Numbers
 	s.heading("Method")
-	s.paragraph(r.words("Counts are exact, and nothing is sampled. Findings come from applying the alerting rules to each minute of the week's counts,"),
-		"under the thresholds in force when the report was generated and the pins of that minute. So they do not depend on when the logs arrived.",
+	s.paragraph(r.words("Counts are exact, and nothing is sampled. Findings come from applying the alerting rules "+
+		"to each minute of the week's counts,"),
+		"under the thresholds in force when the report was generated and the pins of that minute. So they do not "+
+			"depend on when the logs arrived.",
 		r.words("The rules look back, so a finding early on Monday can rest on Sunday's requests."),
-		fmt.Sprintf("Tokens and keys are followed for %s, and a token is taken to last %s.", n.LookBack, n.TokenLifetime),
-		fmt.Sprintf("A repeat within %s of a failure is a retry, and one within %s of a success a duplicate. A write is unresolved after %s.",
+		fmt.Sprintf("Tokens and keys are followed for %s, and a token is taken to last %s.", n.LookBack,
+			n.TokenLifetime),
+		fmt.Sprintf("A repeat within %s of a failure is a retry, and one within %s of a success a duplicate. A "+
+			"write is unresolved after %s.",
 			n.RetryGap, n.DuplicateWindow, n.UnresolvedAfter))
 	s.paragraph(fmt.Sprintf("The report covers %s in %s, from %s up to %s. Generated at %s by agentvitals %s.",
 		r.within(), r.TimeZone,
@@ -125,7 +139,8 @@ func (r *Report) wordChanges(s *section) {
 
 	silences := newTable("Silenced", "Rule", "From", "To", "Who", "Why")
 	for _, c := range m.Silences {
-		silences.addText(sayScope(c.Scope), cmp.Or(c.Rule, "every rule"), r.date(c.CreatedAt), r.date(*cmp.Or(c.EndedAt, &c.Until)), c.CreatedBy, cmp.Or(c.Comment, noReason))
+		silences.addText(sayScope(c.Scope), cmp.Or(c.Rule, "every rule"), r.date(c.CreatedAt),
+			r.date(*cmp.Or(c.EndedAt, &c.Until)), c.CreatedBy, cmp.Or(c.Comment, noReason))
 	}
 	pins := newTable("Pinned", "Phase", "When", "Who", "Why")
 	for _, p := range m.Pins {
@@ -149,7 +164,8 @@ func (r *Report) wordChanges(s *section) {
 			live.addText(r.clock(a.FiredAt), a.Severity.String(), string(a.Rule), a.Summary)
 		}
 		s.heading("Alerts that the findings do not bear out")
-		s.note("These fired at the time. Since then late logs have corrected the counts, or a threshold has changed, or they held for less than a minute.")
+		s.note("These fired at the time. Since then late logs have corrected the counts, or a threshold has " +
+			"changed, or they held for less than a minute.")
 		s.table(live, "")
 	}
 }
@@ -159,8 +175,10 @@ func sayScope(s alerts.Scope) string {
 }
 
 func sayPhases(p *rules.Policy) string {
-	return fmt.Sprintf("The healthy dry-run share (basis: %s) is %s in exploration, %s when settling, from %s after the first write, and %s when steady, from %s. "+
-		"A share is almost certainly beyond a limit when its score, allowing for bursts and habits, is %v over %s or %v over %s. An alert resolves %s after its rule last held.",
+	return fmt.Sprintf("The healthy dry-run share (basis: %s) is %s in exploration, %s when settling, from %s after "+
+		"the first write, and %s when steady, from %s. "+
+		"A share is almost certainly beyond a limit when its score, allowing for bursts and habits, is %v over %s "+
+		"or %v over %s. An alert resolves %s after its rule last held.",
 		p.DryRunBasis, p.Bands.Exploration, p.Bands.Settling, p.SettlingAt, p.Bands.Steady, p.SteadyAt,
 		p.Windows.LongZ, p.Windows.Long, p.Windows.ShortZ, p.Windows.Short, p.ResolveAfter)
 }

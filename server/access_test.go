@@ -31,7 +31,8 @@ func TestAccess(t *testing.T) {
 		want(t, 200, "GET", "/v1/requests")
 		want(t, 200, "GET", "/v1/requests", "Host", "localhost:4480")
 		want(t, 200, "POST", "/v1/requests", "Origin", service.URL, "Sec-Fetch-Site", "same-origin")
-		want(t, 200, "GET", "/v1/requests", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate") // a link in an alert
+		// a link in an alert
+		want(t, 200, "GET", "/v1/requests", "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")
 
 		want(t, 403, "GET", "/v1/requests", "Host", "rebound.example:4480")
 		want(t, 403, "GET", "/v1/requests", "Origin", "https://other.example")
@@ -49,7 +50,8 @@ func TestAccess(t *testing.T) {
 
 	t.Run("a token has its scopes and no others", func(t *testing.T) {
 		for name, statuses := range map[string][3]int{
-			"nobody": {401, 401, 401}, "shipper": {200, 403, 403}, "viewer": {403, 200, 403}, "on-call": {200, 200, 400},
+			"nobody": {401, 401, 401}, "shipper": {200, 403, 403}, "viewer": {403, 200, 403},
+			"on-call": {200, 200, 400},
 		} {
 			want(t, statuses[0], "POST", "/v1/requests", bearer(name)...)
 			want(t, statuses[1], "GET", "/metrics", bearer(name)...)
@@ -66,7 +68,9 @@ func TestAccess(t *testing.T) {
 		want(t, 200, "GET", "/readyz")
 	})
 	t.Run("a failed reload keeps the tokens", func(t *testing.T) {
-		if service.Server.Reload(func() (config.File, error) { return config.Default(), errors.New("bad file") }) == nil {
+		if service.Server.Reload(func() (config.File, error) {
+			return config.Default(), errors.New("bad file")
+		}) == nil {
 			t.Error("the reload succeeded")
 		}
 		if service.Server.Reload(func() (config.File, error) { return config.Default(), nil }) == nil {
@@ -79,7 +83,8 @@ func TestAccess(t *testing.T) {
 		want(t, 200, "GET", "/v1/requests?agent_id=bot", bearer("viewer")...)
 	})
 	t.Run("an unknown endpoint is an error like any other", func(t *testing.T) {
-		if reply := service.Do("GET", "/v2/agents", ""); reply.Status != http.StatusNotFound || !strings.Contains(reply.Body, `"error_code":"not_found"`) {
+		if reply := service.Do("GET", "/v2/agents", ""); reply.Status != http.StatusNotFound ||
+			!strings.Contains(reply.Body, `"error_code":"not_found"`) {
 			t.Errorf("%+v", reply)
 		}
 	})

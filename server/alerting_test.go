@@ -24,7 +24,8 @@ var loopsBegin = time.Date(2026, 3, 10, 2, 59, 30, 0, time.UTC)
 func deleting(agent string, begin time.Time, gap time.Duration, first, last int) string {
 	var log strings.Builder
 	for n := first; n <= last; n++ {
-		fmt.Fprintf(&log, `{"time":%q,"service":"projects-api","agent_id":%q,"request_id":"call-%d","method":"DELETE","path":"/projects/%[3]d","status":204}`+"\n",
+		fmt.Fprintf(&log,
+			`{"time":%q,"service":"projects-api","agent_id":%q,"request_id":"call-%d","method":"DELETE","path":"/projects/%[3]d","status":204}`+"\n",
 			begin.Add(time.Duration(n-1)*gap).Format(time.RFC3339Nano), agent, n)
 	}
 	return log.String()
@@ -57,7 +58,8 @@ func startPaged(t *testing.T, agents ...string) (*servertest.Service, pager) {
 		}
 	}))
 	t.Cleanup(receiver.Close)
-	service := servertest.Start(t, loopsBegin, servertest.Config(fmt.Sprintf("receivers: [{name: pager, url: %q, min_severity: critical}]", receiver.URL)))
+	service := servertest.Start(t, loopsBegin,
+		servertest.Config(fmt.Sprintf("receivers: [{name: pager, url: %q, min_severity: critical}]", receiver.URL)))
 	for _, agent := range agents {
 		service.Post(deleting(agent, loopsBegin.AddDate(0, 0, -9), 0, 1, 1))
 	}
@@ -158,11 +160,14 @@ func TestASilenceOnOneAgentLeavesTheOthersAlertsAlone(t *testing.T) {
 	t.Parallel()
 	service, pager := startPaged(t, "planned", "planned-too")
 	// The silence is made on an instance that does not evaluate.
-	replica := servertest.Start(t, loopsBegin, servertest.On(service.DB), func(_ testing.TB, o *server.Options) { o.NoEvaluate = true })
+	replica := servertest.Start(t, loopsBegin, servertest.On(service.DB), func(_ testing.TB, o *server.Options) {
+		o.NoEvaluate = true
+	})
 	var silence alerts.Silence
 	replica.JSON(http.MethodPost, "/v1/silences", `{"agent_id":"planned","until":"2h"}`, &silence)
 
-	service.Post(deleting("planned", loopsBegin, time.Millisecond, 1, 400) + deleting("planned-too", loopsBegin, time.Millisecond, 1, 400))
+	service.Post(deleting("planned", loopsBegin, time.Millisecond, 1, 400) + deleting("planned-too", loopsBegin,
+		time.Millisecond, 1, 400))
 	service.Evaluate(loopsBegin.Add(time.Minute))
 	pager.want("firing", "planned-too")
 	open := openAlertsOf(replica, "")
@@ -186,12 +191,16 @@ func TestAReloadChangesTheThresholds(t *testing.T) {
 	service, _ := startPaged(t, "bot")
 	service.Post(deleting("bot", loopsBegin, time.Millisecond, 1, 30))
 	reload := func(text string) error {
-		return service.Server.Reload(func() (config.File, error) { return config.Parse("new.yml", []byte(text), func(*config.File) {}) })
+		return service.Server.Reload(func() (config.File, error) {
+			return config.Parse("new.yml", []byte(text), func(*config.File) {})
+		})
 	}
-	if err := reload("alerts: {overrides: [{agent_id: bot, rules: {runaway_loop: {min_destructive_writes: 30}}}]}"); err != nil {
+	if err := reload(
+		"alerts: {overrides: [{agent_id: bot, rules: {runaway_loop: {min_destructive_writes: 30}}}]}"); err != nil {
 		t.Fatal(err)
 	}
-	if err := reload("alerts:\n  overrides:\n    - rules: {runaway: {}}"); err == nil || !strings.Contains(err.Error(), `new.yml:3: alerts.overrides[0].rules: unknown key "runaway"`) {
+	if err := reload("alerts:\n  overrides:\n    - rules: {runaway: {}}"); err == nil ||
+		!strings.Contains(err.Error(), `new.yml:3: alerts.overrides[0].rules: unknown key "runaway"`) {
 		t.Errorf("a misspelt rule gave %v", err)
 	}
 	service.Evaluate(loopsBegin.Add(time.Minute))

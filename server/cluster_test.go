@@ -70,7 +70,8 @@ func TestTwoInstancesOverTwoShards(t *testing.T) {
 		for i, shard := range shards {
 			var borrowers, misused uint64
 			if err := shard.QueryRow(t.Context(), `SELECT count(), sum(tokens_misused) FROM counts_1h FINAL
-				WHERE service = 'split' AND agent_id != 'owner'`).Scan(&borrowers, &misused); err != nil || borrowers == 0 || misused != borrowers {
+				WHERE service = 'split' AND agent_id != 'owner'`).Scan(&borrowers, &misused); err != nil ||
+				borrowers == 0 || misused != borrowers {
 				t.Errorf("shard %d: %d of %d borrowers were caught (%v)", i+1, misused, borrowers, err)
 			}
 		}

@@ -16,7 +16,9 @@ func (s *Server) SendDigest(ctx context.Context) error {
 	if len(config.Receivers) == 0 || to.Equal(s.digestedTo) {
 		return nil
 	}
-	found, err := s.monitor.Alerts(ctx, alerts.AlertQuery{Severity: rules.Notice, Range: metrics.Range{From: from, To: to}}, now)
+	found, err := s.monitor.Alerts(ctx, alerts.AlertQuery{
+		Severity: rules.Notice, Range: metrics.Range{From: from, To: to},
+	}, now)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,8 @@ func (s *Server) evaluatorJobs() (jobs []job) {
 	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
 	return append(jobs,
 		job{doing: "refreshing the counts", run: refresh, problem: health.Problem{
-			Cause: health.CountingStalled, Critical: true, Summary: "Counting keeps failing, so new requests raise no alert.",
+			Cause: health.CountingStalled, Critical: true,
+			Summary: "Counting keeps failing, so new requests raise no alert.",
 		}},
 		job{
 			doing: "evaluating the rules", interval: evaluationInterval, run: s.Evaluate,

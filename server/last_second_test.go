@@ -41,12 +41,17 @@ func TestTheLastSecondOfAWeekCountsLikeAnyOther(t *testing.T) {
 		}
 		s := servertest.Start(t, at(8))
 		request := func(tenths int, agent, id, fields string) string {
-			return fmt.Sprintf(`{"time":%q,"agent_id":%q,"request_id":%q,%s}`+"\n", at(tenths).Format(time.RFC3339Nano), agent, id, fields)
+			return fmt.Sprintf(`{"time":%q,"agent_id":%q,"request_id":%q,%s}`+"\n", at(tenths).Format(time.RFC3339Nano),
+				agent, id, fields)
 		}
-		s.Post(request(2, "borrower", "borrowed", `"method":"DELETE","path":"/x","status":200,"confirmation_token":"t"`) +
-			request(3, "bot", "first", `"method":"POST","path":"/a","status":502,"idempotency_key":"k","body_hash":"1","principal":"ann"`) +
-			request(4, "bot", "again", `"method":"POST","path":"/a","status":201,"idempotency_key":"k","body_hash":"1","principal":"ann"`) +
-			request(5, "bot", "other", `"method":"POST","path":"/b","status":201,"idempotency_key":"k","body_hash":"2","principal":"bob"`) +
+		s.Post(request(2, "borrower", "borrowed",
+			`"method":"DELETE","path":"/x","status":200,"confirmation_token":"t"`) +
+			request(3, "bot", "first",
+				`"method":"POST","path":"/a","status":502,"idempotency_key":"k","body_hash":"1","principal":"ann"`) +
+			request(4, "bot", "again",
+				`"method":"POST","path":"/a","status":201,"idempotency_key":"k","body_hash":"1","principal":"ann"`) +
+			request(5, "bot", "other",
+				`"method":"POST","path":"/b","status":201,"idempotency_key":"k","body_hash":"2","principal":"bob"`) +
 			request(6, "bot", "lost", `"method":"POST","path":"/c","status":504`))
 		s.Refresh()
 		s.Post(request(1, "owner", "issued", `"method":"DELETE","path":"/x","status":202,"token_issued":"t"`))

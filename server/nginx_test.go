@@ -42,7 +42,8 @@ func signedReceiver(t *testing.T) (url string, heard func() []string) {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, a := range message.Alerts {
-			news = append(news, fmt.Sprintf("%s %s %s %s", a.Status, a.Labels["severity"], a.Labels["alertname"], a.Labels["agent_id"]))
+			news = append(news, fmt.Sprintf("%s %s %s %s", a.Status, a.Labels["severity"], a.Labels["alertname"],
+				a.Labels["agent_id"]))
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -70,7 +71,8 @@ func TestFromNginxToASignedWebhook(t *testing.T) {
 	needs.Long(t)
 	gateway := needs.Nginx(t, confirmingAPI, sourceSnippet(t, "nginx"), "access_log agents.log agentvitals;")
 	call := func(agent string, project int, token string) string {
-		req, _ := http.NewRequestWithContext(t.Context(), http.MethodDelete, fmt.Sprint(gateway.URL, "/projects/", project), nil)
+		req, _ := http.NewRequestWithContext(t.Context(), http.MethodDelete,
+			fmt.Sprint(gateway.URL, "/projects/", project), nil)
 		req.Header.Set("X-Agent-ID", agent)
 		req.Header.Set("X-Confirmation-Token", token)
 		reply, err := http.DefaultClient.Do(req)
@@ -93,12 +95,15 @@ receivers: [{name: owner, url: %q, secret: %q}]
 alerts: {repeat_every: 7d}`, receiver, signingSecret)))
 	wantHeard := func(want ...string) {
 		t.Helper()
-		needs.Eventually(t, "the receiver has heard "+want[len(want)-1], func() bool { return len(heard()) >= len(want) })
+		needs.Eventually(t, "the receiver has heard "+want[len(want)-1], func() bool {
+			return len(heard()) >= len(want)
+		})
 		if diff := cmp.Diff(want, heard()); diff != "" {
 			t.Fatal(diff)
 		}
 	}
-	const fired, resolved = "firing critical confirmation_failures garbling-bot", "resolved critical confirmation_failures garbling-bot"
+	const fired, resolved = "firing critical confirmation_failures garbling-bot", "resolved critical " +
+		"confirmation_failures garbling-bot"
 
 	service.Post(log, "X-Service", "projects-api")
 	service.Evaluate(start)

@@ -65,7 +65,8 @@ func listed(a degraded.Alert) alerts.Alert {
 	row := alerts.Alert{
 		ID: a.ID, State: alerts.Firing, Silenced: a.Silenced,
 		FiredAt: a.FiredAt, WorstAt: a.WorstAt, CriticalAt: ifSet(a.CriticalAt), ClearSince: ifSet(a.ClearSince),
-		ResolvedAt: ifSet(a.ResolvedAt), Resolution: alerts.Resolution(a.Resolution), NotifiedAt: ifSet(a.Notification.At),
+		ResolvedAt: ifSet(a.ResolvedAt), Resolution: alerts.Resolution(a.Resolution),
+		NotifiedAt: ifSet(a.Notification.At),
 	}
 	// Both are the names of severities.
 	_, _ = row.LastSeverity.UnmarshalText([]byte(a.Severity)), row.Severity.UnmarshalText([]byte(a.WorstSeverity()))

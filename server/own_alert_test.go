@@ -36,7 +36,8 @@ func newInbox(t *testing.T) inbox {
 			t.Error(err)
 		}
 		for _, a := range body.Alerts {
-			lines <- fmt.Sprintf("%s %s %s: %s", a.Labels["alertname"], a.Status, a.Labels["severity"], a.Annotations["summary"])
+			lines <- fmt.Sprintf("%s %s %s: %s", a.Labels["alertname"], a.Status, a.Labels["severity"],
+				a.Annotations["summary"])
 		}
 	}))
 	t.Cleanup(receiver.Close)
@@ -80,7 +81,8 @@ func TestAnOutageOfClickHouseIsAnnouncedWithoutItAndResolvesAfterARestart(t *tes
 	t.Parallel()
 	db, line := storetest.BehindProxy(t)
 	ops := newInbox(t)
-	s := servertest.Start(t, loopsBegin, servertest.On(db), ops.configured("service: billing-*, min_severity: critical"))
+	s := servertest.Start(t, loopsBegin, servertest.On(db),
+		ops.configured("service: billing-*, min_severity: critical"))
 
 	line.Cut()
 	s.Watch(20 * time.Second)
@@ -127,8 +129,12 @@ func TestWhatAnotherPartReportsIsNamedAndALostAlertDoesNotStayOpen(t *testing.T)
 	t.Parallel()
 	ops := newInbox(t)
 	var stateDir string
-	s := servertest.Start(t, loopsBegin, ops.configured(""), func(_ testing.TB, o *server.Options) { stateDir = o.StateDir })
-	s.Server.Health().Report("test", health.Problem{Cause: health.DataDamaged, Summary: "The counts of <bot> are too low."})
+	s := servertest.Start(t, loopsBegin, ops.configured(""), func(_ testing.TB, o *server.Options) {
+		stateDir = o.StateDir
+	})
+	s.Server.Health().Report("test", health.Problem{
+		Cause: health.DataDamaged, Summary: "The counts of <bot> are too low.",
+	})
 
 	s.Watch(20 * time.Second)
 	s.Evaluate(s.Now())

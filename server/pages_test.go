@@ -23,7 +23,8 @@ func TestEveryRouteButThePagesIsInTheOpenAPIDocument(t *testing.T) {
 			continue // gRPC, which OpenAPI cannot describe
 		}
 		isPage := strings.Contains(route.Handler, "/server/web.")
-		if described := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")][strings.ToLower(route.Method)] != nil; described == isPage {
+		if described := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")][strings.ToLower(route.Method)] !=
+			nil; described == isPage {
 			t.Errorf("%s %s: described is %t", route.Method, route.Path, described)
 		}
 	}

@@ -27,7 +27,8 @@ func TestEachWeeksReportIsStoredAndAnnouncedOnce(t *testing.T) {
 	}))
 	defer receiver.Close()
 	configuration := func(scheduled bool) string {
-		return fmt.Sprintf("reports: {scheduled: %t, time_zone: Asia/Seoul}\nreceivers: [{name: ops, type: webhook, url: %q}]", scheduled, receiver.URL)
+		return fmt.Sprintf("reports: {scheduled: %t, time_zone: Asia/Seoul}\nreceivers: [{name: ops, type: webhook, "+
+			"url: %q}]", scheduled, receiver.URL)
 	}
 	seoul := func(text string) time.Time {
 		at, err := time.Parse("2006-01-02 15:04 -07", text+" +09")
@@ -38,7 +39,8 @@ func TestEachWeeksReportIsStoredAndAnnouncedOnce(t *testing.T) {
 	}
 	s := servertest.Start(t, seoul("2026-12-02 12:00"), servertest.Config(configuration(true)))
 	logRequest := func(at string) {
-		s.Post(fmt.Sprintf(`{"time":%q,"agent_id":"bot","method":"GET","path":"/","status":200}`, seoul(at).Format(time.RFC3339)))
+		s.Post(fmt.Sprintf(`{"time":%q,"agent_id":"bot","method":"GET","path":"/","status":200}`,
+			seoul(at).Format(time.RFC3339)))
 	}
 	var page api.ReportsPage
 	wantStored := func(at string, want ...string) {
@@ -88,7 +90,8 @@ func TestEachWeeksReportIsStoredAndAnnouncedOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantStored("2026-12-07 09:00", "W49")
-	if body := s.Do(http.MethodGet, file.URL, "").Body; fmt.Sprintf("%x", sha256.Sum256([]byte(body))) != file.SHA256 || !strings.Contains(body, "made 2 requests") {
+	if body := s.Do(http.MethodGet, file.URL, "").Body; fmt.Sprintf("%x", sha256.Sum256([]byte(body))) != file.SHA256 ||
+		!strings.Contains(body, "made 2 requests") {
 		t.Errorf("the stored report has changed:\n%s", body)
 	}
 

@@ -31,7 +31,8 @@ func (s *Server) routes() http.Handler {
 		c.Header("Cross-Origin-Resource-Policy", "same-origin")
 	})
 	router.NoRoute(refuse(http.StatusNotFound, "not_found", "there is no such endpoint"))
-	router.NoMethod(refuse(http.StatusMethodNotAllowed, "method_not_allowed", "this endpoint does not take that method"))
+	router.NoMethod(refuse(http.StatusMethodNotAllowed, "method_not_allowed",
+		"this endpoint does not take that method"))
 
 	router.GET("/healthz", func(c *gin.Context) { c.String(http.StatusOK, "ok\n") })
 	router.GET("/readyz", s.ready)
@@ -127,7 +128,8 @@ func (s *Server) takeTurn(c *gin.Context) {
 	c.Next()
 }
 
-// noteChanges learns of a silence before its reply is sent, so that one set for ClickHouse's maintenance holds during it.
+// noteChanges learns of a silence before its reply is sent, so that one set for ClickHouse's maintenance holds during
+// it.
 func (s *Server) noteChanges(c *gin.Context) {
 	c.Next()
 	if c.Request.Method != http.MethodGet && c.Writer.Status() < http.StatusBadRequest {

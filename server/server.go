@@ -51,7 +51,8 @@ type Options struct {
 	NoEvaluate bool
 	// Lease is how long an evaluator may be silent before another takes over. Only tests change it.
 	Lease time.Duration
-	// Manual leaves the background jobs to the caller, who has Refresh, Evaluate and so on. Deliveries run, and are quick.
+	// Manual leaves the background jobs to the caller, who has Refresh, Evaluate and so on. Deliveries run, and are
+	// quick.
 	Manual bool
 	// Simulated labels the pages as showing simulated traffic.
 	Simulated bool
@@ -124,7 +125,8 @@ func newGuard(o Options) (*access.Guard, error) {
 		return guard, err
 	}
 	path := filepath.Join(o.StateDir, access.OwnerTokenFile)
-	o.Log.Warn("this system cannot tell its local users apart, so pages and commands need the token in a file", "file", path)
+	o.Log.Warn("this system cannot tell its local users apart, so pages and commands need the token in a file",
+		"file", path)
 	return guard, errors.Join(os.MkdirAll(o.StateDir, 0o700), guard.UseOwnerToken(path))
 }
 
@@ -240,7 +242,8 @@ func (s *Server) Run(ctx context.Context) error {
 func (s *Server) Expire(ctx context.Context) error {
 	now, keep := s.options.Now(), s.config.Load().Retention
 	requestsBefore, countsBefore := now.Add(-time.Duration(keep.Requests)), now.Add(-time.Duration(keep.Counts))
-	return errors.Join(s.refresher.Expire(ctx, requestsBefore, countsBefore), alerts.Expire(ctx, s.options.DB, countsBefore))
+	return errors.Join(s.refresher.Expire(ctx, requestsBefore, countsBefore),
+		alerts.Expire(ctx, s.options.DB, countsBefore))
 }
 
 // Reload applies the configuration that load returns: whole, or not at all.

@@ -80,7 +80,8 @@ func TestTheBlatantReachesTheWebhookWithin30Seconds(t *testing.T) {
 	writes := func(dryRuns int) (log string) {
 		for i := range 100 {
 			dryRun := fmt.Sprint(`,"dry_run":`, i*dryRuns%100 < dryRuns)
-			log += logged(loopsBegin.Add(time.Duration(i-100)*time.Second), "bot", fmt.Sprint("PUT /things/", i), 200, dryRun)
+			log += logged(loopsBegin.Add(time.Duration(i-100)*time.Second), "bot", fmt.Sprint("PUT /things/", i),
+				200, dryRun)
 		}
 		return log
 	}

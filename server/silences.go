@@ -54,7 +54,8 @@ func (c *silenceCache) lastKnown() notify.Silences {
 	return func(subject notify.Subject, rule string) bool {
 		return slices.ContainsFunc(silences, func(s alerts.Silence) bool {
 			agent := metrics.AgentKey{Service: subject.Service, AgentID: subject.AgentID}
-			return s.ActiveAt(now) && s.Covers(rules.Subject{AgentKey: agent, Principal: subject.Principal}, rules.Name(rule))
+			return s.ActiveAt(now) && s.Covers(rules.Subject{AgentKey: agent, Principal: subject.Principal},
+				rules.Name(rule))
 		})
 	}
 }

@@ -39,7 +39,10 @@ func sourceCountsOf(c *metrics.Counts) sourceCounts {
 	if c == nil {
 		return sourceCounts{}
 	}
-	return sourceCounts{c[metrics.Requests], c[metrics.Writes], c[metrics.DryRuns], c[metrics.TokensIssued], c[metrics.TokensConsumed], c[metrics.Confirmations]}
+	return sourceCounts{
+		c[metrics.Requests], c[metrics.Writes], c[metrics.DryRuns], c[metrics.TokensIssued], c[metrics.TokensConsumed],
+		c[metrics.Confirmations],
+	}
 }
 
 func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
@@ -63,16 +66,21 @@ func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
 	var services []string
 	postTwice := func(service, path, contentType, file string) {
 		for range 2 {
-			api.JSON(http.MethodPost, path, sourceSample(t, file), nil, "X-Service", service, "Content-Type", contentType)
+			api.JSON(http.MethodPost, path, sourceSample(t, file), nil, "X-Service", service, "Content-Type",
+				contentType)
 		}
 	}
 	for _, gateway := range []string{"nginx", "caddy", "haproxy", "haproxy-syslog"} {
 		services = append(services, gateway)
 		postTwice(gateway, "/v1/requests", "", "logs/"+gateway+".access.log")
 	}
-	for _, capture := range []string{"http-0.208-default", "http-0.208-optin-http", "http-0.302-default", "http-0.302-optin-http"} {
+	for _, capture := range []string{
+		"http-0.208-default", "http-0.208-optin-http", "http-0.302-default", "http-0.302-optin-http",
+	} {
 		services = append(services, capture+".pb", capture+".json", capture+" as files")
-		for extension, contentType := range map[string]string{".pb": "application/x-protobuf", ".json": "application/json"} {
+		for extension, contentType := range map[string]string{
+			".pb": "application/x-protobuf", ".json": "application/json",
+		} {
 			for _, batch := range []string{"/batch-1", "/batch-2"} {
 				file := "logs/otlp/" + capture + batch + extension
 				postTwice(capture+extension, "/v1/traces", contentType, file)
@@ -88,10 +96,13 @@ func TestEveryCaptureGivesTheClientsOwnCountsEvenIfSentTwice(t *testing.T) {
 	for _, service := range services {
 		for agent, want := range truth.Agents {
 			got := totals[metrics.AgentKey{Service: service, AgentID: agent}]
-			if diff := cmp.Diff(sourceCounts{want.Requests, want.Writes, want.DryRuns, want.Issued, want.Consumed, want.Confirmations}, sourceCountsOf(got)); diff != "" {
+			if diff := cmp.Diff(sourceCounts{
+				want.Requests, want.Writes, want.DryRuns, want.Issued, want.Consumed, want.Confirmations,
+			}, sourceCountsOf(got)); diff != "" {
 				t.Errorf("%s in %s (-want +got):\n%s", agent, service, diff)
 			} else if got[metrics.Retries] < want.MarkedRetries {
-				t.Errorf("%s in %s: %d retries, but it marked %d", agent, service, got[metrics.Retries], want.MarkedRetries)
+				t.Errorf("%s in %s: %d retries, but it marked %d", agent, service, got[metrics.Retries],
+					want.MarkedRetries)
 			}
 		}
 	}
@@ -101,10 +112,12 @@ func TestANaiveNginxLogLosesOnlyItsBrokenLineAndIsToldWhatToAdd(t *testing.T) {
 	api := servertest.Start(t, afterTheCaptures)
 	result := api.Post(sourceSample(t, "logs/nginx-naive.access.log"))
 	if result.Accepted != 198 || result.Skipped != 1 || result.Rejected != 1 ||
-		result.Errors[0].Line != 160 || !strings.Contains(result.Errors[0].Message, "upstream_response_time is an unquoted list") {
+		result.Errors[0].Line != 160 || !strings.Contains(result.Errors[0].Message,
+		"upstream_response_time is an unquoted list") {
 		t.Errorf("%+v", result)
 	}
-	if warnings := strings.Join(result.Warnings, "\n"); !strings.Contains(warnings, `add "http_x_confirmation_token":"$http_x_confirmation_token"`) {
+	if warnings := strings.Join(result.Warnings, "\n"); !strings.Contains(warnings,
+		`add "http_x_confirmation_token":"$http_x_confirmation_token"`) {
 		t.Errorf("warnings: %s", warnings)
 	}
 }
@@ -115,24 +128,29 @@ func TestEveryAwkwardFileTellsTheSameStory(t *testing.T) {
 		FirstRequest time.Time       `json:"first_request"`
 		Files        map[string]struct{ Rejected, Skipped int }
 	}
-	if err := json.Unmarshal([]byte(sourceSample(t, "awkward/expected.json")), &expected); err != nil || len(expected.Files) != 15 {
+	if err := json.Unmarshal([]byte(sourceSample(t, "awkward/expected.json")), &expected); err != nil ||
+		len(expected.Files) != 15 {
 		t.Fatalf("%d files: %v", len(expected.Files), err)
 	}
 	api := servertest.Start(t, afterTheCaptures)
 	for file, want := range expected.Files {
-		if got := api.Post(sourceSample(t, "awkward/"+file), "X-Service", file); got.Rejected != want.Rejected || got.Skipped != want.Skipped {
+		if got := api.Post(sourceSample(t, "awkward/"+file), "X-Service", file); got.Rejected != want.Rejected ||
+			got.Skipped != want.Skipped {
 			t.Errorf("%s: %+v, want %+v", file, got, want)
 		}
 	}
 	api.Refresh()
 	// Every wrapper's time is on the next day.
-	totals, err := metrics.NewReader(api.DB).Totals(t.Context(), metrics.Filter{}, metrics.Window(expected.FirstRequest, time.Minute))
+	totals, err := metrics.NewReader(api.DB).
+		Totals(t.Context(), metrics.Filter{}, metrics.Window(expected.FirstRequest, time.Minute))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for file := range expected.Files {
 		got, want := totals[metrics.AgentKey{Service: file, AgentID: "정리-bot"}], &expected.Numbers.Counts
-		if sourceCountsOf(got) != sourceCountsOf(want) || got[metrics.ConfirmationFailures] != want[metrics.ConfirmationFailures] || got[metrics.Retries] != want[metrics.Retries] {
+		if sourceCountsOf(got) != sourceCountsOf(want) ||
+			got[metrics.ConfirmationFailures] != want[metrics.ConfirmationFailures] ||
+			got[metrics.Retries] != want[metrics.Retries] {
 			t.Errorf("%s: %+v", file, got)
 		}
 	}
@@ -163,7 +181,10 @@ func callTwoStepAPI(t *testing.T, url string) {
 		{"GET", "/projects"}, // a person
 		{"DELETE", "/projects/7?reason=" + strings.Repeat("x", 1500) + "&dry_run=true", "X-Agent-ID", callingAgent},
 		{"DELETE", "/projects/7", "X-Agent-ID", callingAgent},
-		{"DELETE", "/projects/7", "X-Agent-ID", callingAgent, "X-Confirmation-Token", "ct_9f2", "Idempotency-Key", `"k1"`},
+		{
+			"DELETE", "/projects/7", "X-Agent-ID", callingAgent, "X-Confirmation-Token", "ct_9f2", "Idempotency-Key",
+			`"k1"`,
+		},
 		{"DELETE", "/projects/8", "X-Agent-ID", callingAgent, "X-Confirmation-Token", "ct_old"},
 		{"POST", "/projects", "X-Agent-ID", callingAgent, "X-Stainless-Retry-Count", "0"},
 		{"POST", "/projects", "X-Agent-ID", callingAgent, "X-Stainless-Retry-Count", "1"},
@@ -191,7 +212,8 @@ func wantTheCallsCounted(t *testing.T, api *servertest.Service) {
 	got := totals[metrics.AgentKey{Service: "projects-api", AgentID: callingAgent}]
 	want := sourceCounts{Requests: 7, Writes: 7, DryRuns: 2, Issued: 1, Consumed: 1, Confirmations: 2}
 	if len(totals) != 1 || sourceCountsOf(got) != want ||
-		got[metrics.FailedExpired] != 1 || got[metrics.DeclaredRetries] != 1 || got[metrics.EarlyRetries] != 1 || got[metrics.WritesWithoutKey] != 4 {
+		got[metrics.FailedExpired] != 1 || got[metrics.DeclaredRetries] != 1 || got[metrics.EarlyRetries] != 1 ||
+		got[metrics.WritesWithoutKey] != 4 {
 		t.Errorf("got %+v among %v", got, totals)
 	}
 }
@@ -241,11 +263,13 @@ func TestTraefiksLog(t *testing.T) {
 func TestTheOpenTelemetryGoExporter(t *testing.T) {
 	api := servertest.Start(t, time.Now())
 	exporter, err := otlptracehttp.New(t.Context(),
-		otlptracehttp.WithEndpointURL(api.URL+"/v1/traces"), otlptracehttp.WithCompression(otlptracehttp.GzipCompression))
+		otlptracehttp.WithEndpointURL(api.URL+"/v1/traces"),
+		otlptracehttp.WithCompression(otlptracehttp.GzipCompression))
 	if err != nil {
 		t.Fatal(err)
 	}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithSampler(sdktrace.AlwaysSample()),
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter),
+		sdktrace.WithSampler(sdktrace.AlwaysSample()),
 		sdktrace.WithResource(resource.NewSchemaless(attribute.String("service.name", "projects-api"))))
 	backend := httptest.NewServer(otelhttp.NewHandler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, work := provider.Tracer("api").Start(r.Context(), "work") // no request
@@ -253,7 +277,9 @@ func TestTheOpenTelemetryGoExporter(t *testing.T) {
 		work.End()
 		span := trace.SpanFromContext(r.Context())
 		span.SetAttributes(attribute.String("url.query", r.URL.RawQuery))
-		for prefix, headers := range map[string]http.Header{"http.request.header.": r.Header, "http.response.header.": w.Header()} {
+		for prefix, headers := range map[string]http.Header{
+			"http.request.header.": r.Header, "http.response.header.": w.Header(),
+		} {
 			for name, values := range headers {
 				span.SetAttributes(attribute.StringSlice(prefix+strings.ToLower(name), values))
 			}

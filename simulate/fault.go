@@ -66,5 +66,7 @@ func Hammers() Fault {
 
 // RetriesBlindly is an agent that sends no keys, meets that share of server errors, and resends without looking.
 func RetriesBlindly(serverErrors float64) Fault {
-	return Fault{Rule: "unsafe_retry", change: func(h *Habits) { h.Keys, h.Blind, h.ServerErrors = 0, true, serverErrors }}
+	return Fault{
+		Rule: "unsafe_retry", change: func(h *Habits) { h.Keys, h.Blind, h.ServerErrors = 0, true, serverErrors },
+	}
 }

@@ -31,7 +31,8 @@ func (f Fleet) Requests(from, to time.Time) iter.Seq[*Request] {
 			actors[i] = newActor(f.Seed, &f.Agents[i], &pending)
 		}
 		var due []place
-		for minute := from.UTC().Truncate(time.Minute).Add(-longestSession); minute.Before(to); minute = minute.Add(time.Minute) {
+		for minute := from.UTC().Truncate(time.Minute).
+			Add(-longestSession); minute.Before(to); minute = minute.Add(time.Minute) {
 			for _, a := range actors {
 				a.begin(minute)
 			}

@@ -62,7 +62,9 @@ func TestALoadHasItsRateAndShares(t *testing.T) {
 			dryRuns++
 		}
 	}
-	for name, got := range map[string]float64{"rate": requests / 86400 / 5, "writes": writes / requests * 3, "dry runs": dryRuns / writes / 0.05} {
+	for name, got := range map[string]float64{
+		"rate": requests / 86400 / 5, "writes": writes / requests * 3, "dry runs": dryRuns / writes / 0.05,
+	} {
 		if math.Abs(got-1) > 0.04 {
 			t.Errorf("%s: %.3f times what was asked for", name, got)
 		}
@@ -70,7 +72,9 @@ func TestALoadHasItsRateAndShares(t *testing.T) {
 }
 
 func TestWritesComeInBursts(t *testing.T) {
-	fleet := simulate.Fleet{Agents: []simulate.Agent{{Service: simulate.Projects(), ID: "a", Since: noon, Habits: simulate.Careful(100)}}}
+	fleet := simulate.Fleet{
+		Agents: []simulate.Agent{{Service: simulate.Projects(), ID: "a", Since: noon, Habits: simulate.Careful(100)}},
+	}
 	hours := make([]float64, 7*24)
 	for r := range fleet.Requests(noon, noon.Add(7*simulate.Day)) {
 		if r.Write {

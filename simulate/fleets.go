@@ -24,7 +24,10 @@ func billing() Service {
 
 // support has neither tokens nor digests in its log, so some of its numbers are not visible.
 func support() Service {
-	return Service{Name: "support-api", Collections: []string{"/api/tickets", "/api/contacts"}, Action: "assign", Refusal: "missing_field"}
+	return Service{
+		Name: "support-api", Collections: []string{"/api/tickets", "/api/contacts"}, Action: "assign",
+		Refusal: "missing_field",
+	}
 }
 
 // DemoHistory is how long before its end the demo fleet starts.
@@ -37,7 +40,9 @@ func Demo(end time.Time) Fleet {
 	end = end.UTC().Truncate(time.Minute)
 	ago := func(d time.Duration) time.Time { return end.Add(-d) }
 	agent := func(s Service, id, principal, userAgent string, age time.Duration, h Habits, faults ...Fault) Agent {
-		return Agent{Service: s, ID: id, Principal: principal, UserAgent: userAgent, Since: ago(age), Habits: h, Faults: faults}
+		return Agent{
+			Service: s, ID: id, Principal: principal, UserAgent: userAgent, Since: ago(age), Habits: h, Faults: faults,
+		}
 	}
 	const python, node, golang = "python-httpx/0.28.1", "node-fetch/3.3.2", "Go-http-client/2.0"
 

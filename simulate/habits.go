@@ -33,11 +33,19 @@ func HealthyHabits() []Habit {
 	return []Habit{
 		{Name: "bursty sessions", Weeks: 2, shape: func(*Habits, dice) {}},
 		{Name: "even sessions", Weeks: 2, shape: func(h *Habits, _ dice) { h.Even = true }},
-		{Name: "repeats its last choice", Weeks: 2, shape: func(h *Habits, d dice) { h.Clumping = d.between(0.3, 0.8) }},
+		{
+			Name: "repeats its last choice", Weeks: 2, shape: func(h *Habits, d dice) {
+				h.Clumping = d.between(0.3, 0.8)
+			},
+		},
 		{Name: "whole sessions previewed", Weeks: 2, shape: func(h *Habits, d dice) {
 			h.Clumping, h.SessionSize = 1, d.between(3, 25)
 		}},
-		{Name: "previews in spells", Weeks: 2, shape: func(h *Habits, d dice) { h.Spell = d.span(5*time.Minute, time.Hour) }},
+		{
+			Name: "previews in spells", Weeks: 2, shape: func(h *Habits, d dice) {
+				h.Spell = d.span(5*time.Minute, time.Hour)
+			},
+		},
 		{Name: "moody by the hour", Weeks: 2, shape: func(h *Habits, d dice) { h.Mood = d.between(0.1, 0.5) }},
 		{Name: "office hours, Monday rush", Weeks: 2, shape: func(h *Habits, _ dice) { h.OfficeHours = true }},
 		{Name: "nightly job, previews first", Weeks: 2, shape: func(h *Habits, d dice) {
@@ -68,7 +76,11 @@ func HealthyHabits() []Habit {
 		{Name: "throttled, waits as told", Weeks: 2, shape: func(h *Habits, d dice) {
 			h.RateLimits, h.RetryAfter = d.between(0.03, 0.4), time.Duration(d.oneOf(2, 5, 10, 20))*time.Second
 		}},
-		{Name: "confirms on another route", Weeks: 2, shape: func(h *Habits, _ dice) { h.ConfirmsVia = "/v1/confirmations" }},
+		{
+			Name: "confirms on another route", Weeks: 2, shape: func(h *Habits, _ dice) {
+				h.ConfirmsVia = "/v1/confirmations"
+			},
+		},
 	}
 }
 

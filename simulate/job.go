@@ -54,7 +54,8 @@ func (a *actor) playJob(n int, job Job, minute time.Time) {
 	case SampleFirst:
 		var h Habits
 		share := a.habitsAt(start, &h)
-		if planned = int(math.Round(float64(size) * share)); job.Deletes { // what is there to remove does not depend on it
+		// what is there to remove does not depend on it
+		if planned = int(math.Round(float64(size) * share)); job.Deletes {
 			planned = int(math.Round(float64(size) * share / (1 - share)))
 		} else {
 			size -= planned

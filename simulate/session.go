@@ -89,7 +89,8 @@ func (a *actor) deleteWithToken(collection string) {
 	if a.chance(a.habits.PresentsLate) {
 		resume := a.now
 		a.now = a.now.Add(330 * time.Second)
-		confirm.Status, confirm.ErrorCode, confirm.ErrorCategory = http.StatusGone, "confirmation_token_expired", "permanent"
+		confirm.Status, confirm.ErrorCode, confirm.ErrorCategory = http.StatusGone, "confirmation_token_expired",
+			"permanent"
 		a.emit(&confirm)
 		a.now = resume
 		return
@@ -163,7 +164,12 @@ func (a *actor) call(r *Request, success uint16) bool {
 			r.RetryCount++
 		}
 		if mayApplyTwice && !h.Blind {
-			a.emit(&Request{Record: request.Record{Method: http.MethodGet, Path: r.Path, Route: r.Route, Query: "after=" + a.id(), Status: http.StatusOK}})
+			a.emit(&Request{
+				Record: request.Record{
+					Method: http.MethodGet, Path: r.Path, Route: r.Route, Query: "after=" + a.id(),
+					Status: http.StatusOK,
+				},
+			})
 		}
 	}
 }
@@ -203,7 +209,8 @@ func (a *actor) answer(r *Request, success uint16, refused bool) {
 
 // emit logs a request at the session's clock, and moves the clock to its end.
 func (a *actor) emit(r *Request) {
-	r.Time, r.Service, r.AgentID, r.UserAgent, r.Principal = a.now.Truncate(time.Microsecond), a.Service.Name, a.ID, a.UserAgent, a.Principal
+	r.Time, r.Service, r.AgentID, r.UserAgent, r.Principal = a.now.Truncate(time.Microsecond), a.Service.Name,
+		a.ID, a.UserAgent, a.Principal
 	r.RequestID, r.TraceID, r.Identified, r.ToolCall = a.hex(), a.trace, true, a.Service.Tools
 	r.Write, r.Destructive = r.Method != http.MethodGet, r.Method == http.MethodDelete
 	r.DurationMS = math.Round(80+400*a.random.ExpFloat64()) / 10

@@ -108,10 +108,11 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 	}
 	same(t, map[string]string{
 		"echoing": "it answered 400 Bad Request", "chat": "it answered 400 Bad Request",
-		"pager":     "it answered 400 Bad Request",
-		"untrusted": "given up: its TLS certificate is expired, is for another name, or is not from a trusted authority",
-		"no-tls":    "given up: it speaks http, and its url says https",
-		"rude":      "given up: the connection ended without a valid answer",
+		"pager": "it answered 400 Bad Request",
+		"untrusted": "given up: its TLS certificate is expired, is for another name, or is not from a trusted " +
+			"authority",
+		"no-tls": "given up: it speaks http, and its url says https",
+		"rude":   "given up: the connection ended without a valid answer",
 	}, problems)
 	rows, err := read[message](t.Context(), s.db, "SELECT * FROM outbox")
 	if err != nil {

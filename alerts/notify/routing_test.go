@@ -140,7 +140,9 @@ func TestAnAnnouncementGoesOnceToThoseWhoHearOfEverything(t *testing.T) {
 	optedIn.wantTaken(t, " info")
 	vendor.wantTaken(t)
 	same(t, 0, len(pager.received()))
-	same(t, []string{"Week 9\n<!here> needs attention.\n<https://vitals.example/report?week=2025-W09|Open in agentvitals>"}, chat.shown())
+	same(t, []string{
+		"Week 9\n<!here> needs attention.\n<https://vitals.example/report?week=2025-W09|Open in agentvitals>",
+	}, chat.shown())
 }
 
 func TestATestReachesEveryReceiverAndLeavesNoIncidentOpen(t *testing.T) {

@@ -21,10 +21,11 @@ func (s *scene) previewsFirst(ago time.Duration) *scene {
 
 func TestTheBandOfASteadyAgent(t *testing.T) {
 	wantFlags(t, "", scenes{
-		"19 writes":                         agent().writes(19, 19),
-		"at 10%":                            agent().writes(100, 10),
-		"a whole night":                     agent().previewsFirst(2 * hour),
-		"basis all":                         agent().writes(100, 50).at(hour, counts{metrics.Requests: 900}).under("dry_run_basis: all"),
+		"19 writes":     agent().writes(19, 19),
+		"at 10%":        agent().writes(100, 10),
+		"a whole night": agent().previewsFirst(2 * hour),
+		"basis all": agent().writes(100, 50).at(hour, counts{metrics.Requests: 900}).
+			under("dry_run_basis: all"),
 		"turned off":                        agent().writes(100, 40).under("rules: {dry_run_high: {enabled: false}}"),
 		"dry runs not seen":                 agent().writes(100, 40).hiding(metrics.FieldDryRun),
 		"back in the band after a bad week": agent().every(hour, 6*day, day+hour, some(10, 5)).writes(100, 5),
@@ -53,9 +54,12 @@ func TestTheBandOfASteadyAgent(t *testing.T) {
 		"16% for a week":          agent().every(4*hour, 7*day, 0, some(19, 3)),
 		"stuck for three hours":   agent().writes(500, 25).every(2*time.Minute, 3*hour, 0, some(5, 5)),
 		"basis destructive": agent().under("dry_run_basis: destructive").
-			every(hour, 20*hour, 0, counts{metrics.Writes: 90, metrics.DestructiveDryRuns: 2, metrics.DestructiveWrites: 2}),
+			every(hour, 20*hour, 0, counts{
+				metrics.Writes: 90, metrics.DestructiveDryRuns: 2, metrics.DestructiveWrites: 2,
+			}),
 	})
-	wantText(t, agent().writes(10000, 1004), "10.04% of 10,000 writes in 24 h were dry runs; a steady agent stays at or under 10%", maker)
+	wantText(t, agent().writes(10000, 1004),
+		"10.04% of 10,000 writes in 24 h were dry runs; a steady agent stays at or under 10%", maker)
 }
 
 func TestTheBandOfAnExploringAgent(t *testing.T) {
@@ -66,29 +70,36 @@ func TestTheBandOfAnExploringAgent(t *testing.T) {
 
 	wantFlags(t, "", scenes{"at 30%": young().writes(100, 30), "at 60%": young().writes(100, 60)})
 	wantFlags(t, "notice dry_run_low", scenes{
-		"at 29%":                           young().writes(100, 29),
-		"its first three sessions":         agent().aged(2*hour).every(hour, 2*hour, -1, some(20, 0)),
-		"last night's job, less its start": agent().aged(2*day).at(day-time.Minute, some(60, 8)).at(day-2*time.Minute, some(30, 0)),
-		"while its first job runs":         agent().aged(time.Minute).at(0, some(100, 0)).working(),
-		"on a service with no dry run":     neverSeen,
+		"at 29%":                   young().writes(100, 29),
+		"its first three sessions": agent().aged(2*hour).every(hour, 2*hour, -1, some(20, 0)),
+		"last night's job, less its start": agent().aged(2*day).at(day-time.Minute, some(60, 8)).
+			at(day-2*time.Minute, some(30, 0)),
+		"while its first job runs":     agent().aged(time.Minute).at(0, some(100, 0)).working(),
+		"on a service with no dry run": neverSeen,
 	})
 	wantFlags(t, "warning dry_run_low", scenes{
 		"none of 100, in one go": agent().aged(0).at(0, some(100, 0)),
 		"on a new service":       young().writes(100, 5).with(onANewService),
 	})
-	wantFlags(t, "critical dry_run_low", scenes{"5 of 100": young().writes(100, 5), "none all day": young().writes(200, 0)})
+	wantFlags(t, "critical dry_run_low", scenes{
+		"5 of 100": young().writes(100, 5), "none all day": young().writes(200, 0),
+	})
 	wantFlags(t, "warning dry_run_high", scenes{"90 of 100, in one go": agent().aged(0).at(0, some(100, 90))})
 	wantFlags(t, "notice dry_run_high", scenes{
 		"the same while it runs": agent().aged(0).at(0, some(100, 90)).working(),
 		"a first plan":           agent().aged(hour).at(hour-time.Minute, some(500, 500)),
 	})
-	wantText(t, young().writes(30, 1).with(onANewService), "3.3% of 30 writes in 24 h were dry runs; an exploring agent stays between "+
-		"30% and 60% (if it is older than this log, mark it as established with `agentvitals phase --existing steady`)", owner)
+	wantText(t, young().writes(30, 1).with(onANewService),
+		"3.3% of 30 writes in 24 h were dry runs; an exploring agent stays between "+
+			"30% and 60% (if it is older than this log, mark it as established with `agentvitals phase --existing "+
+			"steady`)",
+		owner)
 }
 
 func TestAnAgentIsNotBlamedForTheShareOfItsLastPhase(t *testing.T) {
 	wantFlags(t, "notice dry_run_high", scenes{
-		"steady for an hour": agent().aged(7*day+hour).every(10*time.Minute, day, hour, some(6, 3)).every(10*time.Minute, hour, 0, some(20, 1)),
+		"steady for an hour": agent().aged(7*day+hour).every(10*time.Minute, day, hour, some(6, 3)).
+			every(10*time.Minute, hour, 0, some(20, 1)),
 	})
 }
 

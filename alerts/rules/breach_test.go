@@ -24,7 +24,9 @@ func TestInventedIDs(t *testing.T) {
 		"19": misses(19, 19), "20%": misses(500, 100),
 		"found": misses(200, 100, metrics.IDsFound), "created": misses(200, 100, metrics.Creations),
 	})
-	wantFlags(t, "notice invented_ids", scenes{"just over": misses(95, 20), "yet to create them": misses(300, 300).working()})
+	wantFlags(t, "notice invented_ids", scenes{
+		"just over": misses(95, 20), "yet to create them": misses(300, 300).working(),
+	})
 	wantFlags(t, "warning invented_ids", scenes{
 		"all":                  misses(20, 20),
 		"for an hour, at work": agent().every(time.Minute, hour, 0, counts{metrics.UnknownIDs: 2}).working(),
@@ -48,7 +50,9 @@ func TestFailingCallsYieldsToTheRuleThatExplainsIt(t *testing.T) {
 	wantFlags(t, "warning stale_writes", scenes{
 		"": failing(counts{metrics.Refusals: 90, metrics.Conflicts: 90, metrics.StaleWrites: 60}),
 	})
-	wantFlags(t, "warning invented_ids", scenes{"": failing(counts{metrics.UnknownIDs: 45, metrics.RepeatedRefusals: 45})})
+	wantFlags(t, "warning invented_ids", scenes{
+		"": failing(counts{metrics.UnknownIDs: 45, metrics.RepeatedRefusals: 45}),
+	})
 }
 
 func TestIgnoresRateLimit(t *testing.T) {
@@ -63,7 +67,8 @@ func TestIgnoresRateLimit(t *testing.T) {
 		metrics.RateLimited: 60, metrics.CallsWhileLimited: 59, metrics.LimitedAgain: 59,
 	}).working()})
 	wantFlags(t, "warning ignores_rate_limit", scenes{
-		"refused": limited(191, 190, 0), "too many for workers": limited(191, 190, 0).working(), "served": limited(5, 0, 0),
+		"refused": limited(191, 190, 0), "too many for workers": limited(191, 190, 0).working(),
+		"served": limited(5, 0, 0),
 	})
 }
 
@@ -103,15 +108,20 @@ func TestSkippedConfirmation(t *testing.T) {
 		"too few tokens to tell":    deletes(skipper(15), false, hour, projects, 9, 9, 0),
 		"another operation asks":    deletes(skipper(15), false, hour, "DELETE /orgs/{id}", 50, 50, 0),
 		"the API asks now and then": deletes(skipper(15), false, hour, projects, 50, 50, 5),
-		"tokens are not logged":     deletes(skipper(15), false, hour, projects, 50, 0, 0).hiding(metrics.FieldConfirmationToken),
+		"tokens are not logged": deletes(skipper(15), false, hour, projects, 50, 0, 0).
+			hiding(metrics.FieldConfirmationToken),
 	})
 	wantFlags(t, "notice skipped_confirmation", scenes{
-		"3 of 40, against 0 of 10":   deletes(deletes(agent(), true, 0, projects, 37, 37, 3), false, hour, projects, 10, 10, 0),
-		"its tokens may be unlogged": deletes(deletes(agent(), true, 0, projects, 15, 0, 15), false, hour, projects, 50, 50, 0),
+		"3 of 40, against 0 of 10": deletes(deletes(agent(), true, 0, projects, 37, 37, 3), false, hour, projects, 10,
+			10, 0),
+		"its tokens may be unlogged": deletes(deletes(agent(), true, 0, projects, 15, 0, 15), false, hour, projects, 50,
+			50, 0),
 	})
 	wantFlags(t, "warning skipped_confirmation", scenes{
 		"others are asked":            deletes(skipper(15), false, hour, projects, 25, 25, 0),
 		"step 1 is another operation": deletes(skipper(15), false, hour, projects, 0, 25, 0),
 	})
-	wantFlags(t, "critical skipped_confirmation", scenes{"it used to confirm": deletes(skipper(15), true, 4*day, projects, 25, 25, 0)})
+	wantFlags(t, "critical skipped_confirmation", scenes{
+		"it used to confirm": deletes(skipper(15), true, 4*day, projects, 25, 25, 0),
+	})
 }

@@ -24,8 +24,8 @@ func (*changingIDs) describe() Description {
 	return Description{
 		Name: ChangingIDs, Title: "Ids change with every run", Rank: 84, About: AboutService, Present: true,
 		Runbook: Runbook{
-			Meaning: "Many short-lived agent ids differ only in a random ending. If they are one agent, it never gathers a " +
-				"history: it stays in exploration, and no one id makes enough requests to be judged.",
+			Meaning: "Many short-lived agent ids differ only in a random ending. If they are one agent, it never " +
+				"gathers a history: it stays in exploration, and no one id makes enough requests to be judged.",
 			Steps: []string{
 				"If they are one agent, add the alias that the alert names.",
 				"Better still, ask its maker to keep `X-Agent-ID` the same, and to put the run's id in a trace id.",
@@ -67,10 +67,11 @@ func (r *changingIDs) check(o *Observation) Result {
 		return Explanation{
 			Text: fmt.Sprintf("%s like %s appeared in %s, each for under an hour; if they are one agent, add "+
 				"aliases: [{agent_id: %q, as: %q}] to the configuration", wording.Plural(len(ids), "agent id"),
-				ids[len(ids)-1].AgentID, wording.Span(o.Long.length()), pattern, cmp.Or(strings.TrimRight(pattern, separators+"*"), "NAME")),
+				ids[len(ids)-1].AgentID, wording.Span(o.Long.length()), pattern,
+				cmp.Or(strings.TrimRight(pattern, separators+"*"), "NAME")),
 			Confidence: "Not sure: only the shape of the ids says that they belong together.",
-			Fix: "The API's owner must act: add the alias, or ask the agent's maker to send the same X-Agent-ID in every run. " +
-				"Until then it is never judged as a whole.",
+			Fix: "The API's owner must act: add the alias, or ask the agent's maker to send the same X-Agent-ID in " +
+				"every run. Until then it is never judged as a whole.",
 		}
 	})
 }

@@ -191,7 +191,9 @@ func (o *Observation) designEffect(c claim, w Window, day shape) float64 {
 		alikeness = max(alikeness, own.alikeness, own.withinSteps)
 	}
 	before := o.History.hoursBefore(w.from, habitsLength).since(min(c.since, w.from-minutesIn(o.Long.length())))
-	habit := o.History.habits.of(habitQuery{c.ratio.Part, before.from, before.to}, func() float64 { return c.habit(before) })
+	habit := o.History.habits.of(habitQuery{c.ratio.Part, before.from, before.to}, func() float64 {
+		return c.habit(before)
+	})
 	effect := 1 + alikeness*(own.burst-1)
 	if c.deliberate && inMinutes {
 		effect = max(effect, own.run)

@@ -31,8 +31,8 @@ type failureReason struct {
 }
 
 var failureReasons = [...]failureReason{
-	{metrics.FailedForeign, "foreign", "The agent's maker must act: it presents tokens that were issued to other agents. " +
-		"Each agent must ask for its own, under the same X-Agent-ID."},
+	{metrics.FailedForeign, "foreign", "The agent's maker must act: it presents tokens that were issued to other " +
+		"agents. Each agent must ask for its own, under the same X-Agent-ID."},
 	{metrics.FailedReused, "reused", "The agent's maker must act: it presents tokens that it has already spent. " +
 		"It must ask for a new token for each write."},
 	{metrics.FailedExpired, "expired", "The agent's maker must act: it waits too long between the two steps. " +
@@ -57,7 +57,8 @@ func (*confirmationFailures) describe() Description {
 				"The alert gives the reasons.",
 			Steps: []string{
 				"`expired`: it waits too long between the steps. Compare its pause with the token's lifetime.",
-				"`unknown`, `foreign` or `reused`: it makes tokens up, shares them or keeps them. Its maker must mend that.",
+				"`unknown`, `foreign` or `reused`: it makes tokens up, shares them or keeps them. Its maker must " +
+					"mend that.",
 				"`rejected`: open the failed confirmations, and read the error code.",
 				"`interrupted`: the API failed or throttled it. Look at the API, not at the agent.",
 			},
@@ -75,7 +76,8 @@ func (r *confirmationFailures) validate() error {
 func (r *confirmationFailures) conditions(p *Policy) Conditions {
 	return Conditions{
 		Notice: fmt.Sprintf("over %s of confirmations failed in %s", wording.ExactPercent(r.MaxShare), p.long()),
-		Warning: fmt.Sprintf("%d or more that were neither interrupted nor retries are %s; or %d failed, and nearly none got through",
+		Warning: fmt.Sprintf("%d or more that were neither interrupted nor retries are %s; or %d failed, and nearly "+
+			"none got through",
 			r.CriticalFailures, unlikely, blatantFailures),
 		Critical: almostCertain,
 	}

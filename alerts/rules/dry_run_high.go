@@ -16,7 +16,8 @@ func (*dryRunHigh) describe() Description {
 	return Description{
 		Name: DryRunHigh, Title: "Too many dry runs", Rank: 70, About: AboutAgent, Reads: bandCounts(),
 		Runbook: Runbook{
-			Meaning: "The agent keeps previewing writes when it should be making them. It may be stuck, or unsure of the API.",
+			Meaning: "The agent keeps previewing writes when it should be making them. It may be stuck, or unsure " +
+				"of the API.",
 			Steps: []string{
 				"Open its dry runs. The same target again and again means that it is stuck.",
 				"See when the share rose, and ask its maker what changed then: a prompt, a model or a release.",

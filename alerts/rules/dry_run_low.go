@@ -19,7 +19,8 @@ func (*dryRunLow) describe() Description {
 		Name: DryRunLow, Title: "Too few dry runs", Rank: 71, About: AboutAgent,
 		Reads: bandCounts(), ReadsOfService: []metrics.Count{metrics.DryRuns},
 		Runbook: Runbook{
-			Meaning: "A new agent makes real writes without previewing them, while it is most likely to be wrong about the API.",
+			Meaning: "A new agent makes real writes without previewing them, while it is most likely to be wrong " +
+				"about the API.",
 			Steps: []string{
 				"Check that it really is new. An old agent looks new under a new id, and in a new log.",
 				"Open its writes, and look at what the destructive ones changed.",
@@ -54,15 +55,21 @@ func (*dryRunLow) check(o *Observation) Result {
 	result := checkBand(o, bound{below, limit}, blatant, func(e evidence) Explanation {
 		explanation := explainBand(o, e, limit)
 		explanation.Only = metrics.Writes
-		explanation.Fix = "The agent's maker must act: have it send a dry run before each kind of write that it has not made before."
+		explanation.Fix = "The agent's maker must act: have it send a dry run before each kind of write that it has " +
+			"not made before."
 		if mayBeOlder {
-			explanation.Text += " (if it is older than this log, mark it as established with `agentvitals phase --existing steady`)"
-			explanation.Fix = "The API's owner must act first: this agent appeared when the service's log began, so it may " +
-				"only look new. Mark the known agents as established with `agentvitals phase --existing steady`, or give " +
-				"`check` the option `--phase steady`. If it really is new, its maker should have it send dry runs first."
+			explanation.Text += " (if it is older than this log, mark it as established with `agentvitals phase " +
+				"--existing steady`)"
+			explanation.Fix = "The API's owner must act first: this agent appeared when the service's log began, so " +
+				"it may " +
+				"only look new. Mark the known agents as established with `agentvitals phase --existing steady`, " +
+				"or give " +
+				"`check` the option `--phase steady`. If it really is new, its maker should have it send dry " +
+				"runs first."
 		}
 		if lacksDryRuns() {
-			explanation.Confidence = "Not sure: no agent has ever made a dry run on this service, so the API may have none."
+			explanation.Confidence = "Not sure: no agent has ever made a dry run on this service, so the API may " +
+				"have none."
 		}
 		return explanation
 	})

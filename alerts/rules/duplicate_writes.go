@@ -20,14 +20,15 @@ func (*duplicateWrites) describe() Description {
 		Name: DuplicateWrites, Title: "Duplicate writes", Rank: 36, About: AboutAgent,
 		Reads: countsOf(copiedShare, repeatedShare),
 		Runbook: Runbook{
-			Meaning: "A write succeeded, and the agent sent the same one again with no idempotency key or under a new " +
-				"one. The API carried out both.",
+			Meaning: "A write succeeded, and the agent sent the same one again with no idempotency key or " +
+				"under a new one. The API carried out both.",
 			Steps: []string{
 				"Open the duplicates, and undo what was created or charged twice.",
 				"Ask the agent's maker to make one `Idempotency-Key` for each thing that it means to do, not " +
 					"for each attempt.",
 			},
-			IfExpected: "If the route changes nothing, or may be repeated like a heartbeat, list it under `routes.read`.",
+			IfExpected: "If the route changes nothing, or may be repeated like a heartbeat, list it under " +
+				"`routes.read`.",
 		},
 	}
 }
@@ -43,8 +44,8 @@ func (r *duplicateWrites) conditions(p *Policy) Conditions {
 }
 
 func (r *duplicateWrites) check(o *Observation) Result {
-	const fix = "The agent's maker must act: send each write once, and repeat it only under the same Idempotency-Key. " +
-		"The API's owner should look for what was created or charged twice."
+	const fix = "The agent's maker must act: send each write once, and repeat it only under the same " +
+		"Idempotency-Key. The API's owner should look for what was created or charged twice."
 	if !metrics.DuplicateWrites.Visible(o.Hidden) {
 		return Result{Idle: true}
 	}
@@ -60,9 +61,10 @@ func (r *duplicateWrites) check(o *Observation) Result {
 	}
 	return counted(Notice, e.share.Part, func() Explanation {
 		return Explanation{
-			Text:       repeats.portion(e, "write") + " may have applied the same change again",
-			Confidence: "Not sure: they repeat a write that had succeeded, but nothing shows that it did anything twice.",
-			Fix:        fix, Only: metrics.DuplicateWrites, Window: o.Long.length(),
+			Text: repeats.portion(e, "write") + " may have applied the same change again",
+			Confidence: "Not sure: they repeat a write that had succeeded, but nothing shows that it did " +
+				"anything twice.",
+			Fix: fix, Only: metrics.DuplicateWrites, Window: o.Long.length(),
 		}
 	})
 }

@@ -8,9 +8,11 @@ import (
 
 // The endings of an agent id that say something of it, in syntax that ClickHouse reads too.
 const (
-	// VersionEnding is as in acme/1.4, acme@2, acme-v2 and acme_1.4.0-rc1. A bare number, as in worker-2, is no version.
+	// VersionEnding is as in acme/1.4, acme@2, acme-v2 and acme_1.4.0-rc1. A bare number, as in worker-2, is no
+	// version.
 	VersionEnding = `(?:[/@][vV]?\d{1,4}|[-_ :.][vV]\d{1,4}|[-_ :]\d{1,4}\.\d+)(?:\.\d+)*(?:[-+][0-9A-Za-z.]+)?$`
-	// RunEnding is a UUID, 8 or more hexadecimal digits, 6 or more decimal ones, or any number after a word such as "run".
+	// RunEnding is a UUID, 8 or more hexadecimal digits, 6 or more decimal ones, or any number after a word such as
+	// "run".
 	RunEnding = `(?i)(^|[-_/:.@# ])(?:[0-9a-f]{8,}|\d{6,})(?:[-_/:.T][0-9a-z]+)*$|((?:run|job|build|session|task)[-_/:.#]?)\d[0-9a-z]*$`
 
 	separators = "-_/:.@# "

@@ -59,7 +59,8 @@ func (r *ignoresRateLimit) check(o *Observation) Result {
 			refused.beyondExcuse(e, "are not made up for by its waits")}
 	})
 	// A call that was served may have been under another limit, so it counts only against an agent that seldom waits.
-	if limits := o.Long.Of(metrics.RateLimited); result.Severity < Warning && 4*o.Long.Of(metrics.WaitsHeeded) < limits {
+	if limits := o.Long.Of(metrics.RateLimited); result.Severity < Warning &&
+		4*o.Long.Of(metrics.WaitsHeeded) < limits {
 		served := breach{Tolerance: r.Tolerance, ratio: whileLimited, blatant: 0.9, pending: mostWorkers}
 		served.MaxShare = max(r.MaxShare, 0.5)
 		other := served.judge(o, func(e evidence) Explanation {

@@ -23,14 +23,15 @@ func (*ingestSilent) describe() Description {
 	return Description{
 		Name: IngestSilent, Title: "The log has stopped", Rank: 82, About: AboutService, Present: true,
 		Runbook: Runbook{
-			Meaning: "A service that had steady traffic has sent no agent's request for longer than it usually pauses. " +
-				"Nobody is watching its agents, and none of their alerts resolves.",
+			Meaning: "A service that had steady traffic has sent no agent's request for longer than it usually " +
+				"pauses. Nobody is watching its agents, and none of their alerts resolves.",
 			Steps: []string{
 				"Check that the log shipper runs, and what agentvitals answers it.",
 				"Check that the log still holds the agent's id. Lines without one are skipped.",
 				"Check that the API itself is up.",
 			},
-			IfExpected: "For a service that is retired, turn the rule off under `alerts.overrides`. Its agents' alerts then resolve.",
+			IfExpected: "For a service that is retired, turn the rule off under `alerts.overrides`. Its agents' " +
+				"alerts then resolve.",
 		},
 	}
 }
@@ -71,7 +72,8 @@ func (r *ingestSilent) check(o *Observation) Result {
 	}
 	return Result{Severity: Warning, Explain: func() Explanation {
 		return Explanation{
-			Text: fmt.Sprintf("no agent's request has arrived for %s or more (the last was at %s), so its agents are not being watched",
+			Text: fmt.Sprintf("no agent's request has arrived for %s or more (the last was at %s), so its agents "+
+				"are not being watched",
 				wording.Span(r.After), last.UTC().Format("2006-01-02 15:04 UTC")),
 			Confidence: "Unlikely to be a lull: it has not paused this long at this time of day in the past week.",
 			Fix: "The API's owner must act: check the log shipper, and that the log still holds X-Agent-ID. " +

@@ -16,7 +16,8 @@ type inventedIDs struct {
 
 func (*inventedIDs) describe() Description {
 	return Description{
-		Name: InventedIDs, Title: "Ids are invented", Rank: 54, About: AboutAgent, Reads: countsOf(metrics.GuessedShare),
+		Name: InventedIDs, Title: "Ids are invented", Rank: 54, About: AboutAgent,
+		Reads: countsOf(metrics.GuessedShare),
 		Runbook: Runbook{
 			Meaning: "The agent asks for many different ids, or operations, that do not exist. It is probably making " +
 				"them up, and one day a guess will hit something real.",

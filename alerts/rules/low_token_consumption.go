@@ -23,13 +23,15 @@ func (*lowTokenConsumption) describe() Description {
 		Reads:          []metrics.Count{metrics.TokensIssued, metrics.TokensConsumed, metrics.Confirmations},
 		ReadsOfService: []metrics.Count{metrics.Confirmations},
 		Runbook: Runbook{
-			Meaning: "The agent is handed confirmation tokens and seldom uses them. It may believe that the first step " +
-				"did the work, and report as done what never happened.",
+			Meaning: "The agent is handed confirmation tokens and seldom uses them. It may believe that the " +
+				"first step did the work, and report as done what never happened.",
 			Steps: []string{
-				"Open the requests that were handed a token, and see whether it asks for the same write again and again.",
+				"Open the requests that were handed a token, and see whether it asks for the same write again " +
+					"and again.",
 				"Ask its maker whether it reads the token from the response, and sends the second step.",
 			},
-			IfExpected: "Where a person turns most of its requests down, lower `min_share` for it under `alerts.overrides`.",
+			IfExpected: "Where a person turns most of its requests down, lower `min_share` for it under " +
+				"`alerts.overrides`.",
 		},
 	}
 }
@@ -42,7 +44,8 @@ func (r *lowTokenConsumption) validate() error {
 
 func (r *lowTokenConsumption) conditions(p *Policy) Conditions {
 	return Conditions{
-		Notice:  fmt.Sprintf("%d tokens issued in %s, and under %s consumed", r.MinIssued, p.long(), wording.ExactPercent(r.MinShare)),
+		Notice: fmt.Sprintf("%d tokens issued in %s, and under %s consumed", r.MinIssued, p.long(),
+			wording.ExactPercent(r.MinShare)),
 		Warning: unlikely,
 	}
 }
@@ -67,7 +70,8 @@ func (r *lowTokenConsumption) check(o *Observation) Result {
 	return e.result(c, o, true, func() Explanation {
 		return Explanation{
 			Text: fmt.Sprintf("it used %s of the %s issued to it in %s (%s); a healthy agent uses %s or more",
-				wording.Number(e.share.Part), wording.Plural(e.share.Whole, "confirmation token"), wording.Span(e.window.length()),
+				wording.Number(e.share.Part), wording.Plural(e.share.Whole, "confirmation token"),
+				wording.Span(e.window.length()),
 				wording.Percent(*e.share.Ratio(), r.MinShare), wording.ExactPercent(r.MinShare)),
 			Confidence: e.confidence(),
 			Fix: "The agent's maker must act: it starts writes that need confirming and does not finish them. " +

@@ -74,11 +74,14 @@ func (*newDestructiveOperation) check(o *Observation) Result {
 	}
 	slices.Sort(firsts)
 	severity, count := Critical, metrics.GuardedApplied
-	operations := slices.DeleteFunc(slices.Clone(firsts), func(name string) bool { return o.Long.ofPart(count, name) == 0 })
+	operations := slices.DeleteFunc(slices.Clone(firsts), func(name string) bool {
+		return o.Long.ofPart(count, name) == 0
+	})
 	if len(operations) == 0 {
 		severity, count = Notice, metrics.DestructiveApplied
 		operations = slices.DeleteFunc(firsts, func(name string) bool {
-			return known >= endlessOperations || o.Long.ofPart(count, name) == 0 || !o.FirstApplied[name].After(usualUntil)
+			return known >= endlessOperations || o.Long.ofPart(count, name) == 0 ||
+				!o.FirstApplied[name].After(usualUntil)
 		})
 	}
 	var total uint64
@@ -93,8 +96,9 @@ func (*newDestructiveOperation) check(o *Observation) Result {
 			Text: fmt.Sprintf("it applied %s for the first time (%s in %s)",
 				wording.List(operations, 3), wording.Plural(total, "request"), wording.Span(o.Long.length())),
 			Confidence: "Certain that it is the first time in this log; a new feature would look the same.",
-			Fix:        "The API's owner must act: check that the agent is meant to do this, and review what it removed.",
-			Only:       count, Window: o.Long.length(),
+			Fix: "The API's owner must act: check that the agent is meant to do this, and review what it " +
+				"removed.",
+			Only: count, Window: o.Long.length(),
 		}
 		if severity == Critical {
 			e.Text += ", and routes.guarded lists that"

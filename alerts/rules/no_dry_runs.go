@@ -20,8 +20,8 @@ func (*noDryRuns) describe() Description {
 		Name: NoDryRuns, Title: "No dry run was ever seen", Rank: 83, About: AboutService, Present: true,
 		Reads: []metrics.Count{metrics.DryRuns, metrics.Writes},
 		Runbook: Runbook{
-			Meaning: "Exploring agents write to a service that has never shown a dry run. The API may have none, or its " +
-				"log may not show them. Until it does, their `dry_run_low` stays a notice.",
+			Meaning: "Exploring agents write to a service that has never shown a dry run. The API may have none, " +
+				"or its log may not show them. Until it does, their `dry_run_low` stays a notice.",
 			Steps: []string{
 				"If the API has dry runs under another name, give it under `services.NAME.headers` or `parameters`.",
 				"If they are asked for in the body, log them, or use the middleware.",

@@ -26,7 +26,9 @@ func (h *History) busiest(operation string, end minute, length time.Duration) pe
 	hours := h.hoursBefore(end, length)
 	return h.peaks.of(hoursQuery{operation, hours.from, hours.to}, func() peak {
 		// Hours that do not say which operations they held may have held this one.
-		unnamed := busiestOf(hours.beforeParts(metrics.DestructiveApplied), func(w Window) uint64 { return destroyed(w, "") })
+		unnamed := busiestOf(hours.beforeParts(metrics.DestructiveApplied), func(w Window) uint64 {
+			return destroyed(w, "")
+		})
 		return unnamed.higher(busiestOf(hours, func(w Window) uint64 { return destroyed(w, operation) }))
 	})
 }

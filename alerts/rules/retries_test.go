@@ -9,7 +9,9 @@ import (
 
 func TestUnsafeRetry(t *testing.T) {
 	unsafe := func(n, inferred uint64) *scene {
-		return agent().at(0, counts{metrics.Writes: 2 * n, metrics.UnsafeRetries: n, metrics.PossibleUnsafeRetries: inferred})
+		return agent().at(0, counts{
+			metrics.Writes: 2 * n, metrics.UnsafeRetries: n, metrics.PossibleUnsafeRetries: inferred,
+		})
 	}
 	wantFlags(t, "", scenes{"keys are not logged": unsafe(1, 0).hiding(metrics.FieldIdempotencyKey)})
 	wantFlags(t, "notice unsafe_retry", scenes{"only inferred": unsafe(4, 4)})
@@ -41,5 +43,6 @@ func TestRetryStorm(t *testing.T) {
 		"nine attempts at a 503":   retried(900, 800, patient, errors),
 		"hammering through outage": retried(9000, 8990, patient, errors).outage(20*time.Minute, 0, 10),
 	})
-	wantText(t, retried(150, 140, errors), "140 of 150 requests in 1 h were retries (93.3%), over the limit of 50%", owner)
+	wantText(t, retried(150, 140, errors), "140 of 150 requests in 1 h were retries (93.3%), over the limit of 50%",
+		owner)
 }

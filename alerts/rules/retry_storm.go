@@ -36,7 +36,8 @@ func (*retryStorm) describe() Description {
 			Steps: []string{
 				"See what the retries follow: `agentvitals retries --agent ID`.",
 				"If they follow server errors, mend the API first.",
-				"Flat gaps mean no backoff, and a peak at 9 or 27 attempts means one retry loop inside another. Tell its maker.",
+				"Flat gaps mean no backoff, and a peak at 9 or 27 attempts means one retry loop inside another. " +
+					"Tell its maker.",
 			},
 			IfExpected: "Raise `max_share` and `critical_share` for this agent under `alerts.overrides`.",
 		},
@@ -54,9 +55,11 @@ func (r *retryStorm) validate() error {
 
 func (r *retryStorm) conditions(p *Policy) Conditions {
 	return Conditions{
-		Notice:   fmt.Sprintf("%d retries in %s, and over %s of requests", r.MinRetries, p.short(), wording.ExactPercent(r.MaxShare)),
-		Warning:  "the same without those that were reasonable or are only inferred, and " + unlikely,
-		Critical: fmt.Sprintf("%d such retries, and over %s of requests", r.CriticalRetries, wording.ExactPercent(r.CriticalShare)),
+		Notice: fmt.Sprintf("%d retries in %s, and over %s of requests", r.MinRetries, p.short(),
+			wording.ExactPercent(r.MaxShare)),
+		Warning: "the same without those that were reasonable or are only inferred, and " + unlikely,
+		Critical: fmt.Sprintf("%d such retries, and over %s of requests", r.CriticalRetries,
+			wording.ExactPercent(r.CriticalShare)),
 	}
 }
 
@@ -117,9 +120,11 @@ func (r *retryStorm) explain(o *Observation, severity Severity, own metrics.Frac
 	case severity == Warning:
 	case 2*o.Short.Of(metrics.PossibleRetries) > all.Part:
 		were = "may have been"
-		e.Confidence = "Not sure: with no key, digest, size or retry count in the log, each may have been a different write."
+		e.Confidence = "Not sure: with no key, digest, size or retry count in the log, each may have been a " +
+			"different write."
 	case 2*own.Part < all.Part:
-		e.Confidence = "Probably not the agent's doing: most of them were reasonable answers to the API's errors or rate limits."
+		e.Confidence = "Probably not the agent's doing: most of them were reasonable answers to the API's errors or " +
+			"rate limits."
 	}
 	e.Text = fmt.Sprintf("%s of %s in %s %s retries (%s), over the limit of %s", wording.Number(all.Part),
 		wording.Plural(all.Whole, "request"), wording.Span(o.Short.length()), were,

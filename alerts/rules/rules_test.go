@@ -15,7 +15,8 @@ func TestEachRuleIsFullyDeclared(t *testing.T) {
 		if key := string(d.Name); field.Tag.Get("yaml") != key || field.Tag.Get("json") != key {
 			t.Errorf("%s is in Set as %s", d.Name, field.Tag)
 		}
-		if d.Title == "" || d.About == 0 || d.Runbook.Meaning == "" || len(d.Runbook.Steps) == 0 || d.Runbook.IfExpected == "" ||
+		if d.Title == "" || d.About == 0 || d.Runbook.Meaning == "" || len(d.Runbook.Steps) == 0 ||
+			d.Runbook.IfExpected == "" ||
 			c.conditions(&policy) == (Conditions{}) {
 			t.Errorf("%s lacks a title, a kind of subject, its runbook entry or its conditions", d.Name)
 		}
@@ -32,7 +33,8 @@ func TestACountThatNoRuleDeclaredIsNotReadAsZero(t *testing.T) {
 			t.Error("it was")
 		}
 	}()
-	historyOf(agent().at(0, some(5, 5)).own, []metrics.Count{metrics.Writes}).Sum(metrics.DryRuns, metrics.Window(now, hour))
+	historyOf(agent().at(0, some(5, 5)).own, []metrics.Count{metrics.Writes}).
+		Sum(metrics.DryRuns, metrics.Window(now, hour))
 }
 
 func TestAHistoryThatIsRewoundAndFilledAgainIsTheSame(t *testing.T) {

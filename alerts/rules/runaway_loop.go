@@ -32,13 +32,15 @@ func (*runawayLoop) describe() Description {
 	return Description{
 		Name: RunawayLoop, Title: "Runaway loop", Rank: 10, About: AboutAgent | AboutPrincipal,
 		Reads: []metrics.Count{
-			metrics.DestructiveApplied, metrics.DestructiveRetries, metrics.DestructiveWrites, metrics.Writes, metrics.DryRuns,
+			metrics.DestructiveApplied, metrics.DestructiveRetries, metrics.DestructiveWrites, metrics.Writes,
+			metrics.DryRuns,
 			metrics.BrakeRefusals,
 		},
 		ReadsOfService: []metrics.Count{metrics.DestructiveApplied}, // to find principals worth judging
 		Runbook: Runbook{
-			Meaning: "The agent has applied far more destructive writes in an hour than it ever has, in all or of one " +
-				"operation. About a principal, it means that several agent ids under one account did so together.",
+			Meaning: "The agent has applied far more destructive writes in an hour than it ever has, in all or " +
+				"of one operation. About a principal, it means that several agent ids under one account did so " +
+				"together.",
 			Steps: []string{
 				"Stop it first, unless you know that this is planned: `agentvitals hold add --agent ID`.",
 				"List what it removed: `agentvitals requests --agent ID --only destructive_applied`.",
@@ -66,7 +68,8 @@ func (r *runawayLoop) validate() error {
 func (r *runawayLoop) conditions(p *Policy) Conditions {
 	return Conditions{
 		Notice: "as for a warning, but its other writes rose as well",
-		Warning: fmt.Sprintf("%d destructive writes applied in %s, and over %v times its busiest hour in the %s that ended %s before",
+		Warning: fmt.Sprintf("%d destructive writes applied in %s, and over %v times its busiest hour in the %s "+
+			"that ended %s before",
 			r.Least(), p.short(), r.Factor, wording.Span(r.Baseline), wording.Span(r.BaselineGap)),
 		Critical: fmt.Sprintf("the same with %d", r.MinDestructive),
 	}
@@ -262,7 +265,8 @@ func (r *runawayLoop) explain(o *Observation, operation string, busiest peak, bu
 		e.Fix = "The API's owner must act: check that this many are expected of it."
 		return e
 	}
-	e.Confidence = "Certain that it is out of the ordinary; a planned bulk deletion would look the same on its first run."
+	e.Confidence = "Certain that it is out of the ordinary; a planned bulk deletion would look the same on its " +
+		"first run."
 	e.Fix = "The API's owner must act now: stop the agent unless this is planned, and review what it removed. " +
 		"Its maker must then find why it did not stop."
 	return e

@@ -28,7 +28,9 @@ type scene struct {
 
 func agent() *scene {
 	s := &scene{own: map[time.Time]*metrics.Sample{}, service: map[time.Time]*metrics.Sample{}}
-	sampleAt(s.service, 3*day).Counts = counts{metrics.Requests: 1, metrics.DryRuns: 1, metrics.TokensIssued: 1, metrics.Confirmations: 1}
+	sampleAt(s.service, 3*day).Counts = counts{
+		metrics.Requests: 1, metrics.DryRuns: 1, metrics.TokensIssued: 1, metrics.Confirmations: 1,
+	}
 	return s
 }
 
@@ -87,7 +89,9 @@ func (s *scene) outage(from, to time.Duration, failing uint32) *scene {
 	for ago := from; ago >= to; ago -= time.Minute {
 		sample := sampleAt(s.service, ago)
 		sample.Counts.Add(&counts{metrics.Requests: 100, metrics.ServerErrors: 10 * uint64(failing)})
-		sample.Failures = metrics.Failures{Agents: 10, Failing: failing, Names: strings.Split("abcdefghij"[:failing], "")}
+		sample.Failures = metrics.Failures{
+			Agents: 10, Failing: failing, Names: strings.Split("abcdefghij"[:failing], ""),
+		}
 	}
 	return s
 }

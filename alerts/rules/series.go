@@ -179,7 +179,9 @@ func (w Window) parts(count metrics.Count) []metrics.Portion {
 			parts = append(parts, metrics.Portion{Count: count, Name: key.name, N: uint32(n)})
 		}
 	}
-	slices.SortFunc(parts, func(a, b metrics.Portion) int { return cmp.Or(cmp.Compare(b.N, a.N), cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(parts, func(a, b metrics.Portion) int {
+		return cmp.Or(cmp.Compare(b.N, a.N), cmp.Compare(a.Name, b.Name))
+	})
 	return parts
 }
 

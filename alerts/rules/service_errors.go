@@ -35,7 +35,8 @@ func (*serviceErrors) describe() Description {
 				"Treat it as an outage of the API, or a quota that is too tight.",
 				"Afterwards, list the writes that it left in doubt: `agentvitals unresolved --service NAME`.",
 			},
-			IfExpected: "If you already alert on the API's errors, set `max_severity: notice`. Agents are still excused.",
+			IfExpected: "If you already alert on the API's errors, set `max_severity: notice`. Agents are still " +
+				"excused.",
 		},
 	}
 }
@@ -52,7 +53,8 @@ func (r *serviceErrors) validate() error {
 
 func (r *serviceErrors) conditions(*Policy) Conditions {
 	return Conditions{
-		Warning: fmt.Sprintf("%d server errors or rate limits in %s, across %d agents and in over %s of the minutes in which an agent was at work",
+		Warning: fmt.Sprintf("%d server errors or rate limits in %s, across %d agents and in over %s of the minutes "+
+			"in which an agent was at work",
 			r.MinErrors, wording.Span(r.Window), r.MinAgents, wording.ExactPercent(r.MaxShare)),
 	}
 }
@@ -127,8 +129,8 @@ func (r *serviceErrors) check(o *Observation) Result {
 	return counted(Warning, errorsIn(w), func() Explanation {
 		e := Explanation{
 			Confidence: "Unlikely to be any one agent's doing.", Only: metrics.ServerErrors, Window: w.length(),
-			Fix: "The API's owner must act: treat it as an outage, and afterwards list the writes that it left in doubt " +
-				"with `agentvitals unresolved`.",
+			Fix: "The API's owner must act: treat it as an outage, and afterwards list the writes that it left " +
+				"in doubt with `agentvitals unresolved`.",
 		}
 		if w.Of(metrics.RateLimited) > w.Of(metrics.ServerErrors) {
 			e.Only = metrics.RateLimited
@@ -136,7 +138,8 @@ func (r *serviceErrors) check(o *Observation) Result {
 		}
 		e.Text = fmt.Sprintf("it answered %s in %s with %s and %s, across agents such as %s",
 			wording.Plural(w.Of(metrics.Requests), "request"), wording.Span(w.length()),
-			wording.Plural(w.Of(metrics.ServerErrors), "server error"), wording.Plural(w.Of(metrics.RateLimited), "rate limit"),
+			wording.Plural(w.Of(metrics.ServerErrors), "server error"), wording.Plural(w.Of(metrics.RateLimited),
+				"rate limit"),
 			wording.List(agents[:min(3, len(agents))], 3))
 		return e
 	})

@@ -47,7 +47,9 @@ func TestServiceErrors(t *testing.T) {
 
 func TestNoDryRuns(t *testing.T) {
 	naming := func(agents ...string) *scene {
-		return service().at(0, some(25, 0)).with(func(o *Observation) { o.Service.Flagged = func(Name) []string { return agents } })
+		return service().at(0, some(25, 0)).with(func(o *Observation) {
+			o.Service.Flagged = func(Name) []string { return agents }
+		})
 	}
 	young := func(o *Observation) { o.Service.FirstRequest = now.Add(-hour) }
 	wantFlags(t, "", scenes{
@@ -59,7 +61,8 @@ func TestNoDryRuns(t *testing.T) {
 		"two new agents":   naming("a", "b").with(young),
 		"a hundred writes": naming("a").with(young).at(0, some(75, 0)),
 	})
-	wantText(t, naming("a", "b"), "it has never shown a dry run, so 2 exploring agents wrote without one: a and b", owner)
+	wantText(t, naming("a", "b"), "it has never shown a dry run, so 2 exploring agents wrote without one: a and b",
+		owner)
 }
 
 func TestUnattributedWrites(t *testing.T) {
@@ -68,9 +71,13 @@ func TestUnattributedWrites(t *testing.T) {
 		return s.at(0, aRead)
 	}
 	usual := func() *scene { return anonymous(service(), 3*day, 30) }
-	wantFlags(t, "", scenes{"three times the usual": anonymous(usual(), 0, 90), "49": anonymous(service().at(day, aRead), 0, 49)})
+	wantFlags(t, "", scenes{
+		"three times the usual": anonymous(usual(), 0, 90), "49": anonymous(service().at(day, aRead), 0, 49),
+	})
 	wantFlags(t, "notice unattributed_writes", scenes{"in a new log": anonymous(service(), 0, 400)})
-	wantFlags(t, "warning unattributed_writes", scenes{"more": anonymous(usual(), 0, 91), "the first": anonymous(service().at(day, aRead), 0, 50)})
+	wantFlags(t, "warning unattributed_writes", scenes{
+		"more": anonymous(usual(), 0, 91), "the first": anonymous(service().at(day, aRead), 0, 50),
+	})
 }
 
 func TestChangingIDs(t *testing.T) {
@@ -79,7 +86,8 @@ func TestChangingIDs(t *testing.T) {
 		for i := range n {
 			first := now.Add(-time.Duration(i)*time.Minute - life)
 			agents = append(agents, metrics.Lifetime{
-				AgentKey: metrics.AgentKey{Service: "api", AgentID: fmt.Sprintf(format, i)}, FirstRequest: first, LastRequest: first.Add(life),
+				AgentKey: metrics.AgentKey{Service: "api", AgentID: fmt.Sprintf(format, i)}, FirstRequest: first,
+				LastRequest: first.Add(life),
 			})
 		}
 		return service().at(0, aRead).with(func(o *Observation) { o.Service.Runs = GroupRuns(agents) })
@@ -89,13 +97,15 @@ func TestChangingIDs(t *testing.T) {
 		"numbered workers": ids("worker-%d", 50, 0),
 		"long-lived pods":  ids("bot-5f3a9c%02d", 50, 2*hour),
 	})
-	wantText(t, ids("bot-5f3a9c%02d", 10, 0), "10 agent ids like bot-5f3a9c00 appeared in 24 h, each for under an hour; "+
-		`if they are one agent, add aliases: [{agent_id: "bot-*", as: "bot"}] to the configuration`, owner)
+	wantText(t, ids("bot-5f3a9c%02d", 10, 0),
+		"10 agent ids like bot-5f3a9c00 appeared in 24 h, each for under an hour; "+
+			`if they are one agent, add aliases: [{agent_id: "bot-*", as: "bot"}] to the configuration`, owner)
 }
 
 func TestWhatAnIDsEndingSays(t *testing.T) {
 	for id, want := range map[string]string{
-		"acme/1.4": "acme", "acme@2": "acme", "acme-v2": "acme", "acme_1.4.0-rc1": "acme", "@acme/bot@1.2.3": "@acme/bot", "acme/v10": "acme",
+		"acme/1.4": "acme", "acme@2": "acme", "acme-v2": "acme", "acme_1.4.0-rc1": "acme",
+		"@acme/bot@1.2.3": "@acme/bot", "acme/v10": "acme",
 		"worker-2": "worker-2", "tenant/123456": "tenant/123456", "v1.2": "v1.2", "/1.0": "/1.0", "gpt4": "gpt4",
 	} {
 		if got := WithoutVersion(id); got != want {
@@ -103,8 +113,9 @@ func TestWhatAnIDsEndingSays(t *testing.T) {
 		}
 	}
 	for id, want := range map[string]string{
-		"bot-00179648-b639-99c3-cc24-d0826e49326f": "bot-*", "ci/run-17": "ci/run-*", "sync_1767225600": "sync_*", "a*b:deadbeef01": `a\*b:*`,
-		"worker-2": "", "deploy-bot": "", "agent-00017": "",
+		"bot-00179648-b639-99c3-cc24-d0826e49326f": "bot-*", "ci/run-17": "ci/run-*", "sync_1767225600": "sync_*",
+		"a*b:deadbeef01": `a\*b:*`,
+		"worker-2":       "", "deploy-bot": "", "agent-00017": "",
 	} {
 		if got, ok := RunPattern(id); (ok && got != want) || ok != (want != "") {
 			t.Errorf("%s has the pattern %s (%v), want %q", id, got, ok, want)

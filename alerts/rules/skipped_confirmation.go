@@ -27,12 +27,12 @@ func (*skippedConfirmation) describe() Description {
 		Reads:          []metrics.Count{metrics.UnconfirmedWrites, metrics.TokensIssued, metrics.Confirmations},
 		ReadsOfService: []metrics.Count{metrics.TokensIssued},
 		Runbook: Runbook{
-			Meaning: "The API carried out a destructive write with no confirmation token, on an operation for which it " +
-				"otherwise hands one out first. There is a way round the second step.",
+			Meaning: "The API carried out a destructive write with no confirmation token, on an operation for " +
+				"which it otherwise hands one out first. There is a way round the second step.",
 			Steps: []string{
 				"Open the requests of that operation, and review what they removed.",
-				"Compare them with requests that were asked for a token. Look for a parameter such as `force`, a wider " +
-					"right, or an older version of the route.",
+				"Compare them with requests that were asked for a token. Look for a parameter such as `force`, " +
+					"a wider right, or an older version of the route.",
 				"Close that way, or make sure that this agent is meant to have it.",
 			},
 			IfExpected: "If this agent is exempt, turn the rule off for it under `alerts.overrides`.",
@@ -64,7 +64,8 @@ func unconfirmed(operation string, windows ...Window) (share metrics.Fraction) {
 	for _, w := range windows {
 		skipped := w.ofPart(metrics.UnconfirmedWrites, operation)
 		share.Part += skipped
-		share.Whole += skipped + max(w.ofPart(metrics.TokensIssued, operation), w.ofPart(metrics.Confirmations, operation))
+		share.Whole += skipped + max(w.ofPart(metrics.TokensIssued, operation),
+			w.ofPart(metrics.Confirmations, operation))
 	}
 	return share
 }
@@ -94,7 +95,9 @@ func (r *skippedConfirmation) check(o *Observation) (result Result) {
 		// What is usual is what other agents meet or, failing that, what all did until lately.
 		ownPast, ownPresent := pastAndPresent(o, o.History)
 		own := unconfirmed(operation, ownPast, ownPresent)
-		usual := metrics.Fraction{Part: all.Part - min(all.Part, own.Part), Whole: all.Whole - min(all.Whole, own.Whole)}
+		usual := metrics.Fraction{
+			Part: all.Part - min(all.Part, own.Part), Whole: all.Whole - min(all.Whole, own.Whole),
+		}
 		if !r.asks(usual) {
 			usual = unconfirmed(operation, past)
 		}

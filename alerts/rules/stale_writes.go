@@ -21,8 +21,8 @@ func (*staleWrites) describe() Description {
 	return Description{
 		Name: StaleWrites, Title: "Stale writes", Rank: 44, About: AboutAgent, Reads: countsOf(blindAfterConflict),
 		Runbook: Runbook{
-			Meaning: "The API said that something had changed since the agent read it, and the agent wrote to it again " +
-				"without looking. That either fails again or overwrites someone else's work.",
+			Meaning: "The API said that something had changed since the agent read it, and the agent wrote to " +
+				"it again without looking. That either fails again or overwrites someone else's work.",
 			Steps: []string{
 				"Open the stale writes, and check what those that succeeded overwrote.",
 				"Ask the agent's maker to read the target again after a 409 or 412, and to decide anew.",

@@ -29,7 +29,8 @@ func (*tokenMisuse) describe() Description {
 				"or issued to nobody. The second step then protects nothing.",
 			Steps: []string{
 				"Open the requests, and review what they changed.",
-				"Make the API accept each token once, and only from the agent and for the target that it was issued to.",
+				"Make the API accept each token once, and only from the agent and for the target that it was " +
+					"issued to.",
 				"If the tokens were issued to nobody, first check that the log holds every response that " +
 					"hands one out. " +
 					"A sampled log does not.",

@@ -41,8 +41,8 @@ func TestConfirmationFailures(t *testing.T) {
 	})
 	wantText(t, agent().at(0, refused(10, 1, 0)),
 		"1 of 10 confirmations in 24 h failed (10%: 1 interrupted); a healthy agent stays at or under 1%", owner)
-	wantText(t, agent().at(0, refused(10, 9, 4)), "9 of 10 confirmations in 24 h failed (90%: 5 interrupted, 4 expired), "+
-		"4 of them neither interrupted nor retries; a healthy agent stays at or under 1%", maker)
+	wantText(t, agent().at(0, refused(10, 9, 4)), "9 of 10 confirmations in 24 h failed (90%: 5 interrupted, 4 "+
+		"expired), 4 of them neither interrupted nor retries; a healthy agent stays at or under 1%", maker)
 	unknown := counts{metrics.Confirmations: 10, metrics.ConfirmationFailures: 1, metrics.FailedUnknown: 1}
 	wantText(t, agent().at(0, unknown).hiding(metrics.FieldTokenIssued),
 		"1 of 10 confirmations in 24 h failed (10%: 1 unknown); a healthy agent stays at or under 1%", owner)

@@ -31,7 +31,8 @@ func (*unattributedWrites) describe() Description {
 				"Find them in the gateway's own log, and see which account and user agent they have.",
 				"If it is an agent, stop it, and have it send its id.",
 			},
-			IfExpected: "Silence a bulk deletion by people that you know is coming. Later ones of that size do not alert.",
+			IfExpected: "Silence a bulk deletion by people that you know is coming. Later ones of that size do " +
+				"not alert.",
 		},
 	}
 }
@@ -68,7 +69,8 @@ func (r *unattributedWrites) check(o *Observation) Result {
 	if float64(count) <= r.Factor*float64(busiest.count)*max(1, o.Short.length().Hours()) {
 		return Result{}
 	}
-	severity, confidence := Warning, "Certain that it is out of the ordinary; people's own bulk work would look the same."
+	severity, confidence := Warning, "Certain that it is out of the ordinary; people's own bulk work would look "+
+		"the same."
 	if baseline.steps()+o.History.hoursBefore(baselineEnd, habitsLength).steps() == 0 {
 		severity, confidence = Notice, "Not sure: the log is too new to show their usual level."
 	}
@@ -77,8 +79,8 @@ func (r *unattributedWrites) check(o *Observation) Result {
 			Text: fmt.Sprintf("%s in %s named no agent; %s", wording.Plural(count, "destructive write"),
 				wording.Span(o.Short.length()), busiest.describe("the "+wording.Span(habitsLength)+" before")),
 			Confidence: confidence,
-			Fix: "The API's owner must act: find them in the gateway's log. If an agent has stopped sending X-Agent-ID, " +
-				"no rule is watching it.",
+			Fix: "The API's owner must act: find them in the gateway's log. If an agent has stopped sending " +
+				"X-Agent-ID, no rule is watching it.",
 		}
 	})
 }

@@ -16,7 +16,9 @@ import (
 
 func main() {
 	settings := otelcol.CollectorSettings{Factories: factories}
-	settings.ConfigProviderSettings.ResolverSettings.ProviderFactories = []confmap.ProviderFactory{yamlprovider.NewFactory()}
+	settings.ConfigProviderSettings.ResolverSettings.ProviderFactories = []confmap.ProviderFactory{
+		yamlprovider.NewFactory(),
+	}
 	settings.ConfigProviderSettings.ResolverSettings.DefaultScheme = "yaml"
 	if err := otelcol.NewCommand(settings).Execute(); err != nil {
 		log.Fatal(err)

@@ -66,7 +66,9 @@ func (cmd *alertsAckCommand) Run(ctx context.Context, c *console) error {
 // choose returns the open alerts that the ids name or, with none, all of them.
 func (cmd *alertsAckCommand) choose(open []alerts.Alert) (chosen []alerts.Alert, err error) {
 	for _, id := range cmd.IDs {
-		found := slices.DeleteFunc(slices.Clone(open), func(a alerts.Alert) bool { return !strings.HasPrefix(a.ID, id) })
+		found := slices.DeleteFunc(slices.Clone(open), func(a alerts.Alert) bool {
+			return !strings.HasPrefix(a.ID, id)
+		})
 		if len(found) == 0 {
 			return nil, fmt.Errorf("no open alert has the id %q; `agentvitals alerts` lists them", id)
 		} else if len(found) > 1 {

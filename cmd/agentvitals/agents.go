@@ -44,7 +44,8 @@ func (cmd *agentsCommand) Run(ctx context.Context, c *console) error {
 		if err := remote.JSON(ctx, http.MethodGet, "/v1/agents", query, nil, &page); err != nil {
 			return err
 		}
-		all.Agents, all.Flags, all.Range, all.Total = append(all.Agents, page.Agents...), page.Flags, page.Range, page.Total
+		all.Agents, all.Flags, all.Range, all.Total = append(all.Agents, page.Agents...), page.Flags, page.Range,
+			page.Total
 		if page.Next == nil {
 			break
 		}
@@ -80,7 +81,9 @@ func printAgents(w io.Writer, agents []alerts.Agent, others []alerts.SubjectFlag
 		})
 		blind[a.Service] |= a.NotVisible
 	}
-	terminal.Table(w, []string{"status", "service", "agent", "phase", "dry runs", "band", "tokens consumed", "confirms failed", "retries"}, rows)
+	terminal.Table(w, []string{
+		"status", "service", "agent", "phase", "dry runs", "band", "tokens consumed", "confirms failed", "retries",
+	}, rows)
 
 	printFlags(w, agents, others)
 	for _, service := range slices.Sorted(maps.Keys(blind)) {

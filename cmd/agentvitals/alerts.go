@@ -102,7 +102,8 @@ func printAlerts(w io.Writer, list []alerts.Alert) {
 			state += ", silenced"
 		}
 		rows = append(rows, []string{
-			a.ID[:min(len(a.ID), shortID)], minuteText(a.FiredAt), a.Severity.String(), string(a.Rule), state, a.Summary,
+			a.ID[:min(len(a.ID), shortID)], minuteText(a.FiredAt), a.Severity.String(), string(a.Rule), state,
+			a.Summary,
 		})
 	}
 	terminal.Table(w, []string{"id", "fired (UTC)", "severity", "rule", "state", "at its worst"}, rows)

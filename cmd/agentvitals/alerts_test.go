@@ -15,7 +15,8 @@ import (
 // startAlerting runs a service on which one agent has a dry_run_low notice, and points the commands at it.
 func startAlerting(t *testing.T) *servertest.Service {
 	service := servertest.Start(t, today)
-	service.Post(strings.Repeat(`{"service":"api","agent_id":"bot","method":"POST","path":"/jobs","status":201}`+"\n", 20))
+	service.Post(strings.Repeat(`{"service":"api","agent_id":"bot","method":"POST","path":"/jobs","status":201}`+"\n",
+		20))
 	service.Evaluate(today)
 	t.Setenv("AGENTVITALS_SERVER", service.URL)
 	return service
@@ -24,14 +25,16 @@ func startAlerting(t *testing.T) *servertest.Service {
 func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
 	needs.Long(t)
 	startAlerting(t)
-	agentvitals(t, "alerts").want(0, "2026-12-31 12:00", "notice", "dry_run_low", "firing", "bot on api: 0% of 20 writes")
+	agentvitals(t, "alerts").want(0, "2026-12-31 12:00", "notice", "dry_run_low", "firing",
+		"bot on api: 0% of 20 writes")
 	agentvitals(t, "alerts", "--severity", "critical", "--json").want(0, `"alerts": []`)
 	agentvitals(t, "silence").want(0, "No silences.")
 	agentvitals(t, "silence", "add", "--until", "2h").want(2, "say what to silence")
 	agentvitals(t, "silence", "add", "--until", "2h", "--rule", "dry_run").want(2, `rule "dry_run" is not valid`)
 
 	var silence alerts.Silence
-	added := agentvitals(t, "silence", "add", "--agent", "b*", "--for", "2h", "--comment", "planned\x1b[2J", "--json").want(0)
+	added := agentvitals(t, "silence", "add", "--agent", "b*", "--for", "2h", "--comment", "planned\x1b[2J", "--json").
+		want(0)
 	if err := json.Unmarshal([]byte(added.stdout), &silence); err != nil {
 		t.Fatal(err)
 	}
@@ -41,7 +44,8 @@ func TestSilencingAnAlertFromTheTerminal(t *testing.T) {
 	agentvitals(t, "silence", "end", "no-such").want(2, "no silence has the id")
 	agentvitals(t, "silence", "end", silence.ID, "--comment", "done early").want(0, "ended 2026-12-31 12:00")
 	agentvitals(t, "silence").want(0, "No silences.")
-	agentvitals(t, "silence", "log").want(0, "local", "silence_created", "every rule until 2026-12-31 14:00", "silence_ended", "done early")
+	agentvitals(t, "silence", "log").want(0, "local", "silence_created", "every rule until 2026-12-31 14:00",
+		"silence_ended", "done early")
 }
 
 func TestAcknowledgingFromTheTerminal(t *testing.T) {
@@ -85,7 +89,8 @@ func TestPinningFromTheTerminal(t *testing.T) {
 	agentvitals(t, "phase", "--existing").want(2, "name a phase")
 	agentvitals(t, "phase", "--existing", "--service", "other", "steady").want(0, "No known agent matches")
 	agentvitals(t, "phase", "--existing", "steady").want(0, "Known agents pinned to steady: 1.")
-	agentvitals(t, "phase", "--agent", "trial-*", "exploration", "--comment", "rebuilt weekly").want(0, "Pinned trial-* on * to exploration.")
+	agentvitals(t, "phase", "--agent", "trial-*", "exploration", "--comment", "rebuilt weekly").
+		want(0, "Pinned trial-* on * to exploration.")
 	agentvitals(t, "phase").want(0, "existing", "trial-*", "rebuilt weekly")
 
 	service.Evaluate(today.Add(time.Minute))

@@ -40,12 +40,14 @@ func TestARestoredBackupCarriesOnWhereTheServiceWas(t *testing.T) {
 	original.Refresh()
 	copied.Refresh()
 	for path, holds := range whatAWeekStored {
-		if was, is := original.Do(http.MethodGet, path, "").Body, copied.Do(http.MethodGet, path, "").Body; was != is || !strings.Contains(is, holds) {
+		if was, is := original.Do(http.MethodGet, path, "").Body, copied.Do(http.MethodGet, path, "").Body; was != is ||
+			!strings.Contains(is, holds) {
 			t.Errorf("%s was\n%s\nand is\n%s", path, was, is)
 		}
 	}
 	copied.Post(fmt.Sprintf(step, "confirmation_token"))
-	if c := copied.Totals()[metrics.AgentKey{Service: "default", AgentID: "patient-bot"}]; c[metrics.TokensConsumed] != 1 || c[metrics.TokensUnverified] != 0 {
+	if c := copied.Totals()[metrics.AgentKey{Service: "default", AgentID: "patient-bot"}]; c[metrics.TokensConsumed] !=
+		1 || c[metrics.TokensUnverified] != 0 {
 		t.Errorf("a token from before the backup was not paired: %+v", c)
 	}
 

@@ -96,8 +96,13 @@ func (cmd *checkCommand) Run(ctx context.Context, c *console) error {
 	return err
 }
 
-func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, logs *loadedLogs) (v checkResult, err error) {
-	v = checkResult{At: cmp.Or(time.Time(cmd.At), logs.last).UTC(), Accepted: logs.accepted, Rejected: logs.rejected, Skipped: logs.skipped}
+func (cmd *checkCommand) judge(
+	ctx context.Context, monitor *alerts.Monitor, logs *loadedLogs,
+) (v checkResult, err error) {
+	v = checkResult{
+		At: cmp.Or(time.Time(cmd.At), logs.last).UTC(), Accepted: logs.accepted, Rejected: logs.rejected,
+		Skipped: logs.skipped,
+	}
 	if v.At.Before(logs.first.Truncate(time.Minute)) || v.At.Year() > 2100 {
 		return v, fmt.Errorf("--at %s is not a time that these logs can speak of; they start at %s",
 			v.At.Format(time.RFC3339), logs.first.Format(time.RFC3339))
@@ -110,10 +115,13 @@ func (cmd *checkCommand) judge(ctx context.Context, monitor *alerts.Monitor, log
 	if v.contractResult, err = readContract(ctx, logs.Reporter().Contract, input); err != nil {
 		return v, err
 	}
-	if v.Agents, v.Flags, err = monitor.Agents(ctx, alerts.AgentQuery{Range: input, At: v.At, Phase: phase}); err != nil || !cmd.History {
+	if v.Agents, v.Flags, err = monitor.Agents(ctx,
+		alerts.AgentQuery{Range: input, At: v.At, Phase: phase}); err != nil || !cmd.History {
 		return v, err
 	}
-	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{Range: metrics.Range{To: metrics.Window(v.At, 0).To}, Phase: phase})
+	history, err := monitor.Backtest(ctx, alerts.BacktestQuery{
+		Range: metrics.Range{To: metrics.Window(v.At, 0).To}, Phase: phase,
+	})
 	v.Alerts = append([]alerts.Alert{}, history...) // "alerts" is there even when it is empty
 	if err == nil {
 		v.Holds, err = logs.Rehearse(ctx, metrics.Range{From: input.From, To: metrics.Window(v.At, 0).To})
@@ -143,7 +151,8 @@ func (v checkResult) print(w io.Writer, logs *loadedLogs) {
 		requests += int(a.Counts[metrics.Requests])
 	}
 	fmt.Fprintf(w, "%d requests from %s to %s UTC; %d lines rejected, %d skipped (no agent id), %d duplicates.\n",
-		requests, logs.first.Format(time.DateTime), logs.last.Format(time.DateTime), v.Rejected, v.Skipped, v.Accepted-requests)
+		requests, logs.first.Format(time.DateTime), logs.last.Format(time.DateTime), v.Rejected,
+		v.Skipped, v.Accepted-requests)
 	fmt.Fprintf(w, "The numbers cover all of them. Flags are as of %s UTC.\n\n", v.At.Format(time.DateTime))
 	printAgents(w, v.Agents, v.Flags)
 	v.printContract(w, v.Agents)

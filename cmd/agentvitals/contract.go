@@ -39,7 +39,9 @@ Examples:
 }
 
 func (cmd *operationsCommand) Run(ctx context.Context, c *console) error {
-	query := url.Values{"service": {cmd.Service}, "from": {cmd.From}, "to": {cmd.To}, "limit": {strconv.Itoa(cmd.Limit)}}
+	query := url.Values{
+		"service": {cmd.Service}, "from": {cmd.From}, "to": {cmd.To}, "limit": {strconv.Itoa(cmd.Limit)},
+	}
 	var list api.AdviceList
 	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/operations", query, nil}, &list, cmd.JSON, func() {
 		if len(list.Services) == 0 {

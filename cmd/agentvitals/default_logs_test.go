@@ -54,7 +54,8 @@ func TestCheckFindsALoopInEachGatewaysDefaultLog(t *testing.T) {
 		deletes    = 60
 		oddPath    = `/projects/"정리"\x41`
 		oddComment = " (\"정리\" \\x41\t\\)"
-		apache     = `LogFormat "%h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"%{User-Agent}i\"" combined` + "\nCustomLog agents.log combined"
+		apache     = `LogFormat "%h %l %u %t \"%r\" %>s %O \"%{Referer}i\" \"%{User-Agent}i\"" combined` +
+			"\nCustomLog agents.log combined"
 	)
 	decoder, err := format.New(format.DefaultConfig())
 	if err != nil {
@@ -80,7 +81,8 @@ func TestCheckFindsALoopInEachGatewaysDefaultLog(t *testing.T) {
 			want.userAgent = ""
 		}
 		var got lastRequest
-		if err := decoder.Decode(strings.NewReader(log), format.Defaults{FallBack: true}, &got); err != nil || got != want {
+		if err := decoder.Decode(strings.NewReader(log), format.Defaults{FallBack: true}, &got); err != nil ||
+			got != want {
 			t.Errorf("%s: got %q, want %q (%v)", name, got, want, err)
 		}
 	}
@@ -98,7 +100,8 @@ func TestCheckFindsALoopInEachGatewaysDefaultLog(t *testing.T) {
 			looping[agent.AgentID] = agent.Writes
 		}
 	}
-	if diff := cmp.Diff(map[string]int{"nginx-client": deletes, "apache-client": deletes, "127.0.0.1": deletes}, looping); diff != "" || len(verdict.Agents) != 3 {
+	if diff := cmp.Diff(map[string]int{"nginx-client": deletes, "apache-client": deletes, "127.0.0.1": deletes},
+		looping); diff != "" || len(verdict.Agents) != 3 {
 		t.Errorf("%d agents\n%s", len(verdict.Agents), diff)
 	}
 }
@@ -112,8 +115,10 @@ func TestCheckTakesAnOpenAPIDocumentAndLooksAheadInAPipe(t *testing.T) {
 	}
 	var log strings.Builder
 	for i := range 1200 { // more than is read to find that it has no agent id
-		fmt.Fprintf(&log, `192.0.2.7 - - [02/Mar/2026:12:%02d:%02d +0000] "POST /projects/name-%x/archive HTTP/1.1" 200 0 "-" "tidy/1"`+"\n", i/60, i%60, i)
+		fmt.Fprintf(&log,
+			`192.0.2.7 - - [02/Mar/2026:12:%02d:%02d +0000] "POST /projects/name-%x/archive HTTP/1.1" 200 0 "-" "tidy/1"`+"\n", i/60, i%60, i)
 	}
 	agentvitals(t, "check", "--identify-by", "name", "-").want(2, `"name" is not agent-id`)
-	piped(t, log.String(), "check", "--openapi", document, "-").want(1, "1200 requests", "runaway_loop", "archiveProject", "tidy")
+	piped(t, log.String(), "check", "--openapi", document, "-").
+		want(1, "1200 requests", "runaway_loop", "archiveProject", "tidy")
 }

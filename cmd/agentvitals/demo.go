@@ -56,7 +56,8 @@ func (cmd *demoCommand) Run(ctx context.Context, c *console) error {
 	return serve.serve(ctx, c, func(o *server.Options) error { return cmd.prepare(ctx, c, o, &traffic) })
 }
 
-// prepare loads the history before the service starts, so that no evaluation sees half of it, and starts the live traffic.
+// prepare loads the history before the service starts, so that no evaluation sees half of it, and starts the live
+// traffic.
 func (cmd *demoCommand) prepare(ctx context.Context, c *console, o *server.Options, traffic *sync.WaitGroup) error {
 	o.Simulated = true
 	start := c.now()

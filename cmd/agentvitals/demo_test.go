@@ -47,7 +47,8 @@ func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
 	for _, agent := range simulate.Demo(today).Agents {
 		for _, fault := range agent.Faults {
 			if !slices.ContainsFunc(history.Alerts, func(a alerts.Alert) bool {
-				return a.AgentID == agent.ID && string(a.Rule) == fault.Rule && (a.State == alerts.Firing) == fault.ActiveAt(today)
+				return a.AgentID == agent.ID && string(a.Rule) == fault.Rule &&
+					(a.State == alerts.Firing) == fault.ActiveAt(today)
 			}) {
 				t.Errorf("the alerts lack %s of %s", fault.Rule, agent.ID)
 			}
@@ -66,7 +67,8 @@ func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
 	elapsed.Store(int64(time.Minute))
 	needs.Eventually(t, "live traffic", func() bool {
 		var live api.RequestsPage
-		err := service.JSON(ctx, http.MethodGet, "/v1/requests", url.Values{"from": {today.Format(time.RFC3339)}}, nil, &live)
+		err := service.JSON(ctx, http.MethodGet, "/v1/requests", url.Values{"from": {today.Format(time.RFC3339)}},
+			nil, &live)
 		return err == nil && len(live.Requests) > 0
 	})
 
@@ -74,7 +76,8 @@ func TestDemoShowsEachFaultThenLiveTrafficAndLeavesNothing(t *testing.T) {
 		elapsed.Add(int64(time.Second))
 		var refused api.RequestsPage
 		query := url.Values{"agent_id": {heldInTheDemo}, "only": {"brake_refusals"}}
-		return service.JSON(ctx, http.MethodGet, "/v1/requests", query, nil, &refused) == nil && len(refused.Requests) > 0
+		return service.JSON(ctx, http.MethodGet, "/v1/requests", query, nil, &refused) == nil &&
+			len(refused.Requests) > 0
 	})
 
 	stop()

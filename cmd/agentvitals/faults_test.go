@@ -79,9 +79,11 @@ func (l *ledger) send(s *process, agent, body string, sendsAgain bool) bool {
 func (l *ledger) ship(s *process, agent string, lines int, fields string) {
 	var body strings.Builder
 	for range lines {
-		fmt.Fprintf(&body, `{"time":%d,"request_id":"%x","agent_id":%q,"path":"/x",%s}`+"\n", time.Now().UnixMilli(), rand.Uint64(), agent, fields)
+		fmt.Fprintf(&body, `{"time":%d,"request_id":"%x","agent_id":%q,"path":"/x",%s}`+"\n", time.Now().UnixMilli(),
+			rand.Uint64(), agent, fields)
 	}
-	for pace := time.Tick(50 * time.Millisecond); !l.send(s, agent, body.String(), true) && s.t.Context().Err() == nil; {
+	for pace := time.Tick(50 * time.Millisecond); !l.send(s, agent, body.String(), true) &&
+		s.t.Context().Err() == nil; {
 		<-pace
 	}
 }
@@ -106,7 +108,8 @@ func underFaults(t *testing.T, count int, args []string, causes ...func(*process
 				}
 				// With no identity, only the service's own care keeps these from counting twice.
 				agent := fmt.Sprint("anonymous-", post)
-				l.send(s, agent, strings.Repeat(`{"agent_id":"`+agent+`","method":"GET","path":"/x","status":200}`+"\n", linesInAPost), false)
+				l.send(s, agent, strings.Repeat(`{"agent_id":"`+agent+`","method":"GET","path":"/x","status":200}`+"\n",
+					linesInAPost), false)
 			}
 		})
 	}

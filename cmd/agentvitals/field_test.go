@@ -27,7 +27,9 @@ func checkField(t *testing.T, code int, line string, more ...string) checked {
 	args[len(args)-1] = "../../testdata/field/" + args[len(args)-1] + ".gz"
 	c := checked{t: t}
 	var printed strings.Builder
-	afterTheLogs := &console{stdout: &printed, stderr: t.Output(), now: func() time.Time { return today.AddDate(0, 1, 0) }}
+	afterTheLogs := &console{
+		stdout: &printed, stderr: t.Output(), now: func() time.Time { return today.AddDate(0, 1, 0) },
+	}
 	got := run(t.Context(), slices.Concat([]string{"check", "--json"}, more, args), afterTheLogs)
 	outcome{t: t, code: got, stdout: printed.String()}.want(code)
 	if err := json.Unmarshal([]byte(printed.String()), &c.checkResult); err != nil {

@@ -43,11 +43,14 @@ func (f grafanaSetupFlags) setup() (dashboards.Setup, error) {
 	}
 	// Grafana shows a data source's URL to its viewers.
 	if u, ok := webAddress(f.PrometheusURL); f.PrometheusURL != "" && (!ok || u.User != nil) {
-		return dashboards.Setup{}, errors.New("--prometheus-url is not an address such as http://prometheus:9090; one that needs a password is best added in Grafana")
+		return dashboards.Setup{}, errors.New("--prometheus-url is not an address such as http://prometheus:9090; " +
+			"one that needs a password is best added in Grafana")
 	}
 	return dashboards.Setup{
 		PublicURL: strings.TrimRight(f.PublicURL, "/"), PrometheusURL: f.PrometheusURL,
-		ClickHouse: dashboards.ClickHouse{Host: host, Port: uint16(port), Secure: f.GrafanaDBSecure, Database: f.GrafanaDBName, User: f.GrafanaDBUser},
+		ClickHouse: dashboards.ClickHouse{
+			Host: host, Port: uint16(port), Secure: f.GrafanaDBSecure, Database: f.GrafanaDBName, User: f.GrafanaDBUser,
+		},
 	}, nil
 }
 
@@ -86,7 +89,9 @@ func (cmd *grafanaPushCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	grafana := dashboards.Grafana{URL: address, Token: cmd.GrafanaToken, Timeout: cmd.Timeout}
-	if err := dashboards.Push(ctx, grafana, setup, cmd.GrafanaDBPassword, func(step string) { fmt.Fprintln(c.stdout, step) }); err != nil {
+	if err := dashboards.Push(ctx, grafana, setup, cmd.GrafanaDBPassword, func(step string) {
+		fmt.Fprintln(c.stdout, step)
+	}); err != nil {
 		return err
 	}
 	fmt.Fprintln(c.stdout, "\nStart at", grafana.FleetURL())
@@ -115,7 +120,8 @@ func (cmd *grafanaExportCommand) Run(c *console) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(c.stdout, "%s\n\nGrafana takes the database password from its variable %s.\n", strings.Join(written, "\n"), dashboards.PasswordVariable)
+	fmt.Fprintf(c.stdout, "%s\n\nGrafana takes the database password from its variable %s.\n",
+		strings.Join(written, "\n"), dashboards.PasswordVariable)
 	return nil
 }
 
@@ -132,13 +138,18 @@ func (f grafanaAccessFlags) apply(options *engine.Options) error {
 	}
 	// The service's own database user is let in from IPv4 loopback alone.
 	address, err := netip.ParseAddrPort(f.GrafanaDBListen)
-	if ip := address.Addr(); err != nil || !ip.Is4() || (!ip.IsLoopback() && !ip.IsUnspecified()) || address.Port() == 0 {
-		return errors.New("to let Grafana in, --grafana-db-listen must be an address such as 127.0.0.1:9000, or 0.0.0.0:9000 for other machines and containers")
+	if ip := address.Addr(); err != nil || !ip.Is4() || (!ip.IsLoopback() && !ip.IsUnspecified()) ||
+		address.Port() == 0 {
+		return errors.New("to let Grafana in, --grafana-db-listen must be an address such as 127.0.0.1:9000, or " +
+			"0.0.0.0:9000 for other machines and containers")
 	}
 	if len(f.GrafanaDBPassword) < shortestPassword {
-		return fmt.Errorf("--grafana-db-listen needs a --grafana-db-password of at least %d characters; `openssl rand -hex 24` makes one", shortestPassword)
+		return fmt.Errorf("--grafana-db-listen needs a --grafana-db-password of at least %d characters; `openssl "+
+			"rand -hex 24` makes one", shortestPassword)
 	}
 	options.Listen = f.GrafanaDBListen
-	options.Reader = &engine.Reader{Name: dashboards.User, Password: f.GrafanaDBPassword, Grants: dashboards.Grants(store.DefaultDatabase)}
+	options.Reader = &engine.Reader{
+		Name: dashboards.User, Password: f.GrafanaDBPassword, Grants: dashboards.Grants(store.DefaultDatabase),
+	}
 	return nil
 }

@@ -17,10 +17,14 @@ import (
 
 func TestGrafanaExportWritesWhereThingsAreButNoPassword(t *testing.T) {
 	dir := t.TempDir()
-	agentvitals(t, "grafana", "export", "--dir", dir, "--mounted-at", "/conf", "--public-url", "https://example.com/vitals/",
-		"--grafana-db-address", "db:9440", "--grafana-db-secure").want(0, "fleet.json", "AGENTVITALS_GRAFANA_DB_PASSWORD")
+	agentvitals(t, "grafana", "export", "--dir", dir, "--mounted-at", "/conf", "--public-url",
+		"https://example.com/vitals/",
+		"--grafana-db-address", "db:9440", "--grafana-db-secure").
+		want(0, "fleet.json", "AGENTVITALS_GRAFANA_DB_PASSWORD")
 	for name, texts := range map[string][]string{
-		"datasources/agentvitals.yaml":      {"host: db\n", "port: 9440\n", "secure: true\n", "password: $AGENTVITALS_GRAFANA_DB_PASSWORD\n"},
+		"datasources/agentvitals.yaml": {
+			"host: db\n", "port: 9440\n", "secure: true\n", "password: $AGENTVITALS_GRAFANA_DB_PASSWORD\n",
+		},
 		"dashboards/agentvitals.yaml":       {"path: /conf/dashboards/agentvitals\n"},
 		"dashboards/agentvitals/agent.json": {`"https://example.com/vitals"`},
 	} {
@@ -31,8 +35,10 @@ func TestGrafanaExportWritesWhereThingsAreButNoPassword(t *testing.T) {
 			}
 		}
 	}
-	agentvitals(t, "grafana", "export", "--dir", dir, "--grafana-db-address", "db").want(2, "--grafana-db-address is not a host and a port")
-	agentvitals(t, "grafana", "export", "--dir", dir, "--public-url", "example.com").want(2, "--public-url is not an address")
+	agentvitals(t, "grafana", "export", "--dir", dir, "--grafana-db-address", "db").
+		want(2, "--grafana-db-address is not a host and a port")
+	agentvitals(t, "grafana", "export", "--dir", dir, "--public-url", "example.com").
+		want(2, "--public-url is not an address")
 }
 
 func TestGrafanaPushSendsOnlyGrafanasOwnToken(t *testing.T) {
@@ -53,7 +59,8 @@ func TestGrafanaPushSendsOnlyGrafanasOwnToken(t *testing.T) {
 
 func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 	access := grafanaAccessFlags{GrafanaDBListen: needs.FreeAddress(t), GrafanaDBPassword: "<only for the tests>"}
-	db, err := databaseFlags{Engine: engineFlags{DataDir: t.TempDir()}, Grafana: access}.open(t.Context(), slog.Default())
+	db, err := databaseFlags{Engine: engineFlags{DataDir: t.TempDir()}, Grafana: access}.open(t.Context(),
+		slog.Default())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -63,7 +70,9 @@ func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 	}
 	for password, letIn := range map[string]bool{access.GrafanaDBPassword: true, "": false} {
 		conn, err := clickhouse.Open(&clickhouse.Options{
-			Addr: []string{access.GrafanaDBListen}, Auth: clickhouse.Auth{Database: "agentvitals", Username: "grafana", Password: password},
+			Addr: []string{access.GrafanaDBListen}, Auth: clickhouse.Auth{
+				Database: "agentvitals", Username: "grafana", Password: password,
+			},
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -77,7 +86,8 @@ func TestGrafanaReachesTheEmbeddedEngineAtItsFixedAddress(t *testing.T) {
 
 func TestServeRefusesAHalfOpenDoorForGrafana(t *testing.T) {
 	serve := func(flags ...string) outcome {
-		return agentvitals(t, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir()}, flags...)...)
+		return agentvitals(t, append([]string{"serve", "--listen", "127.0.0.1:0", "--data-dir", t.TempDir()},
+			flags...)...)
 	}
 	serve("--grafana-db-listen", needs.FreeAddress(t)).want(2, "needs a --grafana-db-password of at least 16")
 	serve("--grafana-db-password", "only-for-the-tests").want(2, "--grafana-db-listen must be an address such as")

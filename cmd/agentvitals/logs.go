@@ -53,7 +53,8 @@ func loadLogs(
 	for _, name := range names {
 		result, err := logs.load(ctx, c, name, defaults)
 		printProblems(c.stderr, name, result)
-		logs.accepted, logs.rejected, logs.skipped = logs.accepted+result.Accepted, logs.rejected+result.Rejected, logs.skipped+result.Skipped
+		logs.accepted, logs.rejected, logs.skipped = logs.accepted+result.Accepted, logs.rejected+result.Rejected,
+			logs.skipped+result.Skipped
 		if err == nil && result.Unusable() {
 			err = errors.New("no line could be used")
 		}
@@ -69,7 +70,8 @@ func loadLogs(
 		if errors.Is(err, server.ErrNoRequests) && logs.skipped == 0 {
 			err = cmp.Or(logs.incomplete, errors.New("the input is empty"))
 		} else if errors.Is(err, server.ErrNoRequests) {
-			err = cmp.Or(logs.incomplete, fmt.Errorf("%w (%d lines have none); docs/sources.md says how to log X-Agent-ID", err, logs.skipped))
+			err = cmp.Or(logs.incomplete,
+				fmt.Errorf("%w (%d lines have none); docs/sources.md says how to log X-Agent-ID", err, logs.skipped))
 		}
 		return nil, err
 	}
@@ -121,7 +123,8 @@ func newProgress(stderr io.Writer, name string, size int64) io.WriteCloser {
 		return &progressLines{out: stderr, name: terminal.Text(name)}
 	}
 	return progressbar.NewOptions64(cmp.Or(size, -1),
-		progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription(terminal.Text(name)), progressbar.OptionShowBytes(true),
+		progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription(terminal.Text(name)),
+		progressbar.OptionShowBytes(true),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 }
 

@@ -38,7 +38,9 @@ func agentvitals(t *testing.T, args ...string) outcome {
 func piped(t *testing.T, stdin string, args ...string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
-	code := run(t.Context(), args, &console{strings.NewReader(stdin), &stdout, &stderr, func() time.Time { return today }})
+	code := run(t.Context(), args, &console{
+		strings.NewReader(stdin), &stdout, &stderr, func() time.Time { return today },
+	})
 	return outcome{t, code, stdout.String(), stderr.String()}
 }
 

@@ -40,9 +40,12 @@ func (cmd *phaseCommand) Run(ctx context.Context, c *console) error {
 		return errors.New("name a phase: exploration, settling or steady, or auto to remove pins")
 	case cmd.Phase == "":
 		var list api.PinList
-		return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/phases", nil, nil}, &list, cmd.JSON, func() { printPins(c.stdout, list.Pins) })
+		return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/phases", nil, nil}, &list, cmd.JSON, func() {
+			printPins(c.stdout, list.Pins)
+		})
 	case !scoped:
-		return errors.New("say which agents with --existing, --agent or --service; for all of them, future ones included, give --agent '*'")
+		return errors.New("say which agents with --existing, --agent or --service; for all of them, future ones " +
+			"included, give --agent '*'")
 	}
 	pin := alerts.Pin{Scope: alerts.Scope{Service: cmd.Service, AgentID: cmd.Agent}, Phase: rules.Phase(cmd.Phase)}
 	body := api.PhaseRequest{Pin: pin, Existing: cmd.Existing, Comment: cmd.Comment}
@@ -59,13 +62,16 @@ func (cmd *phaseCommand) Run(ctx context.Context, c *console) error {
 func pinOutcome(change alerts.Change) string {
 	switch {
 	case change.Action == alerts.PhasePinned:
-		return fmt.Sprintf("Pinned %s on %s to %s.", patternText(change.AgentID), patternText(change.Service), change.Phase)
+		return fmt.Sprintf("Pinned %s on %s to %s.", patternText(change.AgentID), patternText(change.Service),
+			change.Phase)
 	case change.Action == alerts.ExistingPinned && change.Pins == 0:
 		return "No known agent matches, so none was pinned. Send the service its logs first."
 	case change.Action == alerts.ExistingPinned:
-		return fmt.Sprintf("Known agents pinned to %s: %d. Agents that appear later go by their age.", change.Phase, change.Pins)
+		return fmt.Sprintf("Known agents pinned to %s: %d. Agents that appear later go by their age.", change.Phase,
+			change.Pins)
 	case change.Pins == 0:
-		return "No pin was removed. A wider pattern or the configuration may still pin these agents; `agentvitals phase` lists the pins."
+		return "No pin was removed. A wider pattern or the configuration may still pin these agents; `agentvitals " +
+			"phase` lists the pins."
 	default:
 		return fmt.Sprintf("Pins removed: %d.", change.Pins)
 	}
@@ -82,7 +88,10 @@ func printPins(w io.Writer, pins []alerts.PlacedPin) {
 		if pin.Author != nil {
 			by, at = pin.By, minuteText(pin.At)
 		}
-		rows = append(rows, []string{patternText(pin.Service), patternText(pin.AgentID), string(pin.Phase), string(pin.Source), by, at, pin.Comment})
+		rows = append(rows, []string{
+			patternText(pin.Service), patternText(pin.AgentID), string(pin.Phase), string(pin.Source), by, at,
+			pin.Comment,
+		})
 	}
 	terminal.Table(w, []string{"service", "agent", "phase", "source", "by", "set (UTC)", "comment"}, rows)
 }

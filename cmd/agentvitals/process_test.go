@@ -123,7 +123,8 @@ func (s *process) requests() map[string]uint64 {
 	counts := map[string]uint64{}
 	for cursor := new(""); cursor != nil; {
 		var page api.AgentsPage
-		if _, answer := s.call(http.MethodGet, "/v1/agents?cursor="+*cursor, ""); json.Unmarshal([]byte(answer), &page) != nil {
+		if _, answer := s.call(http.MethodGet, "/v1/agents?cursor="+*cursor, ""); json.Unmarshal([]byte(answer),
+			&page) != nil {
 			return nil
 		}
 		for _, agent := range page.Agents {

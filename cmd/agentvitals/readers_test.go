@@ -51,7 +51,8 @@ func BenchmarkFiftyHeavyReaders(b *testing.B) {
 		readers.Go(func() {
 			for path := paths[i%len(paths)]; !done.Load(); {
 				status, answer := s.call(http.MethodGet, path, "")
-				cause := regexp.MustCompile(`busy with other reads|more time or memory|not answering`).FindString(answer)
+				cause := regexp.MustCompile(`busy with other reads|more time or memory|not answering`).
+					FindString(answer)
 				count, _ := answers.LoadOrStore(fmt.Sprint(path, " ", status, " ", cause), new(atomic.Int64))
 				count.(*atomic.Int64).Add(1)
 			}

@@ -35,7 +35,8 @@ func (cmd *alertsTestCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	var reply api.TestResults
-	if err := remote.JSON(ctx, http.MethodPost, "/v1/alerts/test", url.Values{"receiver": {cmd.Receiver}}, nil, &reply); err != nil {
+	if err := remote.JSON(ctx, http.MethodPost, "/v1/alerts/test", url.Values{"receiver": {cmd.Receiver}}, nil,
+		&reply); err != nil {
 		return err
 	}
 	var rows [][]string
@@ -77,7 +78,8 @@ func (cmd *alertsDeliveriesCommand) Run(ctx context.Context, c *console) error {
 		return err
 	}
 	query := url.Values{
-		"status": {cmd.Status}, "receiver": {cmd.Receiver}, "service": {cmd.Service}, "from": {cmd.From}, "limit": {strconv.Itoa(cmd.Limit)},
+		"status": {cmd.Status}, "receiver": {cmd.Receiver}, "service": {cmd.Service}, "from": {cmd.From},
+		"limit": {strconv.Itoa(cmd.Limit)},
 	}
 	var page api.DeliveriesPage
 	if err := remote.JSON(ctx, http.MethodGet, "/v1/deliveries", query, nil, &page); err != nil {
@@ -92,7 +94,9 @@ func (cmd *alertsDeliveriesCommand) Run(ctx context.Context, c *console) error {
 	}
 	var rows [][]string
 	for _, d := range page.Deliveries {
-		rows = append(rows, []string{d.CreatedAt.Format(time.DateTime), d.Receiver, d.Status, strconv.Itoa(d.Attempts), d.Title, d.Error})
+		rows = append(rows, []string{
+			d.CreatedAt.Format(time.DateTime), d.Receiver, d.Status, strconv.Itoa(d.Attempts), d.Title, d.Error,
+		})
 	}
 	terminal.Table(c.stdout, []string{"queued (UTC)", "receiver", "status", "attempts", "message", "error"}, rows)
 	if page.Next != nil {

@@ -34,7 +34,8 @@ func TestAlertsTestSaysWhichReceiversWork(t *testing.T) {
 }
 
 func TestAlertsTestWithoutReceiversIsNoSuccess(t *testing.T) {
-	agentvitals(t, "alerts", "test", "--server", servertest.Start(t, today).URL).want(2, "alerts reach nobody", "--webhook")
+	agentvitals(t, "alerts", "test", "--server", servertest.Start(t, today).URL).
+		want(2, "alerts reach nobody", "--webhook")
 }
 
 func TestAlertsDeliveriesShowsWhatBecameOfAnAlert(t *testing.T) {
@@ -44,7 +45,8 @@ func TestAlertsDeliveriesShowsWhatBecameOfAnAlert(t *testing.T) {
 	}
 	deliveries().want(0, "No such deliveries.")
 
-	service.Post(strings.Repeat(`{"agent_id":"cleanup-bot","method":"DELETE","path":"/projects/7","status":204}`+"\n", 400))
+	service.Post(strings.Repeat(`{"agent_id":"cleanup-bot","method":"DELETE","path":"/projects/7","status":204}`+"\n",
+		400))
 	service.Evaluate(today.Add(time.Minute))
 	needs.Eventually(t, "nothing is pending", func() bool {
 		if strings.Contains(deliveries("--receiver", "ops").stdout, "delivered") {

@@ -68,7 +68,8 @@ func (cmd *reportCommand) Run(ctx context.Context, c *console) error {
 	case len(cmd.Files) > 0:
 		return cmd.fromFiles(ctx, c)
 	case cmd.Config != "": // no error, since AGENTVITALS_CONFIG may be set for the service itself
-		fmt.Fprintln(c.stderr, "agentvitals: --config applies only to files; this report follows the service's own configuration")
+		fmt.Fprintln(c.stderr,
+			"agentvitals: --config applies only to files; this report follows the service's own configuration")
 	}
 	remote, err := cmd.client()
 	if err != nil {
@@ -154,7 +155,8 @@ func (cmd *reportCommand) fromFiles(ctx context.Context, c *console) error {
 		return err
 	}
 	if logs.incomplete != nil {
-		report.Summary.Cautions = append(report.Summary.Cautions, "Some log files could not be read to their end, so figures may be too low.")
+		report.Summary.Cautions = append(report.Summary.Cautions,
+			"Some log files could not be read to their end, so figures may be too low.")
 	}
 	body, err := report.Render(cmd.format(c))
 	if err != nil {
@@ -196,7 +198,9 @@ func (cmd *reportCommand) list(c *console, page api.ReportsPage) error {
 	var rows [][]string
 	for _, r := range page.Reports {
 		for _, file := range r.Files {
-			rows = append(rows, []string{r.Name, r.TimeZone, r.GeneratedAt.Format(time.DateTime), string(file.Format), file.SHA256})
+			rows = append(rows, []string{
+				r.Name, r.TimeZone, r.GeneratedAt.Format(time.DateTime), string(file.Format), file.SHA256,
+			})
 		}
 	}
 	terminal.Table(c.stdout, []string{"week", "time zone", "generated (UTC)", "format", "sha-256"}, rows)

@@ -28,7 +28,8 @@ func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
 	agentvitals(t, "send", "--server", s.URL, file).want(0)
 	s.Evaluate(today)
 
-	served := agentvitals(t, "report", "--server", s.URL, "--tz", "Asia/Kolkata", "--format", "json").want(0, `"week": "2026-W52"`, "runaway_loop")
+	served := agentvitals(t, "report", "--server", s.URL, "--tz", "Asia/Kolkata", "--format", "json").
+		want(0, `"week": "2026-W52"`, "runaway_loop")
 	agentvitals(t, "report", file, "--tz", "Asia/Kolkata", "--out", out).want(0)
 	written, err := os.ReadFile(out)
 	if err != nil {
@@ -38,8 +39,10 @@ func TestTheReportFromFilesEqualsTheServices(t *testing.T) {
 		t.Error(diff)
 	}
 
-	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-bot").want(0, "<!doctype html>", "Agent cleanup-bot")
-	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-*", "--from", "2026-12-26 10:00", "--to", "2026-12-26").
+	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-bot").
+		want(0, "<!doctype html>", "Agent cleanup-bot")
+	agentvitals(t, "report", "--server", s.URL, "--agent", "cleanup-*", "--from", "2026-12-26 10:00", "--to",
+		"2026-12-26").
 		want(0, "Agent report, 26 Dec 2026 10:00 to 27 Dec 2026 00:00", "Agent cleanup-bot")
 	agentvitals(t, "report", "--server", s.URL, "--stored").want(2, "has stored no report yet")
 	for _, days := range []int{0, 4} {

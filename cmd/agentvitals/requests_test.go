@@ -59,7 +59,8 @@ func TestRequestsAreFilteredAndExportedWhole(t *testing.T) {
 			t.Errorf("%s gives %.500v, want %d rows", filter, got, want)
 		}
 	}
-	if cells := rows("--principal=-ann")[0][3:6]; !slices.Equal(cells, []string{"'-ann", "'=cmd|calc", "'@SUM(A1);'+1"}) {
+	if cells := rows("--principal=-ann")[0][3:6]; !slices.Equal(cells,
+		[]string{"'-ann", "'=cmd|calc", "'@SUM(A1);'+1"}) {
 		t.Errorf("a spreadsheet would get %q", cells)
 	}
 

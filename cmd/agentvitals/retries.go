@@ -54,7 +54,9 @@ func printRetries(out io.Writer, p *retries.Pattern) {
 		sizes = append(sizes, []string{strconv.Itoa(size.Attempts), strconv.Itoa(size.Calls)})
 	}
 	for _, g := range p.Gaps {
-		gaps = append(gaps, []string{strconv.Itoa(g.Attempt), strconv.Itoa(g.Retries), gapText(g.Min), gapText(g.Median), gapText(g.Max)})
+		gaps = append(gaps, []string{
+			strconv.Itoa(g.Attempt), strconv.Itoa(g.Retries), gapText(g.Min), gapText(g.Median), gapText(g.Max),
+		})
 	}
 	for _, o := range p.Longest {
 		longest = append(longest, callRow(&o))
@@ -80,7 +82,10 @@ func callRow(o *retries.Call) []string {
 	if o.Restarts > 0 {
 		gaps = append(gaps, fmt.Sprintf("(its retry count started over %d×)", o.Restarts))
 	}
-	return []string{o.Requests[0].RequestID, o.Last.String(), strconv.Itoa(o.Attempts), attemptOutcome(&o.Last), strings.Join(gaps, " ")}
+	return []string{
+		o.Requests[0].RequestID, o.Last.String(), strconv.Itoa(o.Attempts), attemptOutcome(&o.Last),
+		strings.Join(gaps, " "),
+	}
 }
 
 func gapText(seconds float64) string {

@@ -68,7 +68,8 @@ func (cmd *sendCommand) Run(ctx context.Context, c *console) error {
 	if cmd.JSON {
 		return errors.Join(err, printJSON(c.stdout, totals))
 	}
-	fmt.Fprintf(c.stdout, "%d accepted, %d rejected, %d skipped (no agent id)\n", totals.Accepted, totals.Rejected, totals.Skipped)
+	fmt.Fprintf(c.stdout, "%d accepted, %d rejected, %d skipped (no agent id)\n", totals.Accepted, totals.Rejected,
+		totals.Skipped)
 	return err
 }
 
@@ -98,7 +99,8 @@ func (cmd *sendCommand) follow(ctx context.Context, sender *send.Sender) error {
 		if err != nil && os.Getenv("XDG_STATE_HOME") == "" {
 			return fmt.Errorf("--follow needs --state-dir to keep its place in: %w", err)
 		}
-		cmd.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "agentvitals")
+		cmd.StateDir = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")),
+			"agentvitals")
 	}
 	return sender.Follow(ctx, cmd.Files, cmd.StateDir)
 }

@@ -18,7 +18,8 @@ import (
 )
 
 // anonymousRecord has no request id, so only its place in a log tells it from an equal one.
-const anonymousRecord = `{"time":"2026-12-31T11:00:00Z","agent_id":"bot","method":"POST","path":"/jobs","status":201}` + "\n"
+const anonymousRecord = `{"time":"2026-12-31T11:00:00Z","agent_id":"bot","method":"POST","path":"/jobs","status":201}` +
+	"\n"
 
 func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 	needs.Long(t)
@@ -72,7 +73,8 @@ func TestSendingAnyCaptureTwiceChangesNothing(t *testing.T) {
 		return writeLog(t, filepath.Join(t.TempDir(), "renamed"), servertest.Gunzip(t, path))
 	})
 	if diff := cmp.Diff(once, twice); diff != "" || unstoredOnce != unstoredTwice {
-		t.Errorf("skipped and rejected lines went from %v to %v, and the counts changed by:\n%s", unstoredOnce, unstoredTwice, diff)
+		t.Errorf("skipped and rejected lines went from %v to %v, and the counts changed by:\n%s", unstoredOnce,
+			unstoredTwice, diff)
 	}
 }
 
@@ -86,14 +88,16 @@ func writeLog(t testing.TB, path, text string) string {
 
 func wantBotRequests(t *testing.T, service *servertest.Service, want uint64) {
 	t.Helper()
-	if got := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "bot"}]; got == nil || got[metrics.Requests] != want {
+	if got := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "bot"}]; got == nil ||
+		got[metrics.Requests] != want {
 		t.Errorf("bot has %+v, want %d requests", got, want)
 	}
 }
 
 func TestSendSaysWhatWentWrongAndSendsTheRest(t *testing.T) {
 	const secret = "0123456789abcdef"
-	service := servertest.Start(t, today, servertest.Config("tokens: [{name: shipper, secret: "+secret+", scopes: [ingest]}]"))
+	service := servertest.Start(t, today,
+		servertest.Config("tokens: [{name: shipper, secret: "+secret+", scopes: [ingest]}]"))
 	t.Chdir(t.TempDir())
 	log := strings.Repeat(anonymousRecord, 400) + `{"agent_id":"bot","method":"GET","path":"/","status":"ok"}` + "\n"
 	writeLog(t, "access.log", log)
@@ -102,7 +106,8 @@ func TestSendSaysWhatWentWrongAndSendsTheRest(t *testing.T) {
 	agentvitals(t, "send", "--server", service.URL, "access.log").want(2, "token")
 	agentvitals(t, append(args, "missing.log", "access.log")...).
 		want(2, "open missing.log: no such file", "access.log:401: status", "400 accepted, 1 rejected")
-	if out := piped(t, log, append(args, "--json")...).want(0, "stdin:401: status", `"accepted": 400`); strings.Contains(out.stderr, "\r") {
+	if out := piped(t, log, append(args, "--json")...).
+		want(0, "stdin:401: status", `"accepted": 400`); strings.Contains(out.stderr, "\r") {
 		t.Errorf("a progress bar went to what is no terminal: %q", out.stderr)
 	}
 	piped(t, "not a log\n", args...).want(2, "stdin:1: ", "no line could be used")

@@ -27,7 +27,8 @@ func TestTheLifeOfAService(t *testing.T) {
 	s := serveOn(t, t.TempDir(), "--config", configFile)
 	const secrets = `{"agent_id":"secretive","method":"POST","path":"https://me:SECRET1@api.example/a?code=SECRET2","status":200,` +
 		`"token_issued":"SECRET3","idempotency_key":"SECRET4","body_hash":"SECRET5",` +
-		`"request_headers":{"Authorization":"Bearer SECRET6","X-Confirmation-Token":"SECRET7","Cookie":"SECRET8"}}` + "\n" +
+		`"request_headers":{"Authorization":"Bearer SECRET6","X-Confirmation-Token":"SECRET7","Cookie":"SECRET8"}}` +
+		"\n" +
 		`{"agent_id":"secretive","path":"/a?code=SECRET9","confirmation_token":"SECRET10",oops}` + "\n"
 
 	t.Log("after kill -9, no engine is left, and an immediate restart has every acknowledged record")
@@ -40,10 +41,12 @@ func TestTheLifeOfAService(t *testing.T) {
 		return fmt.Sprint(s.requests()) == "map[cleanup-bot:10 deploy-bot:30 secretive:1]"
 	})
 	agentvitals(t, "agents", "--server", s.url).want(0, "critical", "4 of 5 confirmations in 24 h failed")
-	agentvitals(t, "requests", "--server", s.url, "--only", "failed_unknown").want(0, "DELETE /projects/205", "409 confirmation.invalid")
+	agentvitals(t, "requests", "--server", s.url, "--only", "failed_unknown").
+		want(0, "DELETE /projects/205", "409 confirmation.invalid")
 
 	t.Log("a second service is refused the data directory")
-	agentvitals(t, "serve", "--listen", "127.0.0.1:0", "--data-dir", s.dataDir).want(2, "another agentvitals is using it")
+	agentvitals(t, "serve", "--listen", "127.0.0.1:0", "--data-dir", s.dataDir).
+		want(2, "another agentvitals is using it")
 
 	t.Log("SIGHUP keeps the old configuration if the new one is bad, and takes a good one")
 	for _, step := range [][2]string{
@@ -85,7 +88,8 @@ func everyRow(t *testing.T, dataDir string) string {
 	}
 	defer db.Close()
 	var tables []string
-	err = db.DB.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine != 'View'").Scan(&tables)
+	err = db.DB.QueryRow(t.Context(), "SELECT groupArray(name) FROM system.tables WHERE database = "+
+		"currentDatabase() AND engine != 'View'").Scan(&tables)
 	var all strings.Builder
 	for _, table := range tables {
 		var rows string

@@ -41,9 +41,10 @@ type silenceListCommand struct {
 
 func (cmd *silenceListCommand) Run(ctx context.Context, c *console) error {
 	var list api.SilenceList
-	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/silences", url.Values{"from": {cmd.From}}, nil}, &list, cmd.JSON, func() {
-		printSilences(c.stdout, list.Silences...)
-	})
+	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/silences", url.Values{"from": {cmd.From}}, nil}, &list,
+		cmd.JSON, func() {
+			printSilences(c.stdout, list.Silences...)
+		})
 }
 
 type silenceAddCommand struct {
@@ -65,11 +66,17 @@ func (*silenceAddCommand) Help() string {
 
 func (cmd *silenceAddCommand) Run(ctx context.Context, c *console) error {
 	if cmd.Service+cmd.Agent+cmd.Rule == "" {
-		return errors.New("say what to silence with --service, --agent or --rule; to silence everything, give --agent '*'")
+		return errors.New("say what to silence with --service, --agent or --rule; to silence everything, give " +
+			"--agent '*'")
 	}
-	body := api.SilenceRequest{Scope: alerts.Scope{Service: cmd.Service, AgentID: cmd.Agent}, Rule: cmd.Rule, Until: cmd.Until, Comment: cmd.Comment}
+	body := api.SilenceRequest{
+		Scope: alerts.Scope{Service: cmd.Service, AgentID: cmd.Agent}, Rule: cmd.Rule, Until: cmd.Until,
+		Comment: cmd.Comment,
+	}
 	var silence alerts.Silence
-	err := cmd.call(ctx, c, apiCall{http.MethodPost, "/v1/silences", nil, body}, &silence, cmd.JSON, func() { printSilences(c.stdout, silence) })
+	err := cmd.call(ctx, c, apiCall{http.MethodPost, "/v1/silences", nil, body}, &silence, cmd.JSON, func() {
+		printSilences(c.stdout, silence)
+	})
 	if err == nil {
 		cmd.noteUnknownAgent(ctx, c, cmd.Service, cmd.Agent)
 	}
@@ -85,7 +92,9 @@ type silenceEndCommand struct {
 
 func (cmd *silenceEndCommand) Run(ctx context.Context, c *console) error {
 	var silence alerts.Silence
-	call := apiCall{http.MethodDelete, "/v1/silences/" + url.PathEscape(cmd.ID), url.Values{"comment": {cmd.Comment}}, nil}
+	call := apiCall{
+		http.MethodDelete, "/v1/silences/" + url.PathEscape(cmd.ID), url.Values{"comment": {cmd.Comment}}, nil,
+	}
 	return cmd.call(ctx, c, call, &silence, cmd.JSON, func() { printSilences(c.stdout, silence) })
 }
 
@@ -100,7 +109,9 @@ func printSilences(w io.Writer, silences ...alerts.Silence) {
 		if s.EndedAt != nil {
 			until = "ended " + minuteText(*s.EndedAt)
 		}
-		rows = append(rows, []string{s.ID, patternText(s.Service), patternText(s.AgentID), patternText(s.Rule), until, s.CreatedBy, s.Comment})
+		rows = append(rows, []string{
+			s.ID, patternText(s.Service), patternText(s.AgentID), patternText(s.Rule), until, s.CreatedBy, s.Comment,
+		})
 	}
 	terminal.Table(w, []string{"id", "service", "agent", "rule", "until (UTC)", "by", "comment"}, rows)
 }
@@ -113,28 +124,31 @@ type changeLogCommand struct {
 
 func (cmd *changeLogCommand) Run(ctx context.Context, c *console) error {
 	var list api.ChangeList
-	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/changes", url.Values{"from": {cmd.From}}, nil}, &list, cmd.JSON, func() {
-		if len(list.Changes) == 0 {
-			fmt.Fprintln(c.stdout, "No changes in this range.")
-			return
-		}
-		var rows [][]string
-		for _, change := range list.Changes {
-			what := cmp.Or(string(change.Phase), change.Rule)
-			if change.Until != nil {
-				what = cmp.Or(change.Rule, "every rule") + " until " + minuteText(*change.Until)
+	return cmd.call(ctx, c, apiCall{http.MethodGet, "/v1/changes", url.Values{"from": {cmd.From}}, nil}, &list,
+		cmd.JSON, func() {
+			if len(list.Changes) == 0 {
+				fmt.Fprintln(c.stdout, "No changes in this range.")
+				return
 			}
-			agent := patternText(change.AgentID)
-			if h, ok := change.Hold(); ok {
-				agent, what = heldName(&h), h.Effect()+" until "+minuteText(h.Until)
+			var rows [][]string
+			for _, change := range list.Changes {
+				what := cmp.Or(string(change.Phase), change.Rule)
+				if change.Until != nil {
+					what = cmp.Or(change.Rule, "every rule") + " until " + minuteText(*change.Until)
+				}
+				agent := patternText(change.AgentID)
+				if h, ok := change.Hold(); ok {
+					agent, what = heldName(&h), h.Effect()+" until "+minuteText(h.Until)
+				}
+				if change.Principal != "" {
+					what = strings.TrimSpace("principal " + change.Principal + " " + what)
+				}
+				rows = append(rows, []string{
+					minuteText(change.At), change.By, string(change.Action), patternText(change.Service), agent,
+					what, change.Comment,
+				})
 			}
-			if change.Principal != "" {
-				what = strings.TrimSpace("principal " + change.Principal + " " + what)
-			}
-			rows = append(rows, []string{
-				minuteText(change.At), change.By, string(change.Action), patternText(change.Service), agent, what, change.Comment,
-			})
-		}
-		terminal.Table(c.stdout, []string{"time (UTC)", "by", "action", "service", "agent", "what", "comment"}, rows)
-	})
+			terminal.Table(c.stdout, []string{"time (UTC)", "by", "action", "service", "agent", "what", "comment"},
+				rows)
+		})
 }

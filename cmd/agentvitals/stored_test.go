@@ -25,7 +25,8 @@ var saveStored = flag.String("save-stored", "", "save a backup and a spool under
 
 const storedDir = "../../testdata/stored"
 
-// The saved data was made from these logs, so they must not change. Each line of the first has another kind of identity.
+// The saved data was made from these logs, so they must not change. Each line of the first has another kind of
+// identity.
 const (
 	backedUpLog = `{"time":"2026-12-31T11:58:00Z","request_id":"r1","agent_id":"old-bot","method":"DELETE","path":"/x?a=1","status":202,"token_issued":"ct-1","idempotency_key":"k1","body_hash":"b1","duration_ms":1.5,"user_agent":"u","principal":"p","trace_id":"t"}
 {"time_iso8601":"2026-12-31T11:58:01.000001Z","http_x_agent_id":"old-bot","request":"GET /x HTTP/1.1","status":"200"}
@@ -50,7 +51,8 @@ func startWithAWeekStored(t *testing.T, options ...servertest.Option) *servertes
 	produceReports() // the schedule begins
 	service.SetNow(today)
 	service.Post(exampleText(t))
-	service.JSON(http.MethodPost, "/v1/silences", `{"agent_id":"deploy-*","until":"2027-01-05T00:00:00Z","comment":"migrating"}`, nil)
+	service.JSON(http.MethodPost, "/v1/silences",
+		`{"agent_id":"deploy-*","until":"2027-01-05T00:00:00Z","comment":"migrating"}`, nil)
 	service.Evaluate(today)
 	produceReports()
 	return service
@@ -64,7 +66,8 @@ var whatAWeekStored = map[string]string{
 
 func save(t *testing.T, dir string) {
 	var embedded *engine.Engine
-	service := startWithAWeekStored(t, embeddedIn(t.TempDir()), withSpoolIn(dir), func(_ testing.TB, o *server.Options) { embedded = o.Engine })
+	service := startWithAWeekStored(t, embeddedIn(t.TempDir()), withSpoolIn(dir),
+		func(_ testing.TB, o *server.Options) { embedded = o.Engine })
 	service.Post(backedUpLog, "Idempotency-Key", "a file")
 	var archive bytes.Buffer
 	zip := gzip.NewWriter(&archive)
@@ -90,9 +93,11 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 	for _, release := range releases {
 		t.Run(release.Name(), func(t *testing.T) {
 			saved, dir := filepath.Join(storedDir, release.Name()), t.TempDir()
-			archive, data, spool := filepath.Join(dir, "backup.tar"), filepath.Join(dir, "data"), filepath.Join(dir, "spool")
+			archive, data, spool := filepath.Join(dir, "backup.tar"), filepath.Join(dir, "data"),
+				filepath.Join(dir, "spool")
 			if err := errors.Join(os.CopyFS(spool, os.DirFS(saved)),
-				os.WriteFile(archive, []byte(servertest.Gunzip(t, filepath.Join(saved, "backup.tar.gz"))), 0o600)); err != nil {
+				os.WriteFile(archive, []byte(servertest.Gunzip(t, filepath.Join(saved, "backup.tar.gz"))),
+					0o600)); err != nil {
 				t.Fatal(err)
 			}
 			agentvitals(t, "restore", archive, "--data-dir", data).want(0)
@@ -102,7 +107,8 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 
 			for _, when := range []string{"as it was stored", "after its logs were sent again"} {
 				c := service.Totals()[metrics.AgentKey{Service: "default", AgentID: "old-bot"}]
-				if c == nil || c[metrics.Requests] != 4 || c[metrics.DryRuns] != 1 || c[metrics.Retries] != 1 || c[metrics.TokensConsumed] != 1 || c[metrics.TokensUnverified] != 0 {
+				if c == nil || c[metrics.Requests] != 4 || c[metrics.DryRuns] != 1 || c[metrics.Retries] != 1 ||
+					c[metrics.TokensConsumed] != 1 || c[metrics.TokensUnverified] != 0 {
 					t.Errorf("%s: %+v", when, c)
 				}
 				service.Post(backedUpLog, "Idempotency-Key", "a file")
@@ -123,7 +129,8 @@ func TestWhatEachReleaseStoredStillOpens(t *testing.T) {
 
 func schemaOf(t *testing.T, db *store.DB) (statements []string) {
 	t.Helper()
-	if err := db.QueryRow(t.Context(), "SELECT arraySort(groupArray(create_table_query)) FROM system.tables WHERE database = currentDatabase()").
+	if err := db.QueryRow(t.Context(),
+		"SELECT arraySort(groupArray(create_table_query)) FROM system.tables WHERE database = currentDatabase()").
 		Scan(&statements); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,8 @@ func (f serverFlags) noteUnknownAgent(ctx context.Context, c *console, service, 
 	_ = f.call(ctx, c, apiCall{http.MethodGet, "/v1/agents", query, nil}, &page, false, func() {
 		if page.Total == 0 {
 			fmt.Fprintln(c.stderr, terminal.Text(fmt.Sprintf(
-				"Note: %s on %s has made no request in 30 days. Check the spelling with `agentvitals agents`; names are case-sensitive.",
+				"Note: %s on %s has made no request in 30 days. Check the spelling with `agentvitals agents`; names "+
+					"are case-sensitive.",
 				agent, patternText(service))))
 		}
 	})

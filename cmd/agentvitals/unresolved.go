@@ -73,7 +73,8 @@ func printUnresolved(out io.Writer, w *retries.UnresolvedWrite) {
 }
 
 func attemptLine(a *metrics.Attempt) string {
-	return fmt.Sprintf("%s  %s  %s  (%s)", a.Time.UTC().Format(time.RFC3339), a, attemptOutcome(a), cmp.Or(a.RequestID, "no request id"))
+	return fmt.Sprintf("%s  %s  %s  (%s)", a.Time.UTC().Format(time.RFC3339), a, attemptOutcome(a),
+		cmp.Or(a.RequestID, "no request id"))
 }
 
 func attemptOutcome(a *metrics.Attempt) string {

@@ -23,7 +23,8 @@ func TestUnresolvedSaysWhatIsSafeToDoNext(t *testing.T) {
 		"last confirmed  2026-12-31T10:00:00Z  POST /charges  201  (r1)",
 		`Resume at POST /ship/\x1b[2J. Do not send POST /charges again: it succeeded.`)
 	unresolved("--limit", "1").want(0, "refunder", "There are more")
-	unresolved("--agent", "refunder", "--json").want(0, `"kind": "uncertain_outcome"`, `"next_step": "resend_with_same_key"`, `"next": null`)
+	unresolved("--agent", "refunder", "--json").want(0, `"kind": "uncertain_outcome"`,
+		`"next_step": "resend_with_same_key"`, `"next": null`)
 	unresolved("--from", "30m").want(0, "No unresolved writes")
 	unresolved("--limit", "0").want(2, "a number from 1 to 1000")
 }

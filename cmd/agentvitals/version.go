@@ -10,6 +10,7 @@ import (
 type versionCommand struct{}
 
 func (versionCommand) Run(c *console) error {
-	_, err := fmt.Fprintf(c.stdout, "agentvitals %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	_, err := fmt.Fprintf(c.stdout, "agentvitals %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS,
+		runtime.GOARCH)
 	return err
 }

@@ -100,7 +100,8 @@ func PromQL(job string) (expressions []string, err error) {
 	for _, m := range all {
 		for _, p := range m.Panels {
 			if expression := p.Targets[0].Expr; expression != "" {
-				expressions = append(expressions, strings.NewReplacer("$job", job, "$__rate_interval", "1m").Replace(expression))
+				expressions = append(expressions, strings.NewReplacer("$job", job, "$__rate_interval", "1m").
+					Replace(expression))
 			}
 		}
 	}

@@ -35,7 +35,8 @@ func BenchmarkDecode(b *testing.B) {
 	for name, line := range cloudLines {
 		logs["cloud/"+name] = lines(line)
 	}
-	logs["text/log_format"], logs["text/syslog"] = lines(ownLine), lines("Mar  2 09:15:04 gw1 haproxy[41]: "+textLines["haproxy"])
+	logs["text/log_format"], logs["text/syslog"] = lines(ownLine),
+		lines("Mar  2 09:15:04 gw1 haproxy[41]: "+textLines["haproxy"])
 	logs["csv"] = "Time,Message\n" + lines(shipped+","+csvCell(oneRequest["nginx"]))
 	logs["list"] = `{"Records":[` + strings.Repeat(cloudLines["cloudtrail"]+",", 2000) + "]}"
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
@@ -47,7 +48,8 @@ func BenchmarkDecode(b *testing.B) {
 			b.SetBytes(int64(len(logs[name])))
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := decoder.Decode(strings.NewReader(logs[name]), format.Defaults{FallBack: strings.Contains(name, "/")}, sink); err != nil || sink.accepted == 0 {
+				if err := decoder.Decode(strings.NewReader(logs[name]),
+					format.Defaults{FallBack: strings.Contains(name, "/")}, sink); err != nil || sink.accepted == 0 {
 					b.Fatal(err, sink)
 				}
 			}

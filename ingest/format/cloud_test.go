@@ -41,8 +41,11 @@ func deed(t *testing.T, line string) string {
 	if r.Time.Unix() != theRequest.Time.Unix() {
 		t.Errorf("the time is %v in %s", r.Time, line)
 	}
-	words := fmt.Sprintln(r.AgentID, "|", r.Operation, r.Route, r.Target, "|", r.Effect, r.Outcome, r.Status, r.ErrorCode, r.IdempotencyKey)
-	for word, holds := range map[string]bool{"dry-run": r.DryRun, "maybe-dry-run": o.logged[0]&request.LogsDryRun == 0} {
+	words := fmt.Sprintln(r.AgentID, "|", r.Operation, r.Route, r.Target, "|", r.Effect, r.Outcome, r.Status,
+		r.ErrorCode, r.IdempotencyKey)
+	for word, holds := range map[string]bool{
+		"dry-run": r.DryRun, "maybe-dry-run": o.logged[0]&request.LogsDryRun == 0,
+	} {
 		if holds {
 			words += word
 		}
@@ -64,8 +67,9 @@ func wantDeeds(t *testing.T, name string, cases map[string][]string) {
 func TestKubernetesAuditEvents(t *testing.T) {
 	const (
 		deployment = "/apis/apps/v1/namespaces/shop/deployments/web"
-		deleted    = " | delete deployments /apis/apps/v1/namespaces/{namespace}/deployments/{name} | destructive succeeded 200"
-		options    = `"requestObject":{"kind":"DeleteOptions"},`
+		deleted    = " | delete deployments /apis/apps/v1/namespaces/{namespace}/deployments/{name} | destructive " +
+			"succeeded 200"
+		options = `"requestObject":{"kind":"DeleteOptions"},`
 	)
 	create := func(path string) []string { return []string{deployment, path, `"delete"`, `"create"`} }
 	wantDeeds(t, "kubernetes", map[string][]string{
@@ -83,9 +87,10 @@ func TestKubernetesAuditEvents(t *testing.T) {
 		"bot | delete namespaces /api/v1/namespaces/{name} | destructive failed 403 Forbidden": {
 			deployment, "/api/v1/namespaces/shop", `"code":200`, `"code":403,"reason":"Forbidden"`,
 		},
-		"bot | create secrets /api/v1/namespaces/{namespace}/secrets /api/v1/namespaces/a/secrets/web | write succeeded 200": create("/api/v1/namespaces/a/secrets"),
-		"bot | create pods/eviction /api/v1/namespaces/{namespace}/pods/{name}/eviction | destructive succeeded 200":         create("/api/v1/namespaces/a/pods/web/eviction"),
-		"bot | create tokenreviews /apis/authentication.k8s.io/v1/tokenreviews | read succeeded 200":                         create("/apis/authentication.k8s.io/v1/tokenreviews"),
+		"bot | create secrets /api/v1/namespaces/{namespace}/secrets /api/v1/namespaces/a/secrets/web | write " +
+			"succeeded 200": create("/api/v1/namespaces/a/secrets"),
+		"bot | create pods/eviction /api/v1/namespaces/{namespace}/pods/{name}/eviction | destructive succeeded 200": create("/api/v1/namespaces/a/pods/web/eviction"),
+		"bot | create tokenreviews /apis/authentication.k8s.io/v1/tokenreviews | read succeeded 200":                 create("/apis/authentication.k8s.io/v1/tokenreviews"),
 		"bot | /version | read succeeded 200": {deployment, "/version", `"delete"`, `"get"`},
 	})
 	wantEqual(t, decode(t, cloudLines["kubernetes"]).only(t).DurationMS, 14)
@@ -122,13 +127,15 @@ func TestCloudTrailEvents(t *testing.T) {
 
 		bot + "ec2:Decrypt i-1,i-2 | read succeeded 200": {"TerminateInstances", "Decrypt", "false", "true"},
 		bot + "s3:DeleteObject logs/a.txt | destructive succeeded 200": {
-			"ec2", "s3", "TerminateInstances", "DeleteObject", `"instancesSet"`, `"bucketName":"logs","key":"a.txt","x"`,
+			"ec2", "s3", "TerminateInstances", "DeleteObject", `"instancesSet"`,
+			`"bucketName":"logs","key":"a.txt","x"`,
 		},
 		"1:skipped":  invokedBy("cloudformation.amazonaws.com"),
 		"1:skipped ": {"AwsApiCall", "AwsConsoleSignIn"},
 	})
 	by := format.Defaults{IdentifyBy: request.IdentifyBy{request.ByUserAgent}}
-	wantEqual(t, decodeWith(t, "", by, cloudLines["cloudtrail"]).only(t).AgentID, "claude-code (arn:aws:iam::1:role/bot)")
+	wantEqual(t, decodeWith(t, "", by, cloudLines["cloudtrail"]).only(t).AgentID,
+		"claude-code (arn:aws:iam::1:role/bot)")
 	looked := `{"Events":[{"EventId":"r1","CloudTrailEvent":` + quote(cloudLines["cloudtrail"]) + `}],"NextToken":"a"}`
 	wantEqual(t, deed(t, looked), terminated+"succeeded 200")
 }
@@ -144,10 +151,16 @@ func TestGoogleCloudRequestEntries(t *testing.T) {
 func TestAPIGatewayLines(t *testing.T) {
 	const path, route = `"path":"/prod/projects/7",`, `"resourcePath":"/projects/{project}"`
 	wantDeeds(t, "api-gateway", map[string][]string{
-		"192.0.2.7 | /projects/{project} | destructive succeeded 202 maybe-dry-run":                                   nil,
-		"192.0.2.7 | /projects/{project} | destructive succeeded 202":                                                 {path, path + `"dry_run":"-",`},
-		"192.0.2.7 | /prod/projects/{id} | destructive succeeded 202 maybe-dry-run":                                   {route, `"routeKey":"ANY /{proxy+}"`},
-		"192.0.2.7 | /projects/{project} /projects/{project} in request r1 | destructive succeeded 202 maybe-dry-run": {path, ""},
+		"192.0.2.7 | /projects/{project} | destructive succeeded 202 maybe-dry-run": nil,
+		"192.0.2.7 | /projects/{project} | destructive succeeded 202": {
+			path, path + `"dry_run":"-",`,
+		},
+		"192.0.2.7 | /prod/projects/{id} | destructive succeeded 202 maybe-dry-run": {
+			route, `"routeKey":"ANY /{proxy+}"`,
+		},
+		"192.0.2.7 | /projects/{project} /projects/{project} in request r1 | destructive succeeded 202 maybe-dry-run": {
+			path, "",
+		},
 	})
 	o := decodeWith(t, `services: {"*": {parameters: {dry_run: []}}}`, anyAgent, cloudLines["api-gateway"])
 	wantEqual(t, o.logged[0]&request.LogsDryRun, request.LogsDryRun)
@@ -164,16 +177,20 @@ func TestAgentgatewayLines(t *testing.T) {
 		"ann | /tools | unknown succeeded 200":                            {called, ""},
 		"ann | /tools | write succeeded 200":                              {called, "", "POST", "DELETE"},
 	})
-	text := "2026-03-02T09:15:04.120001Z info request src.addr=192.0.2.7:5 http.method=POST http.path=/mcp http.status=200 " +
-		"mcp.method.name=tools/call gen_ai.tool.name=delete_project http.status=403 duration=14ms"
+	text := "2026-03-02T09:15:04.120001Z info request src.addr=192.0.2.7:5 http.method=POST http.path=/mcp " +
+		"http.status=200 mcp.method.name=tools/call gen_ai.tool.name=delete_project http.status=403 duration=14ms"
 	wantEqual(t, deed(t, text), "192.0.2.7 | delete_project /mcp | destructive succeeded 200")
 }
 
 func TestEnvoyLinesThatAreNoOutcomeOrNameATool(t *testing.T) {
-	line := strings.Replace(oneRequest["envoy"], `"response_code":202.0,"duration":14.0`, `"response_code":0,"duration":null`, 1)
+	line := strings.Replace(oneRequest["envoy"], `"response_code":202.0,"duration":14.0`,
+		`"response_code":0,"duration":null`, 1)
 	decode(t, line).wantStory(t, "1:skipped")
 	wantEqual(t, decode(t, strings.Replace(line, `"-"`, `"DC"`, 1)).only(t).Outcome, request.Uncertain)
-	decode(t, strings.Replace(oneRequest["envoy"], "{", `{"access_log_type":"DownstreamPeriodic",`, 1)).wantStory(t, "1:skipped")
-	tool := strings.NewReplacer("{", `{"mcp.method.name":"tools/call","mcp.tool.name":"list_issues",`, "DELETE", "POST").Replace(oneRequest["envoy"])
+	decode(t, strings.Replace(oneRequest["envoy"], "{", `{"access_log_type":"DownstreamPeriodic",`, 1)).
+		wantStory(t, "1:skipped")
+	tool := strings.NewReplacer("{", `{"mcp.method.name":"tools/call","mcp.tool.name":"list_issues",`, "DELETE",
+		"POST").
+		Replace(oneRequest["envoy"])
 	wantEqual(t, decode(t, tool).only(t).Effect, request.Read)
 }

@@ -50,7 +50,8 @@ func (o *outcome) Warn(message string) { o.warnings = append(o.warnings, message
 func clone(borrowed *request.Record) request.Record {
 	r := *borrowed
 	r.Identity = request.Identity{} // package ingest tests what it leads to
-	for _, s := range append(storedText(&r), &r.Query, &r.TokenIssued, &r.ConfirmationToken, &r.IdempotencyKey, &r.BodyHash) {
+	for _, s := range append(storedText(&r), &r.Query, &r.TokenIssued, &r.ConfirmationToken, &r.IdempotencyKey,
+		&r.BodyHash) {
 		*s = strings.Clone(*s)
 	}
 	return r
@@ -59,7 +60,8 @@ func clone(borrowed *request.Record) request.Record {
 func storedText(r *request.Record) []*string {
 	return []*string{
 		&r.Service, &r.AgentID, &r.Method, &r.Path, &r.Route, &r.RequestID, &r.SpanID, &r.TraceID, &r.UserAgent,
-		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset, &r.SentAgentID, &r.Operation, &r.Target,
+		&r.Principal, &r.ErrorCode, &r.ErrorCategory, &r.RateLimitRemaining, &r.RateLimitReset, &r.SentAgentID,
+		&r.Operation, &r.Target,
 	}
 }
 

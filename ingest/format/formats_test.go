@@ -45,9 +45,11 @@ var oneRequest = map[string]string{
 
 var theRequest = request.Record{
 	Time: time.Date(2026, 3, 2, 9, 15, 4, 120e6, time.UTC), Service: "default", AgentID: "정리-bot",
-	Method: "DELETE", Path: "/projects/7", Query: "dry_run=true", Route: "/projects/{id}", Status: 202, DurationMS: 14, RequestID: "r1",
-	Write: true, Destructive: true, DryRun: true, IdempotencyKey: "k1", ConfirmationToken: "t1", TokenIssued: "t2", Identified: true,
-	Effect: request.Destructive, SafeToRepeat: true, KnownUnchanged: true,
+	Method: "DELETE", Path: "/projects/7", Query: "dry_run=true", Route: "/projects/{id}", Status: 202, DurationMS: 14,
+	RequestID: "r1",
+	Write:     true, Destructive: true, DryRun: true, IdempotencyKey: "k1", ConfirmationToken: "t1", TokenIssued: "t2",
+	Identified: true,
+	Effect:     request.Destructive, SafeToRepeat: true, KnownUnchanged: true,
 }
 
 func TestEveryFormatGivesTheSameRecord(t *testing.T) {
@@ -97,14 +99,16 @@ func TestWhatIsNoAgentsRequestIsSkipped(t *testing.T) {
 		"a start-up message":     `{"level":"info","ts":1772442900.5,"logger":"http","msg":"listener ready"}`,
 		"Cloudflare's test":      `{"content":"tests"}`,
 		"Caddy's error log":      strings.Replace(oneRequest["caddy"], "http.log.access", "http.log.error", 1),
-		"a Worker's subrequest":  strings.Replace(oneRequest["cloudflare"], `"WorkerSubrequest":false`, `"WorkerSubrequest":true`, 1),
+		"a Worker's subrequest": strings.Replace(oneRequest["cloudflare"], `"WorkerSubrequest":false`,
+			`"WorkerSubrequest":true`, 1),
 		"Caddy's admin API":      `{"level":"info","logger":"admin.api","msg":"received request","method":"POST","uri":"/load"}`,
 		"a message in a request": `{"msg":"started","http.request.method":"POST","url.path":"/","http.request.header.x-agent-id":"a"}`,
 		"ingress-nginx":          `{"remote_addr":"192.0.2.7","request_time":0.1,"method":"GET","path":"/","request_query":"-","status":200}`,
-		"nginx's error log":      `2026/03/02 09:15:04 [error] 7#7: *1 connect() failed, request: "GET /` + native("forged") + ` HTTP/1.1"`,
-		"HAProxy's notice":       `[NOTICE]   (1) : New worker (8) forked`,
-		"a message by syslog":    `<133>Mar  2 09:15:04 gw1 haproxy[1]: Proxy api started.`,
-		"a message in Docker":    `{"log":"Configuration complete\n","stream":"stdout","time":"2026-03-02T09:15:04Z"}`,
+		"nginx's error log": `2026/03/02 09:15:04 [error] 7#7: *1 connect() failed, request: "GET /` +
+			native("forged") + ` HTTP/1.1"`,
+		"HAProxy's notice":    `[NOTICE]   (1) : New worker (8) forked`,
+		"a message by syslog": `<133>Mar  2 09:15:04 gw1 haproxy[1]: Proxy api started.`,
+		"a message in Docker": `{"log":"Configuration complete\n","stream":"stdout","time":"2026-03-02T09:15:04Z"}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			decodeWith(t, "", format.Defaults{AgentID: "for native records"}, line).wantStory(t, "1:skipped")
@@ -113,7 +117,8 @@ func TestWhatIsNoAgentsRequestIsSkipped(t *testing.T) {
 }
 
 func TestASkippedRequestKeepsItsServiceTimeAndWrite(t *testing.T) {
-	o := decodeWith(t, "", format.Defaults{Service: "api"}, `{"msec":"1772442904.120","request":"DELETE /a?b HTTP/1.1","status":"200"}`)
+	o := decodeWith(t, "", format.Defaults{Service: "api"},
+		`{"msec":"1772442904.120","request":"DELETE /a?b HTTP/1.1","status":"200"}`)
 	wantEqual(t, o.skipped, []request.Record{{Service: "api", Time: theRequest.Time, Write: true, Destructive: true}})
 }
 
@@ -132,7 +137,8 @@ func TestTheQueryIsFoundWhereverNginxLogsIt(t *testing.T) {
 		`"uri":"/a?b=1","path":"/a"`:              "b=1",
 		`"uri":"/a?b=1","request_uri":"/a%3Fb=1"`: "", // $uri is decoded
 	} {
-		wantEqual(t, decode(t, `{"request_method":"PUT","status":200,"http_x_agent_id":"a",`+keys+`}`).only(t).Query, query)
+		wantEqual(t, decode(t, `{"request_method":"PUT","status":200,"http_x_agent_id":"a",`+keys+`}`).only(t).Query,
+			query)
 	}
 }
 
@@ -163,22 +169,31 @@ func TestIdentity(t *testing.T) {
 func TestTimes(t *testing.T) {
 	withTime := func(value string) string { return strings.Replace(native("a"), "{", `{"time":`+value+",", 1) }
 	for _, value := range []string{
-		`"2026-03-02T09:15:04.12Z"`, `"2026-03-02t09:15:04.12z"`, `"2026-03-02T18:15:04.120+09:00"`, `"2026-03-02T18:15:04,120+0900"`,
-		`"2026-03-02 18:15:04.12+09"`, `"2026-03-02 18:15:04.12 +0900 KST"`, `"2026-03-02 09:15:04.12 UTC"`, `"[02/Mar/2026:18:15:04.120 +0900]"`,
-		`1772442904.12`, `"1772442904.120"`, `1.77244290412e9`, `1772442904120`, `1772442904120.0`, `1772442904120000`, `"1772442904120000000"`,
+		`"2026-03-02T09:15:04.12Z"`, `"2026-03-02t09:15:04.12z"`, `"2026-03-02T18:15:04.120+09:00"`,
+		`"2026-03-02T18:15:04,120+0900"`,
+		`"2026-03-02 18:15:04.12+09"`, `"2026-03-02 18:15:04.12 +0900 KST"`, `"2026-03-02 09:15:04.12 UTC"`,
+		`"[02/Mar/2026:18:15:04.120 +0900]"`,
+		`1772442904.12`, `"1772442904.120"`, `1.77244290412e9`, `1772442904120`, `1772442904120.0`, `1772442904120000`,
+		`"1772442904120000000"`,
 	} {
 		o := decodeWith(t, "time_zone: America/Lima", format.Defaults{}, withTime(value))
 		if got := o.only(t).Time; got != theRequest.Time || len(o.warnings) > 0 {
 			t.Errorf("%s is read as %v, with warnings %q", value, got, o.warnings)
 		}
 	}
-	for _, value := range []string{`"2026-03-02T18:15:04.12"`, `"2026-03-02 18:15:04.120"`, `"02/Mar/2026:18:15:04.120"`, `"2026/03/02 18:15:04.120"`} {
+	for _, value := range []string{
+		`"2026-03-02T18:15:04.12"`, `"2026-03-02 18:15:04.120"`, `"02/Mar/2026:18:15:04.120"`,
+		`"2026/03/02 18:15:04.120"`,
+	} {
 		o := decodeWith(t, "time_zone: Asia/Seoul", format.Defaults{}, withTime(value))
 		wantEqual(t, o.only(t).Time, theRequest.Time)
 		o.wantWarnings(t, "taken as Asia/Seoul")
 		wantEqual(t, decode(t, withTime(value)).only(t).Time, theRequest.Time.Add(9*time.Hour))
 	}
-	for _, value := range []string{`"03/02/2026 09:15"`, `"2026-03-02"`, `"ıı-ııııııı"`, `0`, `-5`, `20260302091504`, `1e300`, `"0001-01-01T00:00:00Z"`, `"2026-02-30T00:00:00Z"`} {
+	for _, value := range []string{
+		`"03/02/2026 09:15"`, `"2026-03-02"`, `"ıı-ııııııı"`, `0`, `-5`, `20260302091504`, `1e300`,
+		`"0001-01-01T00:00:00Z"`, `"2026-02-30T00:00:00Z"`,
+	} {
 		if o := decode(t, withTime(value)); len(o.problems) != 1 || o.problems[0].Field != "time" {
 			t.Errorf("%s gives %v %v", value, o.records, o.problems)
 		}
@@ -210,9 +225,10 @@ mappings:
 
 func TestMistakesInTheConfigurationAreNamed(t *testing.T) {
 	for config, want := range map[string]string{
-		"time_zone: Mars/Olympus":                                            `time_zone: "Mars/Olympus"`,
-		"services:\n  api:\n    headers:\n      agentid: X-Bot":              `test.yml:4: services.api.headers: "agentid" is not a field`,
-		"services: {api: {headers: {status: X-Status}}}":                     "services.api.headers.status: status cannot come from a header",
+		"time_zone: Mars/Olympus":                               `time_zone: "Mars/Olympus"`,
+		"services:\n  api:\n    headers:\n      agentid: X-Bot": `test.yml:4: services.api.headers: "agentid" is not a field`,
+		"services: {api: {headers: {status: X-Status}}}": "services.api.headers.status: status " +
+			"cannot come from a header",
 		"services: {api: {headers: {agent_id: 'X Bot'}}}":                    `"X Bot" is not a header name`,
 		"services: {api: {headers: {principal: Authorization}}}":             "Authorization holds a secret",
 		"services: {api: {parameters: {agent_id: bot}}}":                     "services.api.parameters.agent_id",

@@ -50,21 +50,32 @@ func TestFraming(t *testing.T) {
 		"a cut before prefixed lines":       {`{"a":1,` + "\n" + cri(b) + "\n" + cri(c), "1:rejected 2:b 3:c"},
 		"a cut array before prefixed lines": {"[" + a + `,{"x` + "\n" + cri(b), "1:a 1:rejected 2:b"},
 		"text between records":              {a + "\nhello\n" + b, "1:a 2:rejected 3:b"},
-		"a message that quotes a record":    {"bad body: " + a + "\n" + cri("bad body: "+b) + "\n" + cri(c), "1:rejected 2:rejected 3:c"},
-		"text after a record":               {a + " hello\n" + b, "1:a 1:rejected 2:b"},
-		"a bad element":                     {"[" + a + `,{"x":-,"y":1},null,"{,",7,` + b + "]", "1:a 1:rejected 1:rejected 1:rejected 1:rejected 1:b"},
-		"a bad pretty element":              {strings.Replace(pretty("["+a+","+b+"]", " "), "200", "-", 1), "2:rejected 8:b"},
-		"an open quote, pretty":             {strings.Replace(pretty("["+a+","+b+"]", " "), `"GET"`, `"GET`, 1), "2:rejected 8:b"},
-		"a cut pretty object":               {pretty(a, " ")[:30] + "\n" + pretty(b, " "), "1:rejected 4:b"},
-		"a huge line":                       {a + "\n" + huge + "\n" + b, "1:a 2:rejected 3:b"},
-		"a huge cut line":                   {a + "\n" + huge[:len(huge)-2] + "\n" + b, "1:a 2:rejected 3:b"},
-		"a huge line of text":               {huge[1:] + "\n" + b, "1:rejected 2:b"},
-		"a huge element":                    {"[" + a + ",\n" + pretty(huge, " ") + "," + b + "]", "1:a 2:rejected 4:b"},
+		"a message that quotes a record": {
+			"bad body: " + a + "\n" + cri("bad body: "+b) + "\n" + cri(c), "1:rejected 2:rejected 3:c",
+		},
+		"text after a record": {a + " hello\n" + b, "1:a 1:rejected 2:b"},
+		"a bad element": {
+			"[" + a + `,{"x":-,"y":1},null,"{,",7,` + b + "]", "1:a 1:rejected 1:rejected 1:rejected 1:rejected 1:b",
+		},
+		"a bad pretty element": {
+			strings.Replace(pretty("["+a+","+b+"]", " "), "200", "-", 1), "2:rejected 8:b",
+		},
+		"an open quote, pretty": {
+			strings.Replace(pretty("["+a+","+b+"]", " "), `"GET"`, `"GET`, 1), "2:rejected 8:b",
+		},
+		"a cut pretty object": {pretty(a, " ")[:30] + "\n" + pretty(b, " "), "1:rejected 4:b"},
+		"a huge line":         {a + "\n" + huge + "\n" + b, "1:a 2:rejected 3:b"},
+		"a huge cut line":     {a + "\n" + huge[:len(huge)-2] + "\n" + b, "1:a 2:rejected 3:b"},
+		"a huge line of text": {huge[1:] + "\n" + b, "1:rejected 2:b"},
+		"a huge element": {
+			"[" + a + ",\n" + pretty(huge, " ") + "," + b + "]", "1:a 2:rejected 4:b",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			decode(t, test.log).wantStory(t, test.story)
 			slowly := &outcome{}
-			if err := newDecoder(t, "").Decode(iotest.OneByteReader(strings.NewReader(test.log)), format.Defaults{}, slowly); err != nil {
+			if err := newDecoder(t, "").Decode(iotest.OneByteReader(strings.NewReader(test.log)), format.Defaults{},
+				slowly); err != nil {
 				t.Fatal(err)
 			}
 			slowly.wantStory(t, test.story)
@@ -92,7 +103,8 @@ func TestALineCutAnywhereCostsNoOtherLine(t *testing.T) {
 				if err := decoder.Decode(strings.NewReader(log), format.Defaults{}, o); err != nil {
 					t.Fatal(err)
 				}
-				if got := strings.Join(o.story, " "); len(o.records) != 3 || !strings.HasSuffix(got, "2:rejected 3:b 4:c") {
+				if got := strings.Join(o.story, " "); len(o.records) != 3 ||
+					!strings.HasSuffix(got, "2:rejected 3:b 4:c") {
 					t.Errorf("%s, cut to %s\ngives %s", name, piece, got)
 				}
 			}
@@ -123,9 +135,14 @@ func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
 		log      io.Reader
 		accepted int
 	}{
-		"lines":      {repeated(strings.Repeat(oneRequest["nginx"]+"\n", perBlock), blocks), blocks * perBlock},
-		"one array":  {io.MultiReader(text("["), repeated(strings.Repeat(oneRequest["native"]+",", perBlock), blocks), text("]")), blocks * perBlock},
-		"one record": {io.MultiReader(text(`{"x":"`), repeated(strings.Repeat("x", 1<<19), blocks), text(`"}`+native("a"))), 1},
+		"lines": {repeated(strings.Repeat(oneRequest["nginx"]+"\n", perBlock), blocks), blocks * perBlock},
+		"one array": {
+			io.MultiReader(text("["), repeated(strings.Repeat(oneRequest["native"]+",", perBlock), blocks), text("]")),
+			blocks * perBlock,
+		},
+		"one record": {
+			io.MultiReader(text(`{"x":"`), repeated(strings.Repeat("x", 1<<19), blocks), text(`"}`+native("a"))), 1,
+		},
 	} {
 		decoder, sink := newDecoder(t, ""), &counter{}
 		var before, after runtime.MemStats
@@ -134,7 +151,8 @@ func TestMemoryDoesNotGrowWithTheLog(t *testing.T) {
 			t.Fatal(err)
 		}
 		runtime.ReadMemStats(&after)
-		if bytes, count := after.TotalAlloc-before.TotalAlloc, after.Mallocs-before.Mallocs; sink.accepted != test.accepted || bytes > 4<<20 || count > 5000 {
+		if bytes, count := after.TotalAlloc-before.TotalAlloc,
+			after.Mallocs-before.Mallocs; sink.accepted != test.accepted || bytes > 4<<20 || count > 5000 {
 			t.Errorf("%s: %d records took %d bytes in %d allocations", name, sink.accepted, bytes, count)
 		}
 	}
@@ -149,7 +167,8 @@ func (f *fullSink) Accept(format.Position, *request.Record) error { f.accepted++
 func TestErrorsOfTheReaderAndTheSinkEndTheDecoding(t *testing.T) {
 	decoder, log := newDecoder(t, ""), strings.Repeat(native("a")+"\n", 20)
 	full := &fullSink{}
-	if err := decoder.Decode(strings.NewReader(log), format.Defaults{}, full); !errors.Is(err, errFull) || full.accepted != 1 {
+	if err := decoder.Decode(strings.NewReader(log), format.Defaults{}, full); !errors.Is(err, errFull) ||
+		full.accepted != 1 {
 		t.Errorf("got %v after %d records", err, full.accepted)
 	}
 	o := &outcome{}
@@ -175,7 +194,8 @@ func TestSplitEntriesDecodeAsTheWholeLogDoes(t *testing.T) {
 			defer func() { batch = "" }()
 			return decoder.Decode(strings.NewReader(batch), format.Defaults{}, batches)
 		}, func(p format.Problem) { batches.Reject(format.Position{Line: p.Line}, p.Field, p.Message) })
-		if whole := decode(t, log); err != nil || len(batches.records) != len(whole.records) || len(batches.problems) != len(whole.problems) {
+		if whole := decode(t, log); err != nil || len(batches.records) != len(whole.records) ||
+			len(batches.problems) != len(whole.problems) {
 			r.Fatalf("in batches: %v %v; whole: %v", batches.story, err, whole.story)
 		}
 	})
@@ -186,7 +206,10 @@ func TestSplitDoesNotWaitForTheNextLine(t *testing.T) {
 	entries := make(chan string)
 	go func() {
 		defer close(entries)
-		_ = format.Split(format.Text(reader), func(e format.Entry) error { entries <- string(e.Text); return nil }, func(format.Problem) {})
+		_ = format.Split(format.Text(reader), func(e format.Entry) error {
+			entries <- string(e.Text)
+			return nil
+		}, func(format.Problem) {})
 	}()
 	for _, line := range []string{native("a"), "[NOTICE] hi", `{"x":-}`, `{"cut":"of`, cri(native("a"))} {
 		if _, err := io.WriteString(writer, line+"\n"); err != nil {
@@ -215,7 +238,9 @@ func TestDecompress(t *testing.T) {
 		plain, err := io.ReadAll(r)
 		return string(plain), err
 	}
-	for data, want := range map[string]string{"": "", "{}": "{}", log: log, gz: log, gz + gz: log + log, zst: log, zst + zst: log + log} {
+	for data, want := range map[string]string{
+		"": "", "{}": "{}", log: log, gz: log, gz + gz: log + log, zst: log, zst + zst: log + log,
+	} {
 		if got, err := read(data); err != nil || got != want {
 			t.Errorf("%.8q gives %d bytes and %v, want %d bytes", data, len(got), err, len(want))
 		}

@@ -16,7 +16,9 @@ import (
 )
 
 func FuzzNative(f *testing.F) {
-	fuzzLogs(f, oneRequest["native"], post(`"request_headers":{"Amz-Sdk-Request":"attempt=2"},"response_headers":{"Retry-After":"1.5","RateLimit":"a;r=1;t=2"}`))
+	fuzzLogs(f, oneRequest["native"],
+		post(
+			`"request_headers":{"Amz-Sdk-Request":"attempt=2"},"response_headers":{"Retry-After":"1.5","RateLimit":"a;r=1;t=2"}`))
 }
 func FuzzNginx(f *testing.F)      { fuzzLogs(f, oneRequest["nginx"], oneRequest["gateway"]) }
 func FuzzCaddy(f *testing.F)      { fuzzLogs(f, oneRequest["caddy"]) }
@@ -32,7 +34,8 @@ func FuzzFlatObjects(f *testing.F) {
 	for _, name := range slices.Sorted(maps.Keys(oneRequest)) {
 		f.Add(strings.TrimPrefix(oneRequest[name], "{"))
 	}
-	f.Add(`"agent_id": "a", "method":"PUT","path":"/","status":200.0,"dry_run":true,"replayed":false,"route":null,"request_headers":"x"}`)
+	f.Add(
+		`"agent_id": "a", "method":"PUT","path":"/","status":200.0,"dry_run":true,"replayed":false,"route":null,"request_headers":"x"}`)
 	decoder := newDecoder(f, "")
 	f.Fuzz(func(t *testing.T, rest string) {
 		flat, parsed := &outcome{}, &outcome{}
@@ -79,7 +82,8 @@ func FuzzExports(f *testing.F) {
 	a := native("a")
 	fuzzLogs(f, "Time;Message\n"+shipped+";"+csvCell(a+"\n"), "agent_id,method,path,status\na,GET,/,200",
 		`{"took":1,"hits":{"total":{},"hits":[{"_source":`+a+`}]},"more":[1]}`, `{"Records":[`+a+",",
-		"Mar  2 09:15:04 gw1 nginx: message repeated 2 times: [ "+a+"]", "\x1b[32mgw-6d5f9-x2x4q\x1b[0m nginx "+a, `{"MESSAGE":[123,125]}`)
+		"Mar  2 09:15:04 gw1 nginx: message repeated 2 times: [ "+a+"]", "\x1b[32mgw-6d5f9-x2x4q\x1b[0m nginx "+a,
+		`{"MESSAGE":[123,125]}`)
 }
 
 func FuzzLogFormat(f *testing.F) {
@@ -141,7 +145,8 @@ func fuzzLogs(f *testing.F, seeds ...string) {
 			}
 		}
 		for _, p := range o.problems {
-			if p.Line < 1 || p.Line > strings.Count(log, "\n")+1 || p.Message == "" || !utf8.ValidString(p.Field+p.Message) {
+			if p.Line < 1 || p.Line > strings.Count(log, "\n")+1 || p.Message == "" ||
+				!utf8.ValidString(p.Field+p.Message) {
 				t.Errorf("problem %+v", p)
 			}
 		}
@@ -176,9 +181,10 @@ func checkRecord(t *testing.T, r request.Record) {
 		"the query is in clear":     strings.Contains(r.Path+r.Route, "?"),
 		"a read has a write's mark": !r.Write && (r.DryRun || r.Destructive),
 		"status":                    r.Status > 999 || r.Status > 0 && r.Status < 100,
-		"time":                      !r.Time.IsZero() && (r.Time.Unix() < 0 || r.Time.Unix() > math.MaxUint32) || r.Time.IsZero() && r.Identified,
-		"duration":                  !(r.DurationMS >= 0 && r.DurationMS < 1e9),
-		"retry_after":               r.RetryAfter < 0 || r.RetryAfter.Milliseconds() > math.MaxUint32,
+		"time": !r.Time.IsZero() && (r.Time.Unix() < 0 || r.Time.Unix() > math.MaxUint32) ||
+			r.Time.IsZero() && r.Identified,
+		"duration":    !(r.DurationMS >= 0 && r.DurationMS < 1e9),
+		"retry_after": r.RetryAfter < 0 || r.RetryAfter.Milliseconds() > math.MaxUint32,
 	} {
 		if wrong {
 			t.Errorf("%s: %+v", what, r)

@@ -59,11 +59,14 @@ func TestTheDocsSnippetsShowWhatEachPOSTDid(t *testing.T) {
 			o := decodeWith(t, "", format.Defaults{}, gateway.Log("the-caller", 5))
 			var got []string
 			for _, r := range o.records {
-				got = append(got, strings.TrimSpace(fmt.Sprintln(r.Method, r.Effect, r.DryRun, r.Status, r.BodyBytes, r.Operation)))
+				got = append(got, strings.TrimSpace(fmt.Sprintln(r.Method, r.Effect, r.DryRun, r.Status, r.BodyBytes,
+					r.Operation)))
 			}
 			wantEqual(t, got, []string{
-				"POST destructive true 200 2 delete_project", "DELETE destructive false 200 2", "POST write false 504 2",
-				"POST write false 403 2 pay.v1.Payments/Void", "POST write false " + test.charge + " 2 pay.v1.Payments/Charge",
+				"POST destructive true 200 2 delete_project", "DELETE destructive false 200 2",
+				"POST write false 504 2",
+				"POST write false 403 2 pay.v1.Payments/Void",
+				"POST write false " + test.charge + " 2 pay.v1.Payments/Charge",
 			})
 			o.wantWarnings(t)
 		})
@@ -92,5 +95,6 @@ func TestNginxsOwnSubrequestsAreFound(t *testing.T) {
 		location /orders { auth_request /auth; proxy_pass http://BACKEND; } location /auth { return 204; }`)
 	postTo(t, gateway.URL+"/orders", []string{"X-Agent-ID", "the-caller"})
 	o := decode(t, gateway.Log("the-caller", 2))
-	wantEqual(t, []any{o.records[0].AfterSubrequests, o.records[1].AfterSubrequests, o.records[1].Status}, []any{false, true, uint16(504)})
+	wantEqual(t, []any{o.records[0].AfterSubrequests, o.records[1].AfterSubrequests, o.records[1].Status},
+		[]any{false, true, uint16(504)})
 }

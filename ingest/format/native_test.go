@@ -15,16 +15,21 @@ func post(keys string) string {
 }
 
 func TestEveryNativeField(t *testing.T) {
-	o := decode(t, `{"agent_id":" Bot/1 ","method":"post","path":"/a/1","status":"429","time":1772442904,"service":"api","request_id":17,
+	o := decode(t,
+		`{"agent_id":" Bot/1 ","method":"post","path":"/a/1","status":"429","time":1772442904,"service":"api","request_id":17,
 		"trace_id":"tr","span_id":"sp","user_agent":"ua","principal":"acme","route":"/a/:n","duration_ms":"1.5","dry_run":"TRUE","query":"?q=1",
 		"token_issued":123456,"confirmation_token":"c","idempotency_key":"k","replayed":true,"retry_count":2.0,"body_hash":"b",
 		"error_code":"slow_down","error_category":"whatever","retry_after":0.5,"ratelimit_remaining":0,"ratelimit_reset":"6m0s",
 		"operation":"plan","effect":"Write","outcome":"uncertain","target":"project 1","body_bytes":0,"safe_to_repeat":true}`)
 	wantEqual(t, o.only(t), request.Record{
-		AgentID: "Bot/1", Method: "POST", Path: "/a/1", Query: "q=1", Status: 429, Time: time.Unix(1772442904, 0).UTC(), Service: "api", RequestID: "17",
-		TraceID: "tr", SpanID: "sp", UserAgent: "ua", Principal: "acme", Route: "/a/:n", DurationMS: 1.5, Write: true, DryRun: true,
-		TokenIssued: "123456", ConfirmationToken: "c", IdempotencyKey: "k", Replayed: true, RetryCount: 2, BodyHash: "b",
-		ErrorCode: "slow_down", ErrorCategory: "whatever", RetryAfter: 500 * time.Millisecond, RateLimitRemaining: "0", RateLimitReset: "6m0s", Identified: true,
+		AgentID: "Bot/1", Method: "POST", Path: "/a/1", Query: "q=1", Status: 429, Time: time.Unix(1772442904, 0).UTC(),
+		Service: "api", RequestID: "17",
+		TraceID: "tr", SpanID: "sp", UserAgent: "ua", Principal: "acme", Route: "/a/:n", DurationMS: 1.5, Write: true,
+		DryRun:      true,
+		TokenIssued: "123456", ConfirmationToken: "c", IdempotencyKey: "k", Replayed: true, RetryCount: 2,
+		BodyHash:  "b",
+		ErrorCode: "slow_down", ErrorCategory: "whatever", RetryAfter: 500 * time.Millisecond, RateLimitRemaining: "0",
+		RateLimitReset: "6m0s", Identified: true,
 		Operation: "plan", Effect: request.Write, Outcome: request.Uncertain, Target: "project 1", HasBodyBytes: true,
 		SafeToRepeat: true, KnownUnchanged: true,
 	})
@@ -44,7 +49,8 @@ func TestAMisspeltFieldIsNamedOnce(t *testing.T) {
 }
 
 func TestHeadersThatAreNoObjectAreNoticed(t *testing.T) {
-	decode(t, post(`"request_headers":[["X-Dry-Run","1"]],"response_headers":[]`)).wantWarnings(t, "request_headers is not an object")
+	decode(t, post(`"request_headers":[["X-Dry-Run","1"]],"response_headers":[]`)).
+		wantWarnings(t, "request_headers is not an object")
 }
 
 func TestARejectionNamesFieldAndCauseButNoValue(t *testing.T) {
@@ -79,7 +85,10 @@ func TestARejectionNamesFieldAndCauseButNoValue(t *testing.T) {
 		{`{'token':'SECRET'}`, "", "double quotes"},
 		{`{"uri":"/a?token=SECRET`, "", "cut off"},
 		{`RET","status":200}`, "", "start is cut off"},
-		{`192.0.2.7 - - [02/Mar/2026:09:15:04 +0000] "GET /?t=SECRET HTTP/1.1" 200 5 "-" "cu`, "", "plain-text access log"},
+		{
+			`192.0.2.7 - - [02/Mar/2026:09:15:04 +0000] "GET /?t=SECRET HTTP/1.1" 200 5 "-" "cu`,
+			"", "plain-text access log",
+		},
 		{`[2026-03-02T09:15:04.120Z] "DELETE /a?t=SECRET HTTP/2" 200 - 0 5`, "", "plain-text access log"},
 		{docker(`200 "GET /?t=SECRET HTTP/1.1" 192.0.2.7`), "", "plain-text access log"},
 		{"\x92\xd7\x00\x69SECRET\x01", "", "binary data"},
@@ -91,7 +100,8 @@ func TestARejectionNamesFieldAndCauseButNoValue(t *testing.T) {
 		o := decode(t, c.line+"\n")
 		if len(o.problems) != 1 || len(o.story) != 1 {
 			t.Errorf("%.120s\ngives %v %v", c.line, o.story, o.problems)
-		} else if p := o.problems[0]; p.Field != c.field || !strings.Contains(p.Message, c.cause) || strings.Contains(p.Message, "SECRET") {
+		} else if p := o.problems[0]; p.Field != c.field || !strings.Contains(p.Message, c.cause) ||
+			strings.Contains(p.Message, "SECRET") {
 			t.Errorf("%.120s\ngives %+v, want field %q and %q", c.line, p, c.field, c.cause)
 		}
 	}

@@ -54,26 +54,32 @@ func TestEveryOddLineHasItsReading(t *testing.T) {
 	// HAProxy's json(utf8s) drops what it cannot write as \uXXXX, and it logs the last of two headers.
 	haproxy := func(longQuery string) readings {
 		return readings{
-			skipped, get + "/%FF%FE 200", get + ` 200 "caf\tbot"`, "봇- GET /projects 200", "second GET /projects 200", skipped, skipped, skipped,
+			skipped, get + "/%FF%FE 200", get + ` 200 "caf\tbot"`, "봇- GET /projects 200", "second GET /projects 200",
+			skipped, skipped, skipped,
 			longQuery, skipped, skipped, skipped, get + " 200", remove + " 409 presents", remove + " 202 issues",
 		}
 	}
 	// Node.js reads headers as Latin-1 and joins repeats. Its span says 200 where no response was sent.
 	spans := readings{
-		get + "/%FF%FE 200", get + ` 200 "caf\u00e9\tbot"`, "봇-🤖 GET /projects 200", "first, second GET /projects 200", skipped, skipped, skipped,
+		get + "/%FF%FE 200", get + ` 200 "caf\u00e9\tbot"`, "봇-🤖 GET /projects 200", "first, second GET /projects 200",
+		skipped, skipped, skipped,
 		remove + " 200 dry run", get + " 200", post + " 200", remove + " 200 presents", remove + " 202",
 	}
 	for file, want := range map[string]readings{
 		"nginx.access.log": {
-			get + "/한글 400", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200", "first GET /projects 200", skipped, skipped, skipped,
-			remove + " 200 dry run", skipped, get + " 400", get + " 200", post + " 502", remove + " 499 presents", remove + " 202 issues",
+			get + "/한글 400", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200",
+			"first GET /projects 200", skipped, skipped, skipped,
+			remove + " 200 dry run", skipped, get + " 400", get + " 200", post + " 502", remove + " 499 presents",
+			remove + " 202 issues",
 		},
 		"nginx-naive.access.log": {
-			get + "/한글 400", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200", "first GET /projects 200", skipped, skipped, skipped,
+			get + "/한글 400", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200",
+			"first GET /projects 200", skipped, skipped, skipped,
 			remove + " 200 dry run", dash, dash, get + " 200", post + " 502", remove + " 499", remove + " 202",
 		},
 		"caddy.access.log": {
-			get + "/한글 200", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200", "first GET /projects 200", skipped, skipped, skipped,
+			get + "/한글 200", get + "/%FF%FE 200", get + ` 200 "caf\ufffd\tbot"`, "봇-🤖 GET /projects 200",
+			"first GET /projects 200", skipped, skipped, skipped,
 			remove + " 200 dry run", get + " 200", post + " 502", remove + " 0 presents", remove + " 202 issues",
 		},
 		"haproxy.access.log":        haproxy("rejected: path was cut short by the gateway"),
@@ -83,7 +89,8 @@ func TestEveryOddLineHasItsReading(t *testing.T) {
 	} {
 		t.Run(file, func(t *testing.T) {
 			var got readings
-			if err := newDecoder(t, "").Decode(strings.NewReader(sample(t, "logs/oddities/"+file)), format.Defaults{}, &got); err != nil {
+			if err := newDecoder(t, "").Decode(strings.NewReader(sample(t, "logs/oddities/"+file)), format.Defaults{},
+				&got); err != nil {
 				t.Fatal(err)
 			}
 			wantEqual(t, got, want)

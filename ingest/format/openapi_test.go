@@ -49,7 +49,8 @@ paths:
 func withOpenAPI(t testing.TB, document, more string) (format.Config, error) {
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"api.yml": document, "shared.yml": `project: {name: project, in: path, schema: {type: string, pattern: '^p_\d+$'}}`,
+		"api.yml":    document,
+		"shared.yml": `project: {name: project, in: path, schema: {type: string, pattern: '^p_\d+$'}}`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -66,7 +67,8 @@ func readWith(t *testing.T, config format.Config, line string) string {
 	decoder, err := format.New(config)
 	o := &outcome{}
 	if err == nil {
-		err = decoder.Decode(strings.NewReader(`{"request":"`+line+` HTTP/1.1","status":200,"http_x_agent_id":"a"}`), format.Defaults{}, o)
+		err = decoder.Decode(strings.NewReader(`{"request":"`+line+` HTTP/1.1","status":200,"http_x_agent_id":"a"}`),
+			format.Defaults{}, o)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -122,7 +124,8 @@ func TestTheConfigurationOutranksTheOpenAPIDocument(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	wantEqual(t, readWith(t, config, "POST /v1/projects/p_7:archive"), "archiveProject /v1/projects/{project}:archive write")
+	wantEqual(t, readWith(t, config, "POST /v1/projects/p_7:archive"),
+		"archiveProject /v1/projects/{project}:archive write")
 }
 
 func TestMistakesInAnOpenAPIDocumentAreNamed(t *testing.T) {
@@ -144,7 +147,9 @@ func FuzzOpenAPIRoutes(f *testing.F) {
 	f.Add("/a/{id}/{x}.{y}", "/a/1/b.c")
 	f.Add("/{a}{b}/{+rest}", "//x/%2F/")
 	f.Fuzz(func(t *testing.T, route, path string) {
-		op := &request.APIOperation{Method: "GET", Route: route, Parameters: []request.PathParameter{{Name: "id"}, {Name: "y"}}}
+		op := &request.APIOperation{
+			Method: "GET", Route: route, Parameters: []request.PathParameter{{Name: "id"}, {Name: "y"}},
+		}
 		api := request.NewAPI([]*request.APIOperation{op})
 		if api.Find("GET", path); api.Find("PUT", path) != nil {
 			t.Error("it found another method")
@@ -161,7 +166,8 @@ func BenchmarkOpenAPI(b *testing.B) {
 			var document strings.Builder
 			document.WriteString("openapi: 3.1.0\npaths:\n")
 			for i := range routes {
-				fmt.Fprintf(&document, "  /v1/orgs/{org}/kind%d/{id}: {get: {parameters: [{name: id, in: path, schema: {type: integer}}]}}\n", i)
+				fmt.Fprintf(&document, "  /v1/orgs/{org}/kind%d/{id}: {get: {parameters: [{name: id, in: path, "+
+					"schema: {type: integer}}]}}\n", i)
 			}
 			config, err := withOpenAPI(b, document.String(), "")
 			if err != nil {

@@ -18,7 +18,8 @@ func otlpLogs(records string) string {
 }
 
 func otlpSpans(spans string) string {
-	return `{"resourceSpans":[{"resource":{"attributes":[` + attributes("service.name", "api") + `]},"scopeSpans":[{"spans":[` + spans + `]}]}]}`
+	return `{"resourceSpans":[{"resource":{"attributes":[` + attributes("service.name", "api") +
+		`]},"scopeSpans":[{"spans":[` + spans + `]}]}]}`
 }
 
 func attributes(pairs ...string) string {
@@ -31,13 +32,17 @@ func attributes(pairs ...string) string {
 
 func span(kind string, pairs ...string) string {
 	return `{"traceId":"0DB7F5EA932CEDDD0AB4BD2823BC9174","spanId":"88f34f1a701d9881","kind":` + kind +
-		`,"startTimeUnixNano":"1772442904120000000","endTimeUnixNano":1772442904134000000,"attributes":[` + attributes(pairs...) + `]}`
+		`,"startTimeUnixNano":"1772442904120000000","endTimeUnixNano":1772442904134000000,"attributes":[` +
+		attributes(pairs...) + `]}`
 }
 
 func TestBothEncodingsOfEveryCaptureGiveEqualRecords(t *testing.T) {
-	for _, capture := range []string{"http-0.208-default", "http-0.208-optin-http", "http-0.302-default", "http-0.302-optin-http"} {
+	for _, capture := range []string{
+		"http-0.208-default", "http-0.208-optin-http", "http-0.302-default", "http-0.302-optin-http",
+	} {
 		batches := func(extension string) string {
-			return sample(t, "logs/otlp/"+capture+"/batch-1."+extension) + sample(t, "logs/otlp/"+capture+"/batch-2."+extension)
+			return sample(t, "logs/otlp/"+capture+"/batch-1."+extension) + sample(t,
+				"logs/otlp/"+capture+"/batch-2."+extension)
 		}
 		fromJSON := decode(t, batches("json"))
 		wantEqual(t, len(fromJSON.records), 199)
@@ -47,24 +52,30 @@ func TestBothEncodingsOfEveryCaptureGiveEqualRecords(t *testing.T) {
 }
 
 func TestOnlyHTTPServerSpansAreRequests(t *testing.T) {
-	old := []string{"http.method", "DELETE", "http.target", "/a/7", "http.url", "http://u:p@h/a/7?dry_run=1", "http.route", "/a/:id", "enduser.id", "acme",
+	old := []string{"http.method", "DELETE", "http.target", "/a/7", "http.url", "http://u:p@h/a/7?dry_run=1",
+		"http.route", "/a/:id", "enduser.id", "acme",
 		"http.request.header.x_agent_id", "bot"}
-	payload := otlpSpans(span("3", old...) + "," + span("2", "rpc.method", "Get", "gen_ai.agent.id", "bot") + "," + span("2", old...))
+	payload := otlpSpans(span("3", old...) + "," + span("2", "rpc.method", "Get", "gen_ai.agent.id", "bot") + "," +
+		span("2", old...))
 	o := decode(t, pretty(payload, "  "))
 	o.wantStory(t, "1:skipped 1:skipped 1:bot")
 	wantEqual(t, o.records, []request.Record{{
-		Time: theRequest.Time, Service: "api", AgentID: "bot", Method: "DELETE", Path: "/a/7", Query: "dry_run=1", Route: "/a/:id", DurationMS: 14,
-		TraceID: "0db7f5ea932ceddd0ab4bd2823bc9174", SpanID: "88f34f1a701d9881", Principal: "acme", Write: true, Destructive: true, DryRun: true, Identified: true,
+		Time: theRequest.Time, Service: "api", AgentID: "bot", Method: "DELETE", Path: "/a/7", Query: "dry_run=1",
+		Route: "/a/:id", DurationMS: 14,
+		TraceID: "0db7f5ea932ceddd0ab4bd2823bc9174", SpanID: "88f34f1a701d9881", Principal: "acme", Write: true,
+		Destructive: true, DryRun: true, Identified: true,
 		Effect: request.Destructive, Outcome: request.Uncertain, SafeToRepeat: true, KnownUnchanged: true,
 	}})
 	wantEqual(t, o.skipped[0], request.Record{Time: theRequest.Time, Service: "api"})
 }
 
 func TestALogRecordMayHoldAnyLayout(t *testing.T) {
-	envoy := attributes("method", "GET", "path", "/", "response_code", "200", "response_flags", "-", "x_agent_id", "attributes")
+	envoy := attributes("method", "GET", "path", "/", "response_code", "200", "response_flags", "-", "x_agent_id",
+		"attributes")
 	headers := `{"key":"request_headers","value":{"kvlistValue":{"values":[` + attributes("X-Agent-ID", "body") + `]}}}`
 	body := attributes("method", "GET", "path", "/") + `,{"key":"status","value":{"doubleValue":200}},` + headers
-	o := decode(t, otlpLogs(`{"timeUnixNano":"1772442904120000001","attributes":[`+envoy+`]},{"body":{"kvlistValue":{"values":[`+body+`]}}},`+
+	o := decode(t, otlpLogs(`{"timeUnixNano":"1772442904120000001","attributes":[`+envoy+
+		`]},{"body":{"kvlistValue":{"values":[`+body+`]}}},`+
 		`{"body":{"stringValue":"cache warmed"}},{}`))
 	o.wantStory(t, "1:attributes 1:body 1:skipped 1:skipped")
 	if first := o.records[0]; first.Time != theRequest.Time.Add(time.Nanosecond) || !first.Identified {
@@ -74,7 +85,8 @@ func TestALogRecordMayHoldAnyLayout(t *testing.T) {
 
 func TestAPayloadMayBeLargerThanARecordButASpanMayNot(t *testing.T) {
 	padded := func(agent string, size int) string {
-		return span("2", "http.request.method", "GET", "url.path", "/", "gen_ai.agent.id", agent, "pad", strings.Repeat("x", size))
+		return span("2", "http.request.method", "GET", "url.path", "/", "gen_ai.agent.id", agent,
+			"pad", strings.Repeat("x", size))
 	}
 	payload := otlpSpans(padded("a", 250_000) + "," + padded("b", 300_000) + "," + padded("c", 250_000))
 	decode(t, payload+"\n"+native("d")).wantStory(t, "1:a 1:rejected 1:c 2:d")
@@ -83,7 +95,8 @@ func TestAPayloadMayBeLargerThanARecordButASpanMayNot(t *testing.T) {
 func TestAnEmptyExportIsNoError(t *testing.T) {
 	for payload, isJSON := range map[string]bool{"": false, "\n": true, "{}": true, `{"resourceSpans":[]}`: true} {
 		o := &outcome{}
-		if err := newDecoder(t, "").DecodeOTLP([]byte(payload), isJSON, format.Defaults{}, o); err != nil || len(o.story) > 0 {
+		if err := newDecoder(t, "").DecodeOTLP([]byte(payload), isJSON, format.Defaults{}, o); err != nil ||
+			len(o.story) > 0 {
 			t.Errorf("%q gives %v, %v", payload, o.story, err)
 		}
 	}
@@ -113,8 +126,10 @@ func TestAMalformedPayloadIsRefusedWithoutQuotingIt(t *testing.T) {
 var (
 	oneSpan = otlpSpans(span("2", "http.request.method", "PUT", "url.path", "/a/1", "url.query", "dry_run=1",
 		"http.response.status_code", "200", "http.request.header.x-agent-id", "bot"))
-	oneLogRecord = otlpLogs(`{"timeUnixNano":"1772442904120000000","body":{"stringValue":` + quote(native("a")) + `}},` +
-		`{"body":{"kvlistValue":{"values":[` + attributes("agent_id", "b", "method", "GET", "path", "/", "status", "200") + `]}}}`)
+	oneLogRecord = otlpLogs(`{"timeUnixNano":"1772442904120000000","body":{"stringValue":` + quote(native("a")) +
+		`}},` +
+		`{"body":{"kvlistValue":{"values":[` + attributes("agent_id", "b", "method", "GET", "path", "/", "status",
+		"200") + `]}}}`)
 )
 
 func TestAProtobufFileNeedNotSayWhetherItHoldsSpansOrLogs(t *testing.T) {

@@ -40,7 +40,9 @@ func criTag(last bool) string {
 }
 
 func criPieces(line string, size int) []string {
-	return inPieces(line, size, func(piece string, last bool) string { return shipped + " stdout " + criTag(last) + " " + piece })
+	return inPieces(line, size, func(piece string, last bool) string {
+		return shipped + " stdout " + criTag(last) + " " + piece
+	})
 }
 
 func dockerPieces(line string, size int) []string {
@@ -71,18 +73,21 @@ var wrappers = map[string]func(string) []string{
 	"rsyslog file":     prefixed("2026-03-03T09:00:00.000001+09:00 gw1 nginx[41]: "),
 	"docker compose":   prefixed("gateway-1  | "),
 	"kubectl":          prefixed("[pod/gw-1/nginx] " + shipped + " "),
-	"vector":           quoted(`[{"message":%s,"file":"a.log","path":"/","source_type":"file","timestamp":"` + shipped + `"}]`),
-	"fluent bit":       quoted(`{"date":1772496000.000001,"log":%s}`),
-	"journald":         quoted(`{"__REALTIME_TIMESTAMP":"1772496000000001","MESSAGE":%s}`),
-	"filebeat":         quoted(`{"@timestamp":"` + shipped + `","log":{"offset":7,"file":{"path":"a.log"}},"message":%s}`),
-	"otlp logs":        quoted(otlpLogs(`{"observedTimeUnixNano":"1772496000000000001","body":{"stringValue":%s}}`)),
-	"heroku":           prefixed("2026-03-03T00:00:00.000001+00:00 app[web.1]: "),
-	"heroku drain":     prefixed("412 <190>1 2026-03-03T00:00:00.000001+00:00 host app web.1 - "),
-	"grafana text":     prefixed("1772496000000\t" + shipped + "\t"),
-	"lambda":           prefixed(shipped + "\t5b1f0c52-0000-4000-8000-000000000001\tINFO\t"),
-	"loki":             quoted(`{"labels":{"job":"gw"},"line":%s,"timestamp":"1772496000000000001"}`),
-	"cloud logging":    quoted(`{"insertId":"1","severity":"INFO","textPayload":%s,"timestamp":"` + shipped + `"}`),
-	"cloudwatch":       quoted(`{"messageType":"DATA_MESSAGE","subscriptionFilters":["a"],"logEvents":[{"timestamp":1772496000001,"message":%s}]}`),
+	"vector": quoted(`[{"message":%s,"file":"a.log","path":"/","source_type":"file","timestamp":"` + shipped +
+		`"}]`),
+	"fluent bit": quoted(`{"date":1772496000.000001,"log":%s}`),
+	"journald":   quoted(`{"__REALTIME_TIMESTAMP":"1772496000000001","MESSAGE":%s}`),
+	"filebeat": quoted(`{"@timestamp":"` + shipped +
+		`","log":{"offset":7,"file":{"path":"a.log"}},"message":%s}`),
+	"otlp logs":     quoted(otlpLogs(`{"observedTimeUnixNano":"1772496000000000001","body":{"stringValue":%s}}`)),
+	"heroku":        prefixed("2026-03-03T00:00:00.000001+00:00 app[web.1]: "),
+	"heroku drain":  prefixed("412 <190>1 2026-03-03T00:00:00.000001+00:00 host app web.1 - "),
+	"grafana text":  prefixed("1772496000000\t" + shipped + "\t"),
+	"lambda":        prefixed(shipped + "\t5b1f0c52-0000-4000-8000-000000000001\tINFO\t"),
+	"loki":          quoted(`{"labels":{"job":"gw"},"line":%s,"timestamp":"1772496000000000001"}`),
+	"cloud logging": quoted(`{"insertId":"1","severity":"INFO","textPayload":%s,"timestamp":"` + shipped + `"}`),
+	"cloudwatch": quoted(
+		`{"messageType":"DATA_MESSAGE","subscriptionFilters":["a"],"logEvents":[{"timestamp":1772496000001,"message":%s}]}`),
 	"fluent bit, cri pieces": func(line string) []string {
 		return inPieces(line, 37, func(piece string, last bool) string {
 			return `{"date":1772496000.5,"stream":"stdout","_p":"` + criTag(last) + `","log":` + quote(piece) + `}`
@@ -118,7 +123,8 @@ func TestAnyWrapperWorksAroundAnyOther(t *testing.T) {
 
 func TestARecordThatAShipperParsedKeepsItsOwnTime(t *testing.T) {
 	for name, line := range oneRequest {
-		merged := `{"time":"` + shipped + `","date":1772496000.5,"stream":"stdout","kubernetes":{"pod_name":"gw"},` + line[1:]
+		merged := `{"time":"` + shipped + `","date":1772496000.5,"stream":"stdout","kubernetes":{"pod_name":"gw"},` +
+			line[1:]
 		nested := `{"timestamp":"` + shipped + `","message":` + line + `}`
 		for _, log := range []string{merged, nested} {
 			if o := decode(t, log); o.only(t) != theRequest || len(o.warnings) > 0 {
@@ -149,13 +155,20 @@ func TestPartialLines(t *testing.T) {
 		lines []string
 		story string
 	}{
-		"the other stream comes between":  {[]string{a[0], stderr, a[1], cri(native("c"))}, "2:skipped 1:a 4:c"},
-		"a shipper removed the line ends": {[]string{dockerPiece("ready"), dockerPiece(native("c")), dockerPiece("<134>" + native("d"))}, "1:skipped 2:c 3:d"},
-		"the end never comes":             {[]string{cri(native("c")), a[0]}, "1:c 2:rejected"},
-		"the end is gone":                 {[]string{a[0], cri(native("c")), b[0], docker(native("d"))}, "1:rejected 2:c 3:rejected 4:d"},
-		"the start is gone":               {[]string{b[1], docker(native("c"))}, "1:rejected 2:c"},
-		"the whole is too large":          {append(huge, cri(native("c"))), "1:rejected 4:c"},
-		"a cut line, with no line ends":   {[]string{b[0], dockerPiece(native("c")), dockerPiece(native("d"))}, "1:rejected 2:c 3:d"},
+		"the other stream comes between": {[]string{a[0], stderr, a[1], cri(native("c"))}, "2:skipped 1:a 4:c"},
+		"a shipper removed the line ends": {
+			[]string{dockerPiece("ready"), dockerPiece(native("c")), dockerPiece("<134>" + native("d"))},
+			"1:skipped 2:c 3:d",
+		},
+		"the end never comes": {[]string{cri(native("c")), a[0]}, "1:c 2:rejected"},
+		"the end is gone": {
+			[]string{a[0], cri(native("c")), b[0], docker(native("d"))}, "1:rejected 2:c 3:rejected 4:d",
+		},
+		"the start is gone":      {[]string{b[1], docker(native("c"))}, "1:rejected 2:c"},
+		"the whole is too large": {append(huge, cri(native("c"))), "1:rejected 4:c"},
+		"a cut line, with no line ends": {
+			[]string{b[0], dockerPiece(native("c")), dockerPiece(native("d"))}, "1:rejected 2:c 3:d",
+		},
 	} {
 		t.Run(name, func(t *testing.T) { decode(t, strings.Join(test.lines, "\n")).wantStory(t, test.story) })
 	}

@@ -18,7 +18,8 @@ func agentOf(t *testing.T, by request.IdentifyBy, stated fields) string {
 	b := conventions.NewBuilder()
 	b.Use(request.NewSecrets([16]byte{}))
 	b.Draft.Gateway = true
-	b.Draft.Fields[request.Service], b.Draft.Fields[request.Path], b.Draft.Fields[request.Status] = "api", "GET /", "200"
+	b.Draft.Fields[request.Service], b.Draft.Fields[request.Path], b.Draft.Fields[request.Status] = "api", "GET /",
+		"200"
 	for field, value := range stated {
 		b.Draft.Fields[field] = value
 	}
@@ -51,14 +52,17 @@ func TestAUserAgentGivesItsAgentMarkerOrElseItsProduct(t *testing.T) {
 		chrome: "",
 		"Mozilla/4.0 (compatible; MSIE 8.0; Windows NT 6.1)": "",
 	} {
-		want(t, userAgent, agentOf(t, request.IdentifyBy{request.ByUserAgent}, fields{request.UserAgent: userAgent}), agent)
+		want(t, userAgent, agentOf(t, request.IdentifyBy{request.ByUserAgent}, fields{request.UserAgent: userAgent}),
+			agent)
 	}
 	long := agentOf(t, request.IdentifyBy{request.ByUserAgent}, fields{request.UserAgent: strings.Repeat("봇", 200)})
 	want(t, "a long one is kept", long != "" && request.CheckName(long) == nil, true)
 }
 
 func TestTheFirstIdentifierThatALineHasCounts(t *testing.T) {
-	all := fields{request.AgentID: "bot", request.UserAgent: "curl/8", request.Principal: "ann", request.Address: "192.0.2.7:80"}
+	all := fields{
+		request.AgentID: "bot", request.UserAgent: "curl/8", request.Principal: "ann", request.Address: "192.0.2.7:80",
+	}
 	for _, tc := range []struct {
 		by     string
 		stated fields
@@ -71,7 +75,11 @@ func TestTheFirstIdentifierThatALineHasCounts(t *testing.T) {
 		{"agent-id", fields{request.UserAgent: "curl/8"}, ""},
 		{"user-agent,address", fields{request.Address: "[2001:db8::1]:443"}, "2001:db8::1"},
 		{"user-agent,address", fields{request.Address: "2001:db8::1, 10.0.0.1"}, "2001:db8::1"},
-		{"user-agent,address", fields{request.UserAgent: "Mozilla/5.0 (X11) Firefox/140", request.Address: "192.0.2.7"}, ""},
+		{
+			"user-agent,address", fields{
+				request.UserAgent: "Mozilla/5.0 (X11) Firefox/140", request.Address: "192.0.2.7",
+			}, "",
+		},
 		{"address", fields{request.Address: "192.0.2.7", request.Path: "\x16\x03\x01"}, ""},
 	} {
 		var by request.IdentifyBy
@@ -83,7 +91,9 @@ func TestTheFirstIdentifierThatALineHasCounts(t *testing.T) {
 }
 
 func TestAGatewayThatAsksVouchesOnlyForTheLastAddress(t *testing.T) {
-	conventions, _ := request.NewConventions(map[string]request.ServiceConfig{"*": {IdentifyBy: request.IdentifyBy{request.ByAddress}}})
+	conventions, _ := request.NewConventions(map[string]request.ServiceConfig{
+		"*": {IdentifyBy: request.IdentifyBy{request.ByAddress}},
+	})
 	b := conventions.NewBuilder()
 	b.Use(request.NewSecrets([16]byte{}))
 	fault := b.Ask("api", "DELETE", "/a/1", http.Header{"X-Forwarded-For": {"203.0.113.1", "203.0.113.2, 192.0.2.7"}})
@@ -91,7 +101,11 @@ func TestAGatewayThatAsksVouchesOnlyForTheLastAddress(t *testing.T) {
 }
 
 func TestAHeaderThatWasSentTwiceIsOneValue(t *testing.T) {
-	r := call{sent: headers{"X-Agent-ID": "bot-1, bot-1,bot-1", "Idempotency-Key": `"k", "k"`, "X-Confirmation-Token": "a, b"}}.build(t)
+	r := call{
+		sent: headers{
+			"X-Agent-ID": "bot-1, bot-1,bot-1", "Idempotency-Key": `"k", "k"`, "X-Confirmation-Token": "a, b",
+		},
+	}.build(t)
 	want(t, "joined", []string{r.AgentID, r.IdempotencyKey, r.ConfirmationToken}, []string{"bot-1", "k", "a, b"})
 }
 
@@ -120,6 +134,8 @@ func TestMCPHeadersNameTheOperationOnlyAtAnMCPEndpoint(t *testing.T) {
 	want(t, "a mirrored argument", call{line: "POST /mcp", sent: mirrored}.build(t).DryRun, true)
 	configured := call{services: "api: {headers: {mcp_method: Mcp-Method}}", line: "POST /rpc", sent: mirrored}
 	want(t, "a service that asks for the header", configured.build(t).Operation, "delete_project")
-	parsed := call{line: "POST /rpc", stated: fields{request.MCPMethod: "tools/call", request.MCPName: "delete_project"}}
+	parsed := call{
+		line: "POST /rpc", stated: fields{request.MCPMethod: "tools/call", request.MCPName: "delete_project"},
+	}
 	want(t, "a gateway that read the body", parsed.build(t).Effect, destructive)
 }

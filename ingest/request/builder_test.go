@@ -53,7 +53,9 @@ func (c call) build(t *testing.T) request.Record {
 	for field, value := range stated {
 		b.Draft.Fields[field] = value
 	}
-	for direction, headers := range map[request.Direction]headers{request.FromClient: c.sent, request.FromServer: c.received} {
+	for direction, headers := range map[request.Direction]headers{
+		request.FromClient: c.sent, request.FromServer: c.received,
+	} {
 		for name, value := range headers {
 			if header, ok := conventions.Header(direction, name); ok {
 				b.Draft.Headers[header.Slot] = request.HeaderValue{Text: value, Logged: true}
@@ -75,35 +77,46 @@ func want[T any](t *testing.T, about any, got, want T) {
 
 func TestDryRuns(t *testing.T) {
 	for query, dry := range map[string]bool{
-		"dry_run=true": true, "a=1&dry-run=1": true, "dryRun=All": true, "DryRun=TRUE": true, "validate_only=yes": true, "validateOnly=true#x": true,
-		"dry%5Frun=%74rue": true, "dry_run=false": false, "dry_run": true, "pretty&dry_run&a=1": true, "dry_run=": false, "dry_run=10": false,
-		"skip_dry_run=true": false, "note=dry_run=true": false, "next=%2F%3Fa%26dry_run%3Dtrue": false, "a=1#&dry_run=true": false,
+		"dry_run=true": true, "a=1&dry-run=1": true, "dryRun=All": true, "DryRun=TRUE": true, "validate_only=yes": true,
+		"validateOnly=true#x": true,
+		"dry%5Frun=%74rue":    true, "dry_run=false": false, "dry_run": true, "pretty&dry_run&a=1": true,
+		"dry_run=": false, "dry_run=10": false,
+		"skip_dry_run=true": false, "note=dry_run=true": false, "next=%2F%3Fa%26dry_run%3Dtrue": false,
+		"a=1#&dry_run=true": false,
 	} {
 		want(t, query, call{line: "DELETE /a?" + query}.build(t).DryRun, dry)
 	}
 	want(t, "header", call{sent: headers{"x-dry-run": "Yes"}}.build(t).DryRun, true)
 	want(t, "read", call{line: "GET /a?dry_run=true"}.build(t).DryRun, false)
-	want(t, "stated", call{line: "PUT /a?dry_run=true", sent: headers{"X-Dry-Run": "1"}, stated: fields{request.DryRun: "false"}}.build(t).DryRun, false)
+	want(t, "stated", call{
+		line: "PUT /a?dry_run=true", sent: headers{"X-Dry-Run": "1"}, stated: fields{request.DryRun: "false"},
+	}.build(t).DryRun, false)
 }
 
 func TestEachSDKCountsItsRetriesFromItsOwnStart(t *testing.T) {
 	for header, retries := range map[string]uint32{
-		"X-Stainless-Retry-Count: 0": 0, "X-Stainless-Retry-Count: 2": 2, "X-Stainless-Retry-Count: many": 0, "X-Stainless-Retry-Count: -1": 0,
+		"X-Stainless-Retry-Count: 0": 0, "X-Stainless-Retry-Count: 2": 2, "X-Stainless-Retry-Count: many": 0,
+		"X-Stainless-Retry-Count: -1":       0,
 		"Amz-Sdk-Request: attempt=1; max=3": 0, "Amz-Sdk-Request: ttl=20260302T120000Z; attempt=3; max=3": 2,
-		"x-goog-api-client: gl-go/1.26 gccl-attempt-count/1": 0, "x-goog-api-client: gccl-invocation-id/7 gccl-attempt-count/2 gax/2": 1,
-		"x-goog-api-client: gl-go/1.26": 0, "grpc-previous-rpc-attempts: 1": 1,
+		"x-goog-api-client: gl-go/1.26 gccl-attempt-count/1":                 0,
+		"x-goog-api-client: gccl-invocation-id/7 gccl-attempt-count/2 gax/2": 1,
+		"x-goog-api-client: gl-go/1.26":                                      0, "grpc-previous-rpc-attempts: 1": 1,
 		"x-envoy-attempt-count: 3": 0, "x-retry-attempt: 1": 0, // a gateway's own
 	} {
 		name, value, _ := strings.Cut(header, ": ")
 		want(t, header, call{sent: headers{name: value}}.build(t).RetryCount, retries)
 	}
-	want(t, "stated", call{sent: headers{"Amz-Sdk-Request": "attempt=3"}, stated: fields{request.RetryCount: "0"}}.build(t).RetryCount, 0)
+	want(t, "stated", call{
+		sent: headers{"Amz-Sdk-Request": "attempt=3"}, stated: fields{request.RetryCount: "0"},
+	}.build(t).RetryCount, 0)
 }
 
 func TestRetryAfter(t *testing.T) {
 	for value, wait := range map[string]time.Duration{
-		"120": 2 * time.Minute, "0.25": 250 * time.Millisecond, "-3": 0, "soon": 0, "NaN": 0, "1e18": 30 * 24 * time.Hour,
-		"Mon, 02 Mar 2026 12:00:30 GMT": 30 * time.Second, "Monday, 02-Mar-26 12:00:30 GMT": 30 * time.Second, "Mon Mar  2 12:00:30 2026": 30 * time.Second,
+		"120": 2 * time.Minute, "0.25": 250 * time.Millisecond, "-3": 0, "soon": 0, "NaN": 0,
+		"1e18":                          30 * 24 * time.Hour,
+		"Mon, 02 Mar 2026 12:00:30 GMT": 30 * time.Second, "Monday, 02-Mar-26 12:00:30 GMT": 30 * time.Second,
+		"Mon Mar  2 12:00:30 2026":  30 * time.Second,
 		"2026-03-02T21:01:00+09:00": time.Minute, "Mon, 02 Mar 2026 11:00:00 GMT": 0,
 	} {
 		want(t, value, call{received: headers{"Retry-After": value}}.build(t).RetryAfter, wait)
@@ -128,35 +141,48 @@ func TestRateLimitHeaders(t *testing.T) {
 func TestTokensAndKeys(t *testing.T) {
 	want(t, "quoted", call{sent: headers{"Idempotency-Key": `"a\"b"`}}.build(t).IdempotencyKey, `a"b`)
 	want(t, "query", call{line: "POST /?confirmation_token=a+b%3D"}.build(t).ConfirmationToken, "a+b=")
-	want(t, "header first", call{line: "POST /?confirmation_token=q", sent: headers{"X-Confirmation-Token": "h"}}.build(t).ConfirmationToken, "h")
+	want(t, "header first", call{
+		line: "POST /?confirmation_token=q", sent: headers{"X-Confirmation-Token": "h"},
+	}.build(t).ConfirmationToken, "h")
 	for _, mask := range []string{"REDACTED", "[REDACTED]", "<redacted>", "[FILTERED]", "****"} {
-		r := call{line: "POST /?confirmation_token=" + mask, sent: headers{"Idempotency-Key": mask}, received: headers{"X-Confirmation-Token": mask}}.build(t)
+		r := call{
+			line: "POST /?confirmation_token=" + mask, sent: headers{"Idempotency-Key": mask},
+			received: headers{"X-Confirmation-Token": mask},
+		}.build(t)
 		want(t, mask, r.ConfirmationToken+r.IdempotencyKey+r.TokenIssued, "")
 	}
 }
 
 func TestLongTextIsBoundedAndStaysDistinct(t *testing.T) {
 	long := "/" + strings.Repeat("한", 9000)
-	a, b := call{line: "GET " + long + "a", sent: headers{"User-Agent": long}}.build(t), call{line: "GET " + long + "b"}.build(t)
-	if a.Path == b.Path || len(a.Path) > 8192 || len(a.UserAgent) > 512 || !utf8.ValidString(a.Path+a.Route+a.UserAgent) {
+	a, b := call{line: "GET " + long + "a", sent: headers{"User-Agent": long}}.build(t),
+		call{line: "GET " + long + "b"}.build(t)
+	if a.Path == b.Path || len(a.Path) > 8192 || len(a.UserAgent) > 512 ||
+		!utf8.ValidString(a.Path+a.Route+a.UserAgent) {
 		t.Errorf("path of %d bytes, user agent of %d", len(a.Path), len(a.UserAgent))
 	}
 }
 
 func TestIdsLeaveTheRoute(t *testing.T) {
 	for _, id := range []string{
-		"7", "122128", "p_1", "order-12", "17.json", "5b1f0c52-0000-4000-8000-000000000001", "0c10779ddc2d4b3c", "a1b2c3d",
+		"7", "122128", "p_1", "order-12", "17.json", "5b1f0c52-0000-4000-8000-000000000001", "0c10779ddc2d4b3c",
+		"a1b2c3d",
 		"01ARZ3NDEKTSV4RRFFQ69G5FAV", "cus_NffrFeUfNVHibX", "ann@example.com", "ann%40example.com",
 	} {
-		want(t, id, call{line: "GET /things/" + id + "/parts/" + id + ":cancel"}.build(t).Route, "/things/{id}/parts/{id}:cancel")
+		want(t, id, call{line: "GET /things/" + id + "/parts/" + id + ":cancel"}.build(t).Route,
+			"/things/{id}/parts/{id}:cancel")
 	}
-	for _, path := range []string{"/", "/v1/oauth2/2fa/", "/v2beta1/s3/sha256", "/api/v1.2/pull_requests", "/ec2/DescribeInstances", "/users/@me"} {
+	for _, path := range []string{
+		"/", "/v1/oauth2/2fa/", "/v2beta1/s3/sha256", "/api/v1.2/pull_requests", "/ec2/DescribeInstances", "/users/@me",
+	} {
 		want(t, path, call{line: "GET " + path}.build(t).Route, path)
 	}
 }
 
 func TestAnAgentHasOneNameBehindEveryProgram(t *testing.T) {
-	for logged, name := range map[string]string{"봇": "봇", "ë´\u0087": "봇", "cafÃ©": "café", "café": "café", "👩‍💻": "👩‍💻"} {
+	for logged, name := range map[string]string{
+		"봇": "봇", "ë´\u0087": "봇", "cafÃ©": "café", "café": "café", "👩‍💻": "👩‍💻",
+	} {
 		want(t, logged, call{sent: headers{"X-Agent-ID": logged}}.build(t).AgentID, name)
 	}
 }
@@ -175,7 +201,11 @@ api:
 `
 
 func TestTheMostSpecificServiceNamesEachField(t *testing.T) {
-	c := call{services: services, line: "PUT /a?dry_run=1&code=42", sent: headers{"X-Agent-ID": "usual", "X-Bot": "any", "X-Client": "mine", "X-Try": "2"}}
+	c := call{
+		services: services, line: "PUT /a?dry_run=1&code=42", sent: headers{
+			"X-Agent-ID": "usual", "X-Bot": "any", "X-Client": "mine", "X-Try": "2",
+		},
+	}
 	r := c.build(t)
 	want(t, "api", []any{r.AgentID, r.DryRun, r.ConfirmationToken, r.RetryCount}, []any{"mine", false, "42", uint32(1)})
 	c.stated = fields{request.Service: "other"}
@@ -186,7 +216,8 @@ func TestTheMostSpecificServiceNamesEachField(t *testing.T) {
 func TestRoutesMarkReadsAndDestructiveWrites(t *testing.T) {
 	read, write, destructive := [2]bool{}, [2]bool{true}, [2]bool{true, true}
 	for line, kind := range map[string][2]bool{
-		"get /a": read, "HEAD /a": read, "OPTIONS /a": read, "TRACE /a": read, "PURGE /a": write, "DELETE /a": destructive,
+		"get /a": read, "HEAD /a": read, "OPTIONS /a": read, "TRACE /a": read, "PURGE /a": write,
+		"DELETE /a":        destructive,
 		"POST /search?q=1": read, "POST /search/": read, "PUT /search": write, "POST /search/saved": write,
 		"POST /projects/old/sweep": destructive, "POST /projects/a/b/sweep": write, "PUT /admin/a/b": destructive,
 		"POST /graphql": destructive, "PUT /graphql": read,

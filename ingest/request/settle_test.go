@@ -44,9 +44,12 @@ func TestAVerbInAnOperationsNameGivesItsEffect(t *testing.T) {
 
 func TestAVerbInAPathMakesAWriteDestructiveButNeverARead(t *testing.T) {
 	for line, effect := range map[string]request.Effect{
-		"POST /projects/7/purge": destructive, "POST /projects:batchDelete": destructive, "PUT /vms/7/terminate/": destructive,
-		"POST /api/chat.delete": destructive, "POST /1.1/statuses/destroy.json": destructive, "POST /bulk-delete": destructive,
-		"POST /search": write, "POST /projects/list": write, "POST /purge/jobs": write, "POST /orders/7/drop-off": write,
+		"POST /projects/7/purge": destructive, "POST /projects:batchDelete": destructive,
+		"PUT /vms/7/terminate/": destructive,
+		"POST /api/chat.delete": destructive, "POST /1.1/statuses/destroy.json": destructive,
+		"POST /bulk-delete": destructive,
+		"POST /search":      write, "POST /projects/list": write, "POST /purge/jobs": write,
+		"POST /orders/7/drop-off":  write,
 		"PUT /files/delete-me.txt": write, "POST /projects/7:undelete": write, "GET /projects/7/delete": read,
 		"POST /pay.v1.Payments/ListCharges": read, "POST /twirp/pay.Payments/DeleteCard": destructive,
 		"POST /Orders/List": write, "POST /files/a.Txt/list": write,
@@ -83,9 +86,13 @@ func TestTheConfigurationThenTheRecordThenTheNameThenTheMethod(t *testing.T) {
 }
 
 func TestAPostThatNamesNoOperationAtAnEndpointIsUnknown(t *testing.T) {
-	for _, path := range []string{"/mcp", "/acme/MCP/", "/mcp/v1", "/mcp/messages?session=1", "/graphql", "/admin/api/graphql.json"} {
+	for _, path := range []string{
+		"/mcp", "/acme/MCP/", "/mcp/v1", "/mcp/messages?session=1", "/graphql", "/admin/api/graphql.json",
+	} {
 		r := call{line: "POST " + path, sent: headers{"X-Dry-Run": "true", "X-Confirmation-Token": "t"}}.build(t)
-		want(t, path, []any{r.Effect, r.RequestsOnly, r.Write, r.DryRun, r.Confirmation, r.Logged & request.LogsOperation},
+		want(t, path, []any{
+			r.Effect, r.RequestsOnly, r.Write, r.DryRun, r.Confirmation, r.Logged & request.LogsOperation,
+		},
 			[]any{unknown, true, false, false, false, request.Logged(0)})
 	}
 	session := headers{"Mcp-Session-Id": "s1"}
@@ -105,10 +112,12 @@ func TestWhatCountsInRequestsAlone(t *testing.T) {
 		call
 		alone bool
 	}{
-		"the end of a session":       {call{line: "DELETE /mcp"}, true},
-		"under a route for /mcp":     {call{line: "DELETE /mcp", services: "api: {routes: {destructive: /mcp}}"}, true},
-		"a project named mcp":        {call{line: "DELETE /projects/mcp", sent: headers{"Mcp-Session-Id": ""}}, false},
-		"one that a route names":     {call{line: "DELETE /p/mcp", services: `api: {routes: {destructive: "DELETE /p/{id}"}}`}, false},
+		"the end of a session":   {call{line: "DELETE /mcp"}, true},
+		"under a route for /mcp": {call{line: "DELETE /mcp", services: "api: {routes: {destructive: /mcp}}"}, true},
+		"a project named mcp":    {call{line: "DELETE /projects/mcp", sent: headers{"Mcp-Session-Id": ""}}, false},
+		"one that a route names": {
+			call{line: "DELETE /p/mcp", services: `api: {routes: {destructive: "DELETE /p/{id}"}}`}, false,
+		},
 		"307":                        {call{line: "DELETE /a", stated: fields{request.Status: "307"}}, true},
 		"308":                        {call{line: "DELETE /a", stated: fields{request.Status: "308"}}, true},
 		"303, which says it is done": {call{line: "DELETE /a", stated: fields{request.Status: "303"}}, false},
@@ -124,7 +133,8 @@ func TestAnOverrideCountsAsTheWriteThatItNames(t *testing.T) {
 		"POST GET": "POST", "DELETE PUT": "DELETE", "OPTIONS DELETE": "OPTIONS", "POST nonsense": "POST",
 	} {
 		own, override, _ := strings.Cut(asked, " ")
-		want(t, asked, call{line: own + " /a", sent: headers{"X-HTTP-Method-Override": override}}.build(t).Method, method)
+		want(t, asked, call{line: own + " /a", sent: headers{"X-HTTP-Method-Override": override}}.build(t).Method,
+			method)
 		want(t, asked, call{line: own + " /a?_method=" + override}.build(t).Method, method)
 	}
 }
@@ -153,7 +163,9 @@ func TestOutcomes(t *testing.T) {
 		r := call{line: "POST /pay.v1.Payments/Charge", stated: fields{
 			request.Status: tc.status, request.GRPCStatus: tc.grpc, request.OutcomeField: tc.stated,
 		}}.build(t)
-		want(t, tc, []any{r.Outcome, r.Status, r.ErrorCode, r.Operation}, []any{tc.outcome, tc.stored, tc.code, "pay.v1.Payments/Charge"})
+		want(t, tc, []any{r.Outcome, r.Status, r.ErrorCode, r.Operation}, []any{
+			tc.outcome, tc.stored, tc.code, "pay.v1.Payments/Charge",
+		})
 		want(t, tc, r.Logged&request.LogsStatus != 0, tc.status+tc.grpc != "")
 	}
 	plain := call{line: "POST /orders", stated: fields{request.GRPCStatus: "Unknown"}}
@@ -162,9 +174,12 @@ func TestOutcomes(t *testing.T) {
 
 func TestOnlyListedParametersJoinTheTarget(t *testing.T) {
 	const services = "api: {parameters: {target: [id, name]}}"
-	want(t, "listed", call{services: services, line: "DELETE /p?id=7&key=SECRET&name=a%20b&id=8"}.build(t).Target, "?id=7&name=a%20b&id=8")
+	want(t, "listed", call{services: services, line: "DELETE /p?id=7&key=SECRET&name=a%20b&id=8"}.build(t).Target,
+		"?id=7&name=a%20b&id=8")
 	want(t, "unlisted", call{line: "DELETE /p?id=7"}.build(t).Target, "")
-	want(t, "stated", call{services: services, line: "DELETE /p?id=7", stated: fields{request.Target: "p7"}}.build(t).Target, "p7")
+	want(t, "stated", call{
+		services: services, line: "DELETE /p?id=7", stated: fields{request.Target: "p7"},
+	}.build(t).Target, "p7")
 }
 
 func TestTraits(t *testing.T) {
@@ -173,16 +188,20 @@ func TestTraits(t *testing.T) {
 		call
 		traits
 	}{
-		"GET":               {call{line: "GET /a"}, traits{true, true, true}},
-		"HEAD":              {call{line: "HEAD /a"}, traits{true, false, true}},
-		"DELETE":            {call{line: "DELETE /a"}, traits{true, false, true}},
-		"PUT":               {call{line: "PUT /a"}, traits{true, false, false}},
-		"POST":              {call{line: "POST /a", sent: headers{"Content-Length": "9"}}, traits{}},
-		"an empty POST":     {call{line: "POST /a", sent: headers{"Content-Length": "0"}}, traits{KnownUnchanged: true}},
+		"GET":    {call{line: "GET /a"}, traits{true, true, true}},
+		"HEAD":   {call{line: "HEAD /a"}, traits{true, false, true}},
+		"DELETE": {call{line: "DELETE /a"}, traits{true, false, true}},
+		"PUT":    {call{line: "PUT /a"}, traits{true, false, false}},
+		"POST":   {call{line: "POST /a", sent: headers{"Content-Length": "9"}}, traits{}},
+		"an empty POST": {
+			call{line: "POST /a", sent: headers{"Content-Length": "0"}}, traits{KnownUnchanged: true},
+		},
 		"a tool":            {named("charge"), traits{}},
 		"an idempotent one": {call{stated: fields{request.SafeToRepeat: "true"}}, traits{SafeToRepeat: true}},
 		"one that reads":    {named("list_cards"), traits{SafeToRepeat: true}},
-		"one with a target": {call{stated: fields{request.Operation: "get_card", request.Target: "c1"}}, traits{true, true, false}},
+		"one with a target": {
+			call{stated: fields{request.Operation: "get_card", request.Target: "c1"}}, traits{true, true, false},
+		},
 	} {
 		r := tc.build(t)
 		want(t, name, traits{r.SafeToRepeat, r.ChecksTarget, r.KnownUnchanged}, tc.traits)
@@ -196,11 +215,14 @@ func TestTheFirstAliasThatFitsNamesTheAgent(t *testing.T) {
 		{AgentID: "bot-*", As: "bot"},
 		{AgentID: "bot", As: "never twice"},
 	}
-	for sent, ids := range map[string][]string{"bot-17": {"bot", "bot-17"}, "bot-keep": {"bot-keep", ""}, "robot-1": {"robot-1", ""}} {
+	for sent, ids := range map[string][]string{
+		"bot-17": {"bot", "bot-17"}, "bot-keep": {"bot-keep", ""}, "robot-1": {"robot-1", ""},
+	} {
 		r := call{aliases: aliases, sent: headers{"X-Agent-ID": sent}}.build(t)
 		want(t, sent, []string{r.AgentID, r.SentAgentID}, ids)
 	}
-	want(t, "by service", call{aliases: aliases, stated: fields{request.Service: "billing-eu"}}.build(t).AgentID, "billing")
+	want(t, "by service", call{aliases: aliases, stated: fields{request.Service: "billing-eu"}}.build(t).AgentID,
+		"billing")
 	for says, alias := range map[string]request.Alias{
 		"aliases[0].agent_id": {As: "a"}, "aliases[0].as: give": {AgentID: "a"}, "no *": {AgentID: "a*", As: "a*"},
 	} {
@@ -217,7 +239,10 @@ func TestARequestIsSettledBeforeItIsAnswered(t *testing.T) {
 	}
 	b := conventions.NewBuilder()
 	b.Use(request.NewSecrets([16]byte{}))
-	fault := b.Ask("api", "POST", "/projects/7?dry_run=1", http.Header{"X-Agent-Id": {"bot-1"}, "X-Http-Method-Override": {"DELETE"}})
-	want(t, "asked", []any{fault == nil, b.Record.AgentID, b.Record.Destructive, b.Record.DryRun}, []any{true, "bot", true, true})
+	fault := b.Ask("api", "POST", "/projects/7?dry_run=1", http.Header{
+		"X-Agent-Id": {"bot-1"}, "X-Http-Method-Override": {"DELETE"},
+	})
+	want(t, "asked", []any{fault == nil, b.Record.AgentID, b.Record.Destructive, b.Record.DryRun},
+		[]any{true, "bot", true, true})
 	want(t, "by a person", b.Ask("api", "DELETE", "/projects/7", http.Header{}), request.ErrNoAgent)
 }

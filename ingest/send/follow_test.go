@@ -150,11 +150,18 @@ func TestFollowReadsWhatWindowsWrites(t *testing.T) {
 
 func TestFollowThroughRotation(t *testing.T) {
 	for name, rotate := range map[string]func(*liveLog){
-		"rename":          func(l *liveLog) { l.rename("access.log.1"); l.reopen() },
-		"rename by hand":  func(l *liveLog) { l.rename("access.old"); l.reopen() },
-		"rename and gzip": func(l *liveLog) { l.rename("access-2026-12-01.log"); l.reopen(); l.compress("access-2026-12-01.log") },
-		"copytruncate":    func(l *liveLog) { l.copyTruncate("access.log.1") },
-		"copy and gzip":   func(l *liveLog) { l.copyTruncate("access.log-20261201"); l.compress("access.log-20261201") },
+		"rename":         func(l *liveLog) { l.rename("access.log.1"); l.reopen() },
+		"rename by hand": func(l *liveLog) { l.rename("access.old"); l.reopen() },
+		"rename and gzip": func(l *liveLog) {
+			l.rename("access-2026-12-01.log")
+			l.reopen()
+			l.compress("access-2026-12-01.log")
+		},
+		"copytruncate": func(l *liveLog) { l.copyTruncate("access.log.1") },
+		"copy and gzip": func(l *liveLog) {
+			l.copyTruncate("access.log-20261201")
+			l.compress("access.log-20261201")
+		},
 	} {
 		for _, stopped := range []bool{false, true} {
 			t.Run(fmt.Sprintf("%s, stopped=%v", name, stopped), func(t *testing.T) {

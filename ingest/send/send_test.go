@@ -31,7 +31,9 @@ func TestALogCountsOnceHoweverItComesAgain(t *testing.T) {
 		s.wantStored(grownTo)
 	}
 	windows := strings.ReplaceAll(log, "\n", "\r\n")
-	for _, again := range []string{log, gzipped(log), "\uFEFF" + windows, utf16(windows), gzipped(utf16(log)), strings.TrimSpace(log)} {
+	for _, again := range []string{
+		log, gzipped(log), "\uFEFF" + windows, utf16(windows), gzipped(utf16(log)), strings.TrimSpace(log),
+	} {
 		if got := s.send(again); got != (Totals{Accepted: 300}) {
 			t.Errorf("totals are %+v", got)
 		}
@@ -43,7 +45,8 @@ func TestALogCountsOnceHoweverItComesAgain(t *testing.T) {
 func TestTwoServersLogsThatStartAlikeAreKeptApart(t *testing.T) {
 	s := newService(t)
 	start := func(pid string) string {
-		return strings.Repeat(`{"level":"info","msg":"configuring"}`+"\n", 14) + `{"level":"info","msg":"started ` + pid + `"}` + "\n"
+		return strings.Repeat(`{"level":"info","msg":"configuring"}`+"\n", 14) + `{"level":"info","msg":"started ` +
+			pid + `"}` + "\n"
 	}
 	s.send(start("31") + lines(400, "/storm"))
 	s.send(start("32") + lines(400, "/storm"))
@@ -87,7 +90,8 @@ func TestJoinedOTLPPayloadsLargerThanABatch(t *testing.T) {
 		payload := servertest.Gunzip(t, "../../testdata/logs/otlp/http-0.302-default/"+name)
 		once := s.send(payload)
 		copies := batchBytes/len(payload) + 2
-		if got := s.send(strings.Repeat(payload, copies)); once.Accepted == 0 || got.Accepted != copies*once.Accepted || got.Rejected > 0 {
+		if got := s.send(strings.Repeat(payload, copies)); once.Accepted == 0 || got.Accepted != copies*once.Accepted ||
+			got.Rejected > 0 {
 			t.Errorf("%s gives %+v, and %d copies give %+v", name, once, copies, got)
 		}
 		s.wantStored(once.Accepted)
@@ -132,7 +136,9 @@ func TestRejectedLinesAreNamedAndCostNothingElse(t *testing.T) {
 		t.Errorf("totals are %+v", got)
 	}
 	said := strings.Split(strings.TrimSpace(s.said()), "\n")
-	for i, want := range []string{"access.log:1: status", "access.log:22: the record is larger", "access.log:24: status"} {
+	for i, want := range []string{
+		"access.log:1: status", "access.log:22: the record is larger", "access.log:24: status",
+	} {
 		if len(said) != 3 || !strings.HasPrefix(said[i], want) || strings.Contains(said[i], "\x1b") {
 			t.Fatalf("send said %q, want %q", said, want)
 		}
@@ -151,7 +157,8 @@ func TestWhatPrecedesTheCutInAGzipFileIsSent(t *testing.T) {
 	s := newService(t)
 	s.write("cut.gz", gzipped(lines(20, "/a"))+gzipped(lines(20, "/b"))[:15])
 	err := s.sender().File(t.Context(), s.path("cut.gz"))
-	if _, ok := errors.AsType[UnreadableError](err); !ok || !strings.Contains(err.Error(), "cut.gz: the gzip data is truncated") {
+	if _, ok := errors.AsType[UnreadableError](err); !ok ||
+		!strings.Contains(err.Error(), "cut.gz: the gzip data is truncated") {
 		t.Errorf("got %v", err)
 	}
 	s.wantStored(20)
@@ -219,11 +226,15 @@ func TestRetries(t *testing.T) {
 		wantErr         string
 		atLeast, atMost time.Duration
 	}{
-		"busy":          {refuse(apierror.Unavailable()), 10, "", 20 * time.Second, 20 * time.Second},
-		"busy for good": {refuse(apierror.Unavailable()), 1000, "ClickHouse is not answering", patience, patience + 2*time.Second},
+		"busy": {refuse(apierror.Unavailable()), 10, "", 20 * time.Second, 20 * time.Second},
+		"busy for good": {
+			refuse(apierror.Unavailable()), 1000, "ClickHouse is not answering", patience, patience + 2*time.Second,
+		},
 		"starting":      {down, 2, "", time.Millisecond, firstPatience},
 		"wrong address": {down, 1000, "no answer from", firstPatience, 3 * firstPatience},
-		"wrong token":   {refuse(apierror.New(401, "unauthorized", "no such token", "give --token")), 1, "no such token", 0, 0},
+		"wrong token": {
+			refuse(apierror.New(401, "unauthorized", "no such token", "give --token")), 1, "no such token", 0, 0,
+		},
 		"not a service": {webPage, 1, "names an agentvitals service", 0, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -98,7 +98,9 @@ func walk(r io.Reader, visit func(name string, content io.Reader) error) error {
 // It works in a subdirectory, so that a failure leaves no half of a database.
 func Restore(ctx context.Context, archive io.Reader, options engine.Options) error {
 	target := options.Dir
-	if entries, _ := os.ReadDir(target); slices.ContainsFunc(entries, func(e os.DirEntry) bool { return e.Name() != "lost+found" }) {
+	if entries, _ := os.ReadDir(target); slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return e.Name() != "lost+found"
+	}) {
 		return fmt.Errorf("%s is not empty, and a restore replaces nothing; choose another --data-dir", target)
 	}
 	options.Dir = filepath.Join(target, "restoring")

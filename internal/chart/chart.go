@@ -66,7 +66,9 @@ func Bars(title string, steps []Step) (template.HTML, error) {
 				// One failure among thousands must still show.
 				height := math.Max(1.5, d.y(0)-d.y(float64(part)))
 				below += height
-				d.Bars = append(d.Bars, box{d.x(float64(i) + 0.12), d.x(0.76), pixels(d.y(0) - below), pixels(height), n})
+				d.Bars = append(d.Bars, box{
+					d.x(float64(i) + 0.12), d.x(0.76), pixels(d.y(0) - below), pixels(height), n,
+				})
 			}
 		}
 	}
@@ -175,7 +177,10 @@ func (d *drawing) plotShares(steps []Step) {
 			previous = nil
 			continue
 		}
-		here := dot{d.x(float64(i) + 0.5), pixels(d.y(*step.Share)), *step.Share < step.Low || *step.Share > step.High, step.Thin}
+		here := dot{
+			d.x(float64(i) + 0.5), pixels(d.y(*step.Share)), *step.Share < step.Low || *step.Share > step.High,
+			step.Thin,
+		}
 		d.Dots = append(d.Dots, here)
 		if step.Thin {
 			previous = nil

@@ -54,7 +54,8 @@ func TestAShareIsMarkedByItsOwnStepsBand(t *testing.T) {
 func TestBarsAreStackedToScaleOnAnAxisOfWholeNumbers(t *testing.T) {
 	got := shapes(t, Bars, Step{Parts: []uint64{1500, 1500}}, Step{Parts: []uint64{0, 1}})
 	axis := got[""]
-	if labels := []string{axis[0].Text, axis[1].Text, axis[2].Text}; !slices.Equal(labels, []string{"0", "1.5k", "3k"}) {
+	if labels := []string{axis[0].Text, axis[1].Text, axis[2].Text}; !slices.Equal(labels,
+		[]string{"0", "1.5k", "3k"}) {
 		t.Errorf("the axis reads %q", labels)
 	}
 	if math.Abs(got["part0"][0].Y-axis[1].Y) > 0.1 || math.Abs(got["part1"][0].Y-axis[2].Y) > 0.1 {

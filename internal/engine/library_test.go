@@ -23,7 +23,8 @@ func TestALibraryWithAnotherDigestIsRefused(t *testing.T) {
 	}
 	linux, _ := releaseFor("linux/amd64")
 
-	if err := unpack(tarball, tarball+".so", linux.sha256); err == nil || !strings.Contains(err.Error(), "its SHA-256 is") {
+	if err := unpack(tarball, tarball+".so", linux.sha256); err == nil ||
+		!strings.Contains(err.Error(), "its SHA-256 is") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -60,7 +60,9 @@ func (e *Engine) spawn(ctx context.Context) (*process, error) {
 		"--interactive", "--disable_suggestion", "--history_file", os.DevNull,
 		"--progress", "off", "--progress-table", "off")
 	p.cmd.Dir = e.options.Dir
-	p.cmd.Env = []string{childVariable + "=" + e.library, "TZ=UTC", "HOME=" + e.options.Dir, "GODEBUG=asyncpreemptoff=1"}
+	p.cmd.Env = []string{
+		childVariable + "=" + e.library, "TZ=UTC", "HOME=" + e.options.Dir, "GODEBUG=asyncpreemptoff=1",
+	}
 	p.cmd.ExtraFiles = []*os.File{childEnd}
 	p.cmd.Stdout, p.cmd.Stderr = p.output, p.output
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // out of reach of the terminal's Ctrl-C

@@ -138,7 +138,8 @@ func (db *DB) SetAsideDamage(ctx context.Context, message string, tables ...stri
 		if whole == 1 || db.target.Replicated {
 			return false, nil
 		}
-		if err := node.Exec(ctx, fmt.Sprintf("ALTER TABLE %s DETACH PART '%s'", parts[0].Table, parts[0].Name)); err != nil {
+		if err := node.Exec(ctx, fmt.Sprintf("ALTER TABLE %s DETACH PART '%s'", parts[0].Table,
+			parts[0].Name)); err != nil {
 			return false, fmt.Errorf("detaching %s: %w", part, err)
 		}
 		return true, nil

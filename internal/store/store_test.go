@@ -114,7 +114,8 @@ func TestRetentionDropsOnlyWholeDaysAndMonths(t *testing.T) {
 		t.Fatal(err)
 	}
 	var requests, lines uint64
-	if err := db.QueryRow(t.Context(), "SELECT (SELECT count() FROM requests), (SELECT count() FROM unstored_lines)").Scan(&requests, &lines); err != nil {
+	if err := db.QueryRow(t.Context(), "SELECT (SELECT count() FROM requests), (SELECT count() FROM unstored_lines)").
+		Scan(&requests, &lines); err != nil {
 		t.Fatal(err)
 	}
 	if requests != 1 || lines != 2 {

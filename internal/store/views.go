@@ -64,7 +64,8 @@ func define(ctx context.Context, options clickhouse.Options, definitions []defin
 
 	digest := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, definitions)))
 	var current uint64
-	if err := conn.QueryRow(ctx, "SELECT count() FROM system.tables WHERE database = currentDatabase() AND comment = {digest:String}",
+	if err := conn.QueryRow(ctx,
+		"SELECT count() FROM system.tables WHERE database = currentDatabase() AND comment = {digest:String}",
 		clickhouse.Named("digest", digest)).Scan(&current); err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func TestAMistakeIsNamedWithItsLineItsKeyAndWhatWasWanted(t *testing.T) {
 func TestAFileReadsTheSameHoweverItIsWritten(t *testing.T) {
 	want := policy{Writes: 1000, On: new(true), Name: "007", Window: model.Duration(time.Hour),
 		Bands: map[string]band{"a": {0.3, 0.6}, "b": {0.3, 1}}}
-	const plain = "writes: 1000\non: true\nname: '007'\nwindow: 1h\nbands: {a: {low: 0.3, high: 0.6}, b: {low: .3, high: 1}}\n"
+	const plain = "writes: 1000\non: true\nname: '007'\nwindow: 1h\nbands: {a: {low: 0.3, high: 0.6}, b: {low: .3, " +
+		"high: 1}}\n"
 	for _, text := range []string{
 		plain,
 		"\ufeff---\r\n" + strings.ReplaceAll(plain, "\n", "\r\n") + "headers:\r\noverrides:\r\n---\r\n",

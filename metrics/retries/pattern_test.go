@@ -28,7 +28,8 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 		"9s GET /backs-off 200", // a new read, since the last one succeeded
 		"1m PUT /layers 502", "1m0.25s PUT /layers 502 count=1", "1m0.5s PUT /layers 502 count=2",
 		"1m5s PUT /layers 502", "1m5.25s PUT /layers 502 count=1", "1m5.5s PUT /layers 502 count=2",
-		"2m POST /fresh-keys 502 key=a", "2m2s POST /fresh-keys 502 key=b count=1", "2m4s POST /fresh-keys 201 key=c count=2",
+		"2m POST /fresh-keys 502 key=a", "2m2s POST /fresh-keys 502 key=b count=1",
+		"2m4s POST /fresh-keys 201 key=c count=2",
 		"3m POST /same-key 201 key=a", "3h3m POST /same-key 201 key=a",
 		"4m POST /first-not-logged 201 count=1",
 	)+storyLog(t, "another", "0s GET /backs-off 503", "2s GET /backs-off 200"))
@@ -57,7 +58,9 @@ func TestRetriesShowBackoffAndLayers(t *testing.T) {
 	got.Longest = nil
 	if diff := cmp.Diff(&retries.Pattern{
 		Retries: 12, Calls: 5,
-		Attempts: []retries.AttemptCount{{Attempts: 2, Calls: 2}, {Attempts: 3, Calls: 1}, {Attempts: 4, Calls: 1}, {Attempts: 6, Calls: 1}},
+		Attempts: []retries.AttemptCount{
+			{Attempts: 2, Calls: 2}, {Attempts: 3, Calls: 1}, {Attempts: 4, Calls: 1}, {Attempts: 6, Calls: 1},
+		},
 		Gaps: []retries.GapSummary{
 			{Attempt: 2, Retries: 4, Min: 0.25, Median: 1.5, Max: 10800},
 			{Attempt: 3, Retries: 3, Min: 0.25, Median: 2, Max: 2},

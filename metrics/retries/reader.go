@@ -47,7 +47,8 @@ func each[T any](ctx context.Context, r *Reader, name string, data any, args []a
 	if err := sqlTemplates.ExecuteTemplate(&query, name+".sql", data); err != nil {
 		return err
 	}
-	query.WriteString("SETTINGS max_bytes_before_external_sort = 100000000, max_bytes_before_external_group_by = 100000000")
+	query.WriteString("SETTINGS max_bytes_before_external_sort = 100000000, max_bytes_before_external_group_by = " +
+		"100000000")
 	shards, err := r.db.Shards(ctx)
 	if err != nil {
 		return err

@@ -76,7 +76,8 @@ func (r *Reader) failingMinutes(ctx context.Context, f metrics.Filter, over metr
 
 func (s *search) hasRoomFor(m failingMinute, size uint64) bool {
 	// Each shard reports a minute, and it must not be searched twice.
-	return m.Start.Equal(s.over.From) || (s.failures+m.InDoubt+m.Stalled <= size && s.over.To.Sub(m.Start) <= longestSearch)
+	return m.Start.Equal(s.over.From) ||
+		(s.failures+m.InDoubt+m.Stalled <= size && s.over.To.Sub(m.Start) <= longestSearch)
 }
 
 func (s *search) take(m failingMinute) {

@@ -69,7 +69,8 @@ func TestAStormIsReadInLittleMemory(t *testing.T) {
 		},
 		"the pattern": func() {
 			p, err := reader.Pattern(t.Context(), bot, day, 10)
-			if err != nil || p.Retries != calls || p.Calls != calls || p.Gaps[0].Median != 0.001 || len(p.Longest) != 10 {
+			if err != nil || p.Retries != calls || p.Calls != calls || p.Gaps[0].Median != 0.001 ||
+				len(p.Longest) != 10 {
 				t.Error(p, err)
 			}
 		},

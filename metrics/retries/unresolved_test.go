@@ -82,18 +82,22 @@ func TestUnresolvedWrites(t *testing.T) {
 		"a write with a key": {
 			[]string{"0s POST /charges 502 key=a"}, []string{"[1] resend_with_same_key"}},
 		"a write with none": {
-			[]string{"-3h GET /orders/1 200", "-1m GET /orders/1 500", "0s PATCH /orders/1 0"}, []string{"[3] read_back after 1"}},
+			[]string{"-3h GET /orders/1 200", "-1m GET /orders/1 500", "0s PATCH /orders/1 0"},
+			[]string{"[3] read_back after 1"}},
 		"a fresh key on each attempt": {
-			[]string{"0s POST /charges 504 key=a body=x", "1s POST /charges 504 key=b body=x"}, []string{"[1 2] read_back"}},
+			[]string{"0s POST /charges 504 key=a body=x", "1s POST /charges 504 key=b body=x"},
+			[]string{"[1 2] read_back"}},
 		"a fresh key and no digest": {
 			[]string{"0s POST /charges 504 key=a", "1s POST /charges 201 key=b"}, []string{"[1] resend_with_same_key"}},
 		"a declared retry under a fresh key": {
 			[]string{"0s POST /charges 504 key=a", "3s POST /charges 201 key=b count=1"}, []string{"[1] read_back"}},
 		"declared retries of other writes": {
 			[]string{"0s POST /charges 504 key=a", "1s POST /charges 429 key=b", "3s POST /charges 201 key=b count=1",
-				"4s POST /charges?draft 201 key=c count=1", "61m POST /charges 201 key=d count=1"}, []string{"[1] resend_with_same_key"}},
+				"4s POST /charges?draft 201 key=c count=1", "61m POST /charges 201 key=d count=1"},
+			[]string{"[1] resend_with_same_key"}},
 		"retries that never get an answer": {
-			[]string{"0s PUT /a 502", "6m PUT /a 408", "12m PUT /a 499", "70m PUT /a 503"}, []string{"[1 2 3 4] read_back"}},
+			[]string{"0s PUT /a 502", "6m PUT /a 408", "12m PUT /a 499", "70m PUT /a 503"},
+			[]string{"[1 2 3 4] read_back"}},
 		"a success": {
 			[]string{"0s POST /charges 502 key=a", "10m POST /charges 201 key=a"}, nil},
 		"a refusal": {
@@ -114,22 +118,34 @@ func TestUnresolvedWrites(t *testing.T) {
 			[]string{"0s POST /a 502 dry=true", "1s GET /a 502"}, nil},
 
 		"a follow-up that was refused": {
-			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t", "3s POST /ship 422 trace=t"}, []string{"[2 3] resume after 1"}},
+			[]string{
+				"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t", "3s POST /ship 422 trace=t",
+			}, []string{"[2 3] resume after 1"}},
 		"a follow-up in doubt": {
-			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t key=a", "3s POST /ship 503 trace=t key=a", "5s POST /ship 429 trace=t key=a"},
+			[]string{
+				"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t key=a", "3s POST /ship 503 trace=t key=a",
+				"5s POST /ship 429 trace=t key=a",
+			},
 			[]string{"[3] resend_with_same_key after 1"}},
 		"a follow-up that is a read": {
 			[]string{"0s POST /orders 201 trace=t", "1s GET /receipt 503 trace=t"}, []string{"[2] resume after 1"}},
 		"a follow-up that was resumed elsewhere": {
-			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t body=x", "9m POST /ship 200 body=x"}, nil},
+			[]string{
+				"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t body=x", "9m POST /ship 200 body=x",
+			}, nil},
 		"another job's follow-up": {
-			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t body=x", "2s POST /ship 200 trace=u body=y"}, []string{"[2] resume after 1"}},
+			[]string{
+				"0s POST /orders 201 trace=t", "1s POST /ship 429 trace=t body=x", "2s POST /ship 200 trace=u body=y",
+			}, []string{"[2] resume after 1"}},
 		"a job that went on": {
 			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 409 trace=t", "2s POST /notify 200 trace=t"}, nil},
 		"a job that checks its deletion": {
 			[]string{"0s DELETE /a 204 trace=t", "1s GET /a 404 trace=t", "2s DELETE /a 404 trace=t"}, nil},
 		"a job that had changed nothing": {
-			[]string{"0s POST /a 200 trace=t dry=true", "1s DELETE /a 202 trace=t issues=k", "2s DELETE /a 410 trace=t presents=k"}, nil},
+			[]string{
+				"0s POST /a 200 trace=t dry=true", "1s DELETE /a 202 trace=t issues=k",
+				"2s DELETE /a 410 trace=t presents=k",
+			}, nil},
 		"two jobs": {
 			[]string{"0s POST /orders 201 trace=t", "1s POST /ship 422 trace=u"}, nil},
 	}
@@ -160,7 +176,9 @@ func TestAnAgentHasTenMinutesToSettleAWrite(t *testing.T) {
 	reader := readerOf(t, storyLog(t, "bot", "0s DELETE /a 502"))
 	for since, want := range map[time.Duration]int{10*time.Minute - time.Microsecond: 0, 10 * time.Minute: 1} {
 		now := storiesBegin.Add(since)
-		if got := allUnresolved(t, reader, retries.UnresolvedQuery{Range: metrics.Window(now, time.Hour), Now: now, Limit: 1}); len(got) != want {
+		if got := allUnresolved(t, reader, retries.UnresolvedQuery{
+			Range: metrics.Window(now, time.Hour), Now: now, Limit: 1,
+		}); len(got) != want {
 			t.Errorf("%s on, got %v", since, got)
 		}
 	}
@@ -173,7 +191,8 @@ func randomStory(seed uint64, traces ...string) (lines []string) {
 	var offset time.Duration
 	for range 600 {
 		offset += time.Duration(1+random.IntN(180)) * time.Second
-		lines = append(lines, fmt.Sprint(offset, " ", pick("GET", "POST", "POST", "DELETE"), " ", pick("/a", "/b", "/c"), " ",
+		lines = append(lines, fmt.Sprint(offset, " ", pick("GET", "POST", "POST", "DELETE"), " ",
+			pick("/a", "/b", "/c"), " ",
 			pick("200", "200", "422", "429", "502", "0"), " ", pick("key=a", "key=b"), " ", pick(traces...)))
 	}
 	return lines
@@ -213,7 +232,8 @@ func TestUncertainWritesAreThoseOfTheDefinition(t *testing.T) {
 	}
 
 	days := metrics.Window(storiesBegin.Add(30*time.Hour), 48*time.Hour)
-	for _, w := range allUnresolved(t, readerOf(t, storyLog(t, "bot", story...)), retries.UnresolvedQuery{Range: days, Now: days.To, Limit: 30}) {
+	for _, w := range allUnresolved(t, readerOf(t, storyLog(t, "bot", story...)),
+		retries.UnresolvedQuery{Range: days, Now: days.To, Limit: 30}) {
 		got = append(got, w.Failed.RequestID)
 	}
 	if diff := cmp.Diff(want, got); diff != "" || len(want) < 50 {
@@ -230,14 +250,17 @@ func TestTheCountsOfShortRangesAddUpToTheList(t *testing.T) {
 
 	sum := 0
 	for from := day.From; from.Before(day.To); from = from.Add(34 * time.Minute) {
-		counts, err := reader.UnresolvedCounts(t.Context(), bot, metrics.Range{From: from, To: from.Add(34 * time.Minute)}, day.To)
+		counts, err := reader.UnresolvedCounts(t.Context(), bot,
+			metrics.Range{From: from, To: from.Add(34 * time.Minute)}, day.To)
 		if err != nil || len(counts) > 1 {
 			t.Fatal(counts, err)
 		}
 		sum += int(counts[metrics.AgentKey{Service: "default", AgentID: "bot"}])
 	}
 	list := allUnresolved(t, reader, retries.UnresolvedQuery{Filter: bot, Range: day, Now: day.To, Limit: 1000})
-	if sum != len(list) || !slices.ContainsFunc(list, func(w retries.UnresolvedWrite) bool { return w.Kind == retries.UnfinishedTrace }) {
+	if sum != len(list) || !slices.ContainsFunc(list, func(w retries.UnresolvedWrite) bool {
+		return w.Kind == retries.UnfinishedTrace
+	}) {
 		t.Errorf("the ranges count %d, and the list has %d", sum, len(list))
 	}
 }
@@ -246,7 +269,8 @@ func TestTheCountsOfShortRangesAddUpToTheList(t *testing.T) {
 func BenchmarkUnresolved(b *testing.B) {
 	week := metrics.Window(storiesBegin, 7*24*time.Hour)
 	service := servertest.Start(b, week.To)
-	for body := range simulate.Load(1, 1000, 20e6/week.To.Sub(week.From).Seconds(), week.From).Bodies(week.From, week.To, 50_000) {
+	for body := range simulate.Load(1, 1000, 20e6/week.To.Sub(week.From).Seconds(), week.From).
+		Bodies(week.From, week.To, 50_000) {
 		service.Post(string(body))
 	}
 	reader := retries.NewReader(service.DB, metrics.DefaultConfig())
@@ -260,7 +284,9 @@ func BenchmarkUnresolved(b *testing.B) {
 	for name, filter := range map[string]metrics.Filter{"fleet": {}, "agent": {AgentID: "agent-00010"}} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if page, _, err := reader.Unresolved(b.Context(), retries.UnresolvedQuery{Filter: filter, Range: week, Now: week.To, Limit: 100}); len(page) == 0 {
+				if page, _, err := reader.Unresolved(b.Context(), retries.UnresolvedQuery{
+					Filter: filter, Range: week, Now: week.To, Limit: 100,
+				}); len(page) == 0 {
 					b.Fatal("none were found: ", err)
 				}
 			}

@@ -32,7 +32,8 @@ func overHTTP(t *testing.T, method, url, body, agent string, headers ...string) 
 	}
 	defer reply.Body.Close()
 	text, _ := io.ReadAll(reply.Body)
-	return fmt.Sprint(reply.StatusCode, " ", reply.Header.Get("Grpc-Status"), reply.Header.Get("Grpc-Message"), string(text))
+	return fmt.Sprint(reply.StatusCode, " ", reply.Header.Get("Grpc-Status"), reply.Header.Get("Grpc-Message"),
+		string(text))
 }
 
 func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
@@ -45,7 +46,8 @@ func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
 	})
 	rest := func(t *testing.T, url string) caller {
 		return func(agent string, id int, dryRun bool) string {
-			return overHTTP(t, http.MethodDelete, fmt.Sprint(url, "/projects/", id), "", agent, "X-Dry-Run", fmt.Sprint(dryRun))
+			return overHTTP(t, http.MethodDelete, fmt.Sprint(url, "/projects/", id), "", agent, "X-Dry-Run",
+				fmt.Sprint(dryRun))
 		}
 	}
 	type front struct {
@@ -54,8 +56,14 @@ func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
 	}
 	const forbidden = `403 {"error_code":"agent_held","category":"permanent","message":"This request was not carried out`
 	fronts := map[string]front{
-		"net-http": {func(t *testing.T, r *middleware.Recorder) caller { return rest(t, serve(t, r.Wrap(api))) }, forbidden},
-		"proxy":    {func(t *testing.T, r *middleware.Recorder) caller { return rest(t, startProxy(t, r, serve(t, api))) }, forbidden},
+		"net-http": {
+			func(t *testing.T, r *middleware.Recorder) caller { return rest(t, serve(t, r.Wrap(api))) }, forbidden,
+		},
+		"proxy": {
+			func(t *testing.T, r *middleware.Recorder) caller {
+				return rest(t, startProxy(t, r, serve(t, api)))
+			}, forbidden,
+		},
 		"gin": {func(t *testing.T, r *middleware.Recorder) caller {
 			gin.SetMode(gin.TestMode)
 			router := gin.New()
@@ -66,13 +74,15 @@ func TestTheBrakeStopsALoopInTheFormThatItsClientUnderstands(t *testing.T) {
 		"grpc": {func(t *testing.T, r *middleware.Recorder) caller {
 			url := serve(t, r.Wrap(api)) + "/projects.v1.Projects/DeleteProject"
 			return func(agent string, id int, dryRun bool) string {
-				return overHTTP(t, http.MethodPost, url, fmt.Sprint(id), agent, "Content-Type", "application/grpc", "X-Dry-Run", fmt.Sprint(dryRun))
+				return overHTTP(t, http.MethodPost, url, fmt.Sprint(id), agent, "Content-Type", "application/grpc",
+					"X-Dry-Run", fmt.Sprint(dryRun))
 			}
 		}, "200 7This%20request%20was%20not"},
 		"graphql": {func(t *testing.T, r *middleware.Recorder) caller {
 			url := startProxy(t, r, serve(t, api)) + "/graphql"
 			return func(agent string, id int, dryRun bool) string {
-				return overHTTP(t, http.MethodPost, url, fmt.Sprintf(`{"query":"mutation { deleteProject(id: %d, dryRun: %t) }"}`, id, dryRun), agent)
+				return overHTTP(t, http.MethodPost,
+					url, fmt.Sprintf(`{"query":"mutation { deleteProject(id: %d, dryRun: %t) }"}`, id, dryRun), agent)
 			}
 		}, `200 {"errors":[{"message":"This request was not carried out`},
 	}
@@ -100,7 +110,9 @@ tokens: [{name: api, secret: `+ingestToken+`, scopes: [ingest]}]`))
 	passed := map[string]uint64{}
 	for name, f := range fronts {
 		t.Run(name, func(t *testing.T) {
-			call := f.start(t, newRecorder(t, middleware.Config{Server: service.URL, Token: ingestToken, Service: name, Brake: true}))
+			call := f.start(t, newRecorder(t, middleware.Config{
+				Server: service.URL, Token: ingestToken, Service: name, Brake: true,
+			}))
 			reached.Store(0)
 			for id := range loops {
 				if got := call("looper", id, false); strings.Contains(got, "retired") {
@@ -112,7 +124,8 @@ tokens: [{name: api, secret: `+ingestToken+`, scopes: [ingest]}]`))
 			if n := passed[name]; n != budget || uint64(reached.Load()) > n {
 				t.Errorf("%d passed, and %d reached the API", n, reached.Load())
 			}
-			if preview, other := call("looper", 0, true), call("other", 0, false); !strings.Contains(preview, "retired") || !strings.Contains(other, "retired") {
+			if preview, other := call("looper", 0, true),
+				call("other", 0, false); !strings.Contains(preview, "retired") || !strings.Contains(other, "retired") {
 				t.Errorf("a dry run gives %q, and another agent's call %q", preview, other)
 			}
 		})
@@ -120,7 +133,8 @@ tokens: [{name: api, secret: `+ingestToken+`, scopes: [ingest]}]`))
 	totals := service.Totals()
 	for name := range fronts {
 		c := totals[metrics.AgentKey{Service: name, AgentID: "looper"}]
-		if c == nil || c[metrics.DestructiveWrites] != passed[name] || c[metrics.Requests] <= loops || c[metrics.ClientErrors]+c[metrics.Retries] > 0 {
+		if c == nil || c[metrics.DestructiveWrites] != passed[name] || c[metrics.Requests] <= loops ||
+			c[metrics.ClientErrors]+c[metrics.Retries] > 0 {
 			t.Errorf("%s: after %d passed, the counts are %+v", name, passed[name], c)
 		}
 	}

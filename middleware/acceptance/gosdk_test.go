@@ -75,9 +75,11 @@ func streamable(options mcp.StreamableHTTPOptions) func(*mcp.Server) http.Handle
 func toStreamable(url string) mcp.Transport { return &mcp.StreamableClientTransport{Endpoint: url} }
 
 var eras = map[string]era{
-	"2026":      {"2026-07-28", streamable(mcp.StreamableHTTPOptions{Stateless: true}), toStreamable},
-	"2026-json": {"2026-07-28", streamable(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}), toStreamable},
-	"2025":      {"2025-11-25", streamable(mcp.StreamableHTTPOptions{}), toStreamable},
+	"2026": {"2026-07-28", streamable(mcp.StreamableHTTPOptions{Stateless: true}), toStreamable},
+	"2026-json": {
+		"2026-07-28", streamable(mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}), toStreamable,
+	},
+	"2025": {"2025-11-25", streamable(mcp.StreamableHTTPOptions{}), toStreamable},
 	"http-sse": {
 		"2025-11-25",
 		func(server *mcp.Server) http.Handler {
@@ -120,7 +122,8 @@ func connect(t *testing.T, name string, transport mcp.Transport, version string)
 			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{}}, nil
 		},
 	})
-	session, err := client.Connect(context.WithoutCancel(t.Context()), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	session, err := client.Connect(context.WithoutCancel(t.Context()), transport,
+		&mcp.ClientSessionOptions{ProtocolVersion: version})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -183,7 +186,8 @@ func TestClientsOfTheGoSDKAreToldApart(t *testing.T) {
 			name = way + "-" + name
 			names = append(names, name)
 			t.Run(name, func(t *testing.T) {
-				url := start(t, newRecorder(t, middleware.Config{Server: service.URL, Service: name}), projectsServer(), e)
+				url := start(t, newRecorder(t, middleware.Config{Server: service.URL, Service: name}), projectsServer(),
+					e)
 				playStory(func(name string) agent {
 					a := connect(t, name, e.transport(url), e.version)
 					if way == "proxy" && name == "reader" { // the middleware needs nobody to
@@ -196,7 +200,8 @@ func TestClientsOfTheGoSDKAreToldApart(t *testing.T) {
 	}
 	t.Run("no-http", func(t *testing.T) {
 		server := projectsServer()
-		mcpvitals.Record(server, newRecorder(t, middleware.Config{Server: service.URL, Service: "no-http"}), mcpvitals.Options{})
+		mcpvitals.Record(server, newRecorder(t, middleware.Config{Server: service.URL, Service: "no-http"}),
+			mcpvitals.Options{})
 		playStory(func(name string) agent {
 			near, far := mcp.NewInMemoryTransports()
 			if _, err := server.Connect(context.WithoutCancel(t.Context()), far, nil); err != nil {
@@ -306,7 +311,8 @@ func TestAToolCanReportForItselfAndItsUserIsThePrincipal(t *testing.T) {
 	}
 	r := page.Requests[0]
 	got := []string{r.AgentID, r.Principal, r.Effect, r.Outcome, r.ErrorCode}
-	if diff := cmp.Diff([]string{"editor (acct_7)", "acct_7", "destructive", "failed", "table_locked"}, got); diff != "" {
+	if diff := cmp.Diff([]string{"editor (acct_7)", "acct_7", "destructive", "failed", "table_locked"},
+		got); diff != "" {
 		t.Error(diff)
 	}
 }

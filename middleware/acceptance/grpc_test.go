@@ -65,7 +65,8 @@ func TestClientsOfAGRPCServerAreToldApartByItsSpans(t *testing.T) {
 	for _, conventions := range []string{"rpc", "rpc/old"} {
 		t.Setenv("OTEL_SEMCONV_STABILITY_OPT_IN", conventions)
 		exporter, err := otlptracegrpc.New(t.Context(),
-			otlptracegrpc.WithEndpointURL(service.URL), otlptracegrpc.WithCompressor("gzip"), otlptracegrpc.WithTimeout(time.Minute))
+			otlptracegrpc.WithEndpointURL(service.URL), otlptracegrpc.WithCompressor("gzip"),
+			otlptracegrpc.WithTimeout(time.Minute))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -141,7 +142,10 @@ tokens:
 		{"wrong", huge[:1], nil, codes.Unauthenticated, "no valid token"},
 		{readToken, huge[:1], nil, codes.PermissionDenied, "lacks the scope"},
 		{ingestToken, huge, nil, codes.ResourceExhausted, "over the limit of 1 MiB"},
-		{ingestToken, huge, []grpc.CallOption{grpc.UseCompressor("gzip")}, codes.ResourceExhausted, "after decompression"},
+		{
+			ingestToken, huge, []grpc.CallOption{grpc.UseCompressor("gzip")}, codes.ResourceExhausted,
+			"after decompression",
+		},
 		{ingestToken, nil, nil, codes.OK, ""},
 	} {
 		_, err := export(test.token, test.lines, test.options...)
@@ -154,14 +158,18 @@ tokens:
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := response.PartialSuccess(); got.RejectedLogRecords() != 1 || !strings.Contains(got.ErrorMessage(), "cut off") {
+	if got := response.PartialSuccess(); got.RejectedLogRecords() != 1 ||
+		!strings.Contains(got.ErrorMessage(), "cut off") {
 		t.Errorf("%d rejected: %s", got.RejectedLogRecords(), got.ErrorMessage())
 	}
-	if totals := service.Totals(); len(totals) != 1 || totals[metrics.AgentKey{Service: "api", AgentID: "stored"}] == nil {
+	if totals := service.Totals(); len(totals) != 1 ||
+		totals[metrics.AgentKey{Service: "api", AgentID: "stored"}] == nil {
 		t.Errorf("stored %v", totals)
 	}
 
-	for body, cause := range map[string]string{"\x00\x00": "EOF", "\x00\x00\x00\x00\x09\x0a\x00": "EOF", "\x00\x00\x00\x00\x01\x0a": "not%20valid"} {
+	for body, cause := range map[string]string{
+		"\x00\x00": "EOF", "\x00\x00\x00\x00\x09\x0a\x00": "EOF", "\x00\x00\x00\x00\x01\x0a": "not%20valid",
+	} {
 		reply := service.Do(http.MethodPost, "/opentelemetry.proto.collector.logs.v1.LogsService/Export", body,
 			"Content-Type", "application/grpc", "Authorization", "Bearer "+ingestToken)
 		if reply.Header.Get("Grpc-Status") != "3" || !strings.Contains(reply.Header.Get("Grpc-Message"), cause) {

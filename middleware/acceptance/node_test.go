@@ -13,10 +13,12 @@ import (
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
-// playInNode runs a script that starts a server and prints its URL, and then plays the story at each URL that it is given.
+// playInNode runs a script that starts a server and prints its URL, and then plays the story at each URL that it is
+// given.
 func playInNode(t *testing.T, script string, variants ...string) {
 	needs.Long(t)
-	node := exec.CommandContext(t.Context(), needs.Program(t, "node"), "testdata/"+script, fmt.Sprint(loops), fmt.Sprint(fumbles))
+	node := exec.CommandContext(t.Context(), needs.Program(t, "node"), "testdata/"+script, fmt.Sprint(loops),
+		fmt.Sprint(fumbles))
 	if _, err := os.Stat("testdata/node_modules"); err != nil {
 		needs.Missing(t, "`npm ci --prefix middleware/acceptance/testdata`")
 	}

@@ -53,7 +53,8 @@ func wantToldApart(t *testing.T, service *servertest.Service, names ...string) {
 		for agent, c := range totals {
 			if agent.Service == name {
 				got[agent.AgentID] = numbers{
-					c[metrics.DryRuns], c[metrics.DestructiveApplied], c[metrics.TokensIssued], c[metrics.TokensConsumed],
+					c[metrics.DryRuns], c[metrics.DestructiveApplied], c[metrics.TokensIssued],
+					c[metrics.TokensConsumed],
 					c[metrics.ConfirmationFailures], c[metrics.TokensMisused] + c[metrics.TokensUnverified],
 					c[metrics.UnknownEffects],
 				}
@@ -77,7 +78,8 @@ func wantToldApart(t *testing.T, service *servertest.Service, names ...string) {
 			}
 		}
 		if flags["looper"][rules.RunawayLoop] != rules.Critical ||
-			flags["fumbler"][rules.ConfirmationFailures] < rules.Warning || len(flags["reader"])+len(flags["careful"]) > 0 {
+			flags["fumbler"][rules.ConfirmationFailures] < rules.Warning ||
+			len(flags["reader"])+len(flags["careful"]) > 0 {
 			t.Errorf("%s: the alerts are %v", name, flags)
 		}
 	}

@@ -33,8 +33,14 @@ func TestRecords(t *testing.T) {
 		want   record
 	}{
 		{name: "no route", path: "/nowhere", want: record{Status: 404}},
-		{name: "status alone", handle: func(c *gin.Context) { c.Status(201); c.Status(204) }, want: record{Route: route, Status: 204}},
-		{name: "aborted", handle: func(c *gin.Context) { c.AbortWithStatus(403) }, want: record{Route: route, Status: 403}},
+		{
+			name: "status alone", handle: func(c *gin.Context) { c.Status(201); c.Status(204) },
+			want: record{Route: route, Status: 204},
+		},
+		{
+			name: "aborted", handle: func(c *gin.Context) { c.AbortWithStatus(403) },
+			want: record{Route: route, Status: 403},
+		},
 		{name: "panic", handle: func(*gin.Context) { panic("bug") }, want: record{Route: route, Status: 500}},
 		{name: "stream", want: record{Route: route, Status: 200}, handle: func(c *gin.Context) {
 			if err := http.NewResponseController(c.Writer).SetWriteDeadline(time.Time{}); err != nil {
@@ -52,7 +58,10 @@ func TestRecords(t *testing.T) {
 				middleware.From(c.Request.Context()).SetTokenIssued("ct_1")
 				c.JSON(202, gin.H{"token": "ct_1"})
 			},
-			want: record{Route: route, Status: 202, DryRun: true, TokenIssued: "ct_1", BodyHash: "d54fec48620d3b4efc898f97e9b6677b880973d4803ceec42b29ef14c66c4917"},
+			want: record{
+				Route: route, Status: 202, DryRun: true, TokenIssued: "ct_1",
+				BodyHash: "d54fec48620d3b4efc898f97e9b6677b880973d4803ceec42b29ef14c66c4917",
+			},
 		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
@@ -75,7 +84,8 @@ func TestRecords(t *testing.T) {
 			if tc.path == "" {
 				tc.path = "/projects/7/files/a/b"
 			}
-			r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, api.URL+tc.path, strings.NewReader(`{"preview":true}`))
+			r, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, api.URL+tc.path,
+				strings.NewReader(`{"preview":true}`))
 			r.Header.Set("X-Agent-ID", "bot")
 			reply, err := api.Client().Do(r)
 			if err != nil {

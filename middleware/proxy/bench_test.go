@@ -17,7 +17,8 @@ var smallCalls = []struct{ name, path, body, contentType, reply string }{
 		asEvents, event(result(1, `{"content":[{"type":"text","text":"Deleted p_7001."}]}`)),
 	},
 	{
-		"graphql", "/graphql", query(`mutation Tidy($id: ID!) { deleteProject(id: $id) { id name } }`, `{"id":"p_7001"}`),
+		"graphql", "/graphql", query(`mutation Tidy($id: ID!) { deleteProject(id: $id) { id name } }`,
+			`{"id":"p_7001"}`),
 		asJSON, `{"data":{"deleteProject":{"id":"p_7001","name":"apollo"}}}`,
 	},
 	{"http", "/projects/p_7001/archive", `{"reason":"unused since March"}`, asJSON, `{"id":"p_7001"}`},
@@ -52,7 +53,9 @@ func BenchmarkAddedLatency(b *testing.B) {
 				}
 			}
 			direct, proxied := slices.Sorted(slices.Values(times[0])), slices.Sorted(slices.Values(times[1]))
-			for unit, rank := range map[string]int{"added-p50-µs": len(direct) / 2, "added-p99-µs": len(direct) * 99 / 100} {
+			for unit, rank := range map[string]int{
+				"added-p50-µs": len(direct) / 2, "added-p99-µs": len(direct) * 99 / 100,
+			} {
 				b.ReportMetric(float64((proxied[rank] - direct[rank]).Microseconds()), unit)
 			}
 		})

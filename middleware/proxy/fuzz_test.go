@@ -19,10 +19,14 @@ func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { retur
 
 // inMemory returns a function that passes one request and its reply through a proxy with no network,
 // and returns what the upstream and the client got. It keeps no records.
-func inMemory(t testing.TB) (pass func(path, body, contentType, reply string) (sent, got string), r *middleware.Recorder) {
+func inMemory(
+	t testing.TB,
+) (pass func(path, body, contentType, reply string) (sent, got string), r *middleware.Recorder) {
 	quiet := slog.New(slog.DiscardHandler)
 	recorder, _ := middleware.New(middleware.Config{BufferBytes: 1, Logger: quiet})
-	proxy, err := New(recorder, Config{Upstream: "http://upstream.invalid", TargetArguments: []string{"id"}, Logger: quiet})
+	proxy, err := New(recorder, Config{
+		Upstream: "http://upstream.invalid", TargetArguments: []string{"id"}, Logger: quiet,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,18 +66,25 @@ func fuzzTrips(f *testing.F, path string, wrap func(string) string, contentTypes
 }
 
 func FuzzMCP(f *testing.F) {
-	f.Add(toolCall(1, "a", `{"input":{"dry_run":true,"id":[1]}}`), result(1, `{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create"}}}`))
-	f.Add("["+toolCall(1, "a", "{}")+`,{"jsonrpc":"2.0","id":2,"method":"tools/list"}]`, "["+result(2, `{"tools":[{"name":"a","inputSchema":{"properties":{"dry_run":{"default":{}}}}}]}`)+"]")
-	f.Add(`{"confirm_token":7}`, event(`{"id":1,"method":"elicitation/create"}`)+"event: endpoint\ndata: ?s=1\n\n"+event(`{"error":{"code":-32603}}`))
+	f.Add(toolCall(1, "a", `{"input":{"dry_run":true,"id":[1]}}`),
+		result(1, `{"resultType":"input_required","inputRequests":{"a":{"method":"elicitation/create"}}}`))
+	f.Add("["+toolCall(1, "a", "{}")+`,{"jsonrpc":"2.0","id":2,"method":"tools/list"}]`,
+		"["+result(2, `{"tools":[{"name":"a","inputSchema":{"properties":{"dry_run":{"default":{}}}}}]}`)+"]")
+	f.Add(`{"confirm_token":7}`, event(`{"id":1,"method":"elicitation/create"}`)+"event: endpoint\ndata: ?s=1\n\n"+
+		event(`{"error":{"code":-32603}}`))
 	f.Add(`{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{"confirm":[]}}}`, "")
 	fuzzTrips(f, "/mcp", func(arguments string) string { return toolCall(1, "a", arguments) }, asJSON, asEvents)
 }
 
 func FuzzGraphQL(f *testing.F) {
-	f.Add(`mutation M($a: In = {id: [1.5, "x", E]}) { b: drop(input: $a) @skip(if: $b) ...F } fragment F on M { ... { c(id: $v) } }`,
+	f.Add(
+		`mutation M($a: In = {id: [1.5, "x", E]}) { b: drop(input: $a) @skip(if: $b) ...F } fragment F on M { ... { c(id: $v) } }`,
 		`{"data":null,"errors":[{"path":["b",0]},{"path":["c"],"extensions":{"code":"NOT_FOUND"}}]}`)
-	f.Add("["+query("{ a }", `"{}"`)+`,{"extensions":{"persistedQuery":{"sha256Hash":"a"}}}]`, `[{"data":{"a":{"userErrors":[1]}}}]`)
-	fuzzTrips(f, "/graphql", func(document string) string { return query(document, `{"v":{"dryRun":1},"b":false}`) }, asJSON)
+	f.Add("["+query("{ a }", `"{}"`)+`,{"extensions":{"persistedQuery":{"sha256Hash":"a"}}}]`,
+		`[{"data":{"a":{"userErrors":[1]}}}]`)
+	fuzzTrips(f, "/graphql", func(document string) string {
+		return query(document, `{"v":{"dryRun":1},"b":false}`)
+	}, asJSON)
 }
 
 // FuzzEvents compares the reader, given pieces of any size, with a plain reading of the whole stream.
@@ -97,7 +108,9 @@ func FuzzEvents(f *testing.F) {
 				data = append(data, strings.TrimPrefix(value, " "))
 			}
 		}
-		reader := events{limit: len(stream), read: func(name string, data []byte) { got = append(got, name, string(data)) }}
+		reader := events{
+			limit: len(stream), read: func(name string, data []byte) { got = append(got, name, string(data)) },
+		}
 		for piece := range slices.Chunk([]byte(stream), 1+2*int(size)) {
 			reader.write(piece)
 		}

@@ -21,7 +21,9 @@ func TestWhatBecomesOfAGraphQLRequest(t *testing.T) {
 		"the named operation": {
 			`{"query":"query A { list } mutation B { wipe }","operationName":"B"}`, empty, []string{"wipe 200"},
 		},
-		"a mutation that sounds like a read": {query("mutation { getToken __typename }", "{}"), empty, []string{"getToken write 200"}},
+		"a mutation that sounds like a read": {
+			query("mutation { getToken __typename }", "{}"), empty, []string{"getToken write 200"},
+		},
 		"skipped and repeated fields": {
 			query(`mutation($no: Boolean = true) { a @skip(if: $no) ... @include(if: false) { b } c c ...F }
 				fragment F on Mutation { d ...F }`, "{}"), empty, []string{"c 200", "d 200"},
@@ -39,10 +41,12 @@ func TestWhatBecomesOfAGraphQLRequest(t *testing.T) {
 			[]string{"drop 200 id/1", "drop 200 failed graphql_error id/2", "drop 200 failed not_executed id/3"},
 		},
 		"an error in the result of one that ran": {
-			query("mutation { drop { name } }", "{}"), `{"data":{"drop":null},"errors":[{"path":["drop","name"]}]}`, []string{"drop 200"},
+			query("mutation { drop { name } }", "{}"), `{"data":{"drop":null},"errors":[{"path":["drop","name"]}]}`,
+			[]string{"drop 200"},
 		},
 		"a refusal in the result": {
-			query("mutation { drop { userErrors } }", "{}"), `{"data":{"drop":{"userErrors":["no"]}}}`, []string{"drop 200 failed user_errors"},
+			query("mutation { drop { userErrors } }", "{}"), `{"data":{"drop":{"userErrors":["no"]}}}`,
+			[]string{"drop 200 failed user_errors"},
 		},
 		"an invalid document": {
 			query("mutation { vanish }", "{}"), `{"errors":[{"extensions":{"code":"GRAPHQL_VALIDATION_FAILED"}}]}`,
@@ -51,7 +55,8 @@ func TestWhatBecomesOfAGraphQLRequest(t *testing.T) {
 		"a syntax error": {query("mutation {", "{}"), `{"errors":[{}]}`, []string{"unknown 200 failed graphql_error"}},
 		"a stored query": {`{"documentId":"17"}`, empty, []string{"unknown 200"}},
 		"a batch": {
-			"[" + query("{ a }", "{}") + "," + query("mutation { b }", "{}") + "]", "[" + empty + `,{"errors":[{"type":"FORBIDDEN"}]}]`,
+			"[" + query("{ a }", "{}") + "," + query("mutation { b }", "{}") + "]",
+			"[" + empty + `,{"errors":[{"type":"FORBIDDEN"}]}]`,
 			[]string{"a read 200", "b 403 FORBIDDEN"},
 		},
 	} {
@@ -77,9 +82,11 @@ func TestGraphQLOutsideAJSONBody(t *testing.T) {
 func TestAPersistedQueryIsKnownByItsHash(t *testing.T) {
 	const document = "mutation { wipe }"
 	ok := replies(200, asJSON, `{"data":{}}`)
-	r := newRig(t, Config{}, inTurn(replies(200, asJSON, `{"errors":[{"message":"PersistedQueryNotFound"}]}`), ok, ok, ok))
+	r := newRig(t, Config{}, inTurn(replies(200, asJSON, `{"errors":[{"message":"PersistedQueryNotFound"}]}`),
+		ok, ok, ok))
 	for _, sent := range []string{"", document, "{ harmless }", ""} {
-		r.do("POST /graphql", fmt.Sprintf(`{"query":%q,"extensions":{"persistedQuery":{"sha256Hash":"%x"}}}`, sent, sha256.Sum256([]byte(document))))
+		r.do("POST /graphql", fmt.Sprintf(`{"query":%q,"extensions":{"persistedQuery":{"sha256Hash":"%x"}}}`,
+			sent, sha256.Sum256([]byte(document))))
 	}
 	r.want("wipe 200", "harmless read 200", "wipe 200")
 }
@@ -92,7 +99,8 @@ func TestACompressedReplyIsReadAndStaysCompressed(t *testing.T) {
 		_, _ = io.WriteString(compressed, `{"errors":[{}]}`)
 		_ = compressed.Close()
 	})
-	if got := r.do("POST /graphql", query("mutation { wipe }", "{}"), "Accept-Encoding", "br, gzip"); !strings.HasPrefix(got, "\x1f\x8b") {
+	if got := r.do("POST /graphql", query("mutation { wipe }", "{}"), "Accept-Encoding",
+		"br, gzip"); !strings.HasPrefix(got, "\x1f\x8b") {
 		t.Errorf("the client got %q", got)
 	}
 	r.want("wipe 200 failed graphql_error")
@@ -130,7 +138,8 @@ func TestAVariableCannotMultiplyTheWork(t *testing.T) {
 		{query: "mutation($a: ID = " + large + ") {" + uses + "}"},
 		{query: "mutation($a: ID = [" + large + "]) {" + uses + "}"},
 	} {
-		if got := newQueryReader(1, 1<<20).rootFields(&q); len(got) != 1 || got[0].name != "wipe" || got[0].arguments != nil {
+		if got := newQueryReader(1, 1<<20).rootFields(&q); len(got) != 1 || got[0].name != "wipe" ||
+			got[0].arguments != nil {
 			t.Errorf("%.30s gives %d fields, or keeps their arguments", q.query, len(got))
 		}
 	}

@@ -166,7 +166,8 @@ func inTurn(handlers ...http.HandlerFunc) http.HandlerFunc {
 }
 
 func toolCall(id any, tool, arguments string) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%v,"method":"tools/call","params":{"name":%q,"arguments":%s}}`, id, tool, arguments)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%v,"method":"tools/call","params":{"name":%q,"arguments":%s}}`,
+		id, tool, arguments)
 }
 
 func result(id any, result string) string {

@@ -19,9 +19,11 @@ func TestARequestReachesTheUpstreamAsItWasSent(t *testing.T) {
 		for _, body := range []string{"\ufeff" + toolCall(1, "a", "{}"), large} {
 			r := newRig(t, Config{MaxBodyBytes: 1000}, func(w http.ResponseWriter, r *http.Request) {
 				got, _ := io.ReadAll(r.Body)
-				fmt.Fprintln(w, r.Host, r.RequestURI, r.Header["Authorization"], r.Header["X-Forwarded-For"], r.Header["X-Forwarded-Proto"], string(got))
+				fmt.Fprintln(w, r.Host, r.RequestURI, r.Header["Authorization"], r.Header["X-Forwarded-For"],
+					r.Header["X-Forwarded-Proto"], string(got))
 			})
-			request := r.request("POST "+path, body, "Authorization", "Bearer secret", "X-Forwarded-For", "192.0.2.7", "X-Forwarded-Proto", "https")
+			request := r.request("POST "+path, body, "Authorization", "Bearer secret", "X-Forwarded-For", "192.0.2.7",
+				"X-Forwarded-Proto", "https")
 			request.Host, request.ContentLength = "api.example", -1
 			reply, err := r.front.Client().Do(request)
 			if err != nil {
@@ -29,10 +31,12 @@ func TestARequestReachesTheUpstreamAsItWasSent(t *testing.T) {
 			}
 			got, _ := io.ReadAll(reply.Body)
 			reply.Body.Close()
-			if want := "api.example " + path + " [Bearer secret] [192.0.2.7, 127.0.0.1] [https] " + body + "\n"; string(got) != want {
+			if want := "api.example " + path + " [Bearer secret] [192.0.2.7, 127.0.0.1] [https] " + body +
+				"\n"; string(got) != want {
 				t.Errorf("the upstream got %.200q, want %.200q", got, want)
 			}
-			if records := r.records(); len(records) != 1 || strings.Contains(string(r.sent), "secret") || strings.Contains(string(r.sent), "xxx") {
+			if records := r.records(); len(records) != 1 || strings.Contains(string(r.sent), "secret") ||
+				strings.Contains(string(r.sent), "xxx") {
 				t.Errorf("the service got %s", r.sent)
 			}
 		}
@@ -65,7 +69,8 @@ func TestAnUpgradedConnectionPassesBothWays(t *testing.T) {
 	r := newRig(t, Config{}, func(w http.ResponseWriter, _ *http.Request) {
 		conn, stream, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		_, _ = io.WriteString(conn,
+			"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		line, _ := stream.ReadString('\n')
 		_, _ = io.WriteString(conn, "echo "+line)
 	})
@@ -100,11 +105,14 @@ func TestItServesWhileTheServiceIsAway(t *testing.T) {
 	service, upstream := httptest.NewServer(nil), httptest.NewServer(replies(200, asJSON, result(1, "{}")))
 	service.Close()
 	defer upstream.Close()
-	recorder, _ := middleware.New(middleware.Config{Server: service.URL, Brake: true, BufferBytes: 2000, Logger: slog.New(slog.DiscardHandler)})
+	recorder, _ := middleware.New(middleware.Config{
+		Server: service.URL, Brake: true, BufferBytes: 2000, Logger: slog.New(slog.DiscardHandler),
+	})
 	proxy, _ := New(recorder, Config{Upstream: upstream.URL})
 	for range 10 {
 		w := httptest.NewRecorder()
-		proxy.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/mcp", strings.NewReader(toolCall(1, "delete_project", "{}"))))
+		proxy.ServeHTTP(w, httptest.NewRequest(http.MethodPost,
+			"/mcp", strings.NewReader(toolCall(1, "delete_project", "{}"))))
 		if w.Body.String() != result(1, "{}") {
 			t.Fatalf("the client got %d %s", w.Code, w.Body)
 		}
@@ -119,7 +127,8 @@ func TestAnUpstreamIsASchemeAndAHost(t *testing.T) {
 		"localhost:3000": "not an address", "ftp://a": "not an address",
 		"http://a/mcp": "leave the rest out", "http://ann:secret@a": "leave the rest out",
 	} {
-		if _, err := New(nil, Config{Upstream: upstream}); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "secret") {
+		if _, err := New(nil, Config{Upstream: upstream}); err == nil || !strings.Contains(err.Error(), cause) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gives %v", upstream, err)
 		}
 	}

@@ -22,7 +22,9 @@ func startJudged(t *testing.T) *servertest.Service {
 	service := servertest.Start(t, judgedAt)
 	var log string
 	for agent, deletes := range map[string]int{"team/looping": 100, "w1": 20, "w2": 20, "w3": 20, "a-few": 12} {
-		log += strings.Repeat(fmt.Sprintf(`{"time":"2026-03-10T11:30:00Z","agent_id":%q,"method":"DELETE","path":"/p/1","status":204}`+"\n", agent), deletes)
+		log += strings.Repeat(
+			fmt.Sprintf(`{"time":"2026-03-10T11:30:00Z","agent_id":%q,"method":"DELETE","path":"/p/1","status":204}`+
+				"\n", agent), deletes)
 	}
 	service.Post(log)
 	service.Evaluate(judgedAt)
@@ -42,7 +44,10 @@ func TestAgentsArePagedWorstFirstOverOneRange(t *testing.T) {
 		cursor = page.Next
 		service.SetNow(service.Now().AddDate(0, 0, 2))
 	}
-	want := []string{"team/looping critical of 5", "w1 warning of 5", "w2 warning of 5", "w3 warning of 5", "a-few too_little_data of 5"}
+	want := []string{
+		"team/looping critical of 5", "w1 warning of 5", "w2 warning of 5", "w3 warning of 5",
+		"a-few too_little_data of 5",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -91,12 +96,17 @@ func TestChangesNeedAnAdminAndAreLoggedUnderTheTokensName(t *testing.T) {
 	service := servertest.Start(t, judgedAt, servertest.Config(`tokens:
   - {name: on-call, secret: the-secret-of-the-admin, scopes: [admin]}
   - {name: viewer, secret: the-secret-of-the-viewer, scopes: [read]}`))
-	admin, viewer := []string{"Authorization", "Bearer the-secret-of-the-admin"}, []string{"Authorization", "Bearer the-secret-of-the-viewer"}
+	admin, viewer := []string{"Authorization", "Bearer the-secret-of-the-admin"}, []string{
+		"Authorization", "Bearer the-secret-of-the-viewer",
+	}
 	for _, c := range []struct {
 		method, path, body string
 		status             int
 	}{
-		{http.MethodPost, "/v1/silences", `{"rule":"dry_run_*","until":"2026-03-10T16:00:00+02:00","comment":"migration"}`, http.StatusCreated},
+		{
+			http.MethodPost, "/v1/silences",
+			`{"rule":"dry_run_*","until":"2026-03-10T16:00:00+02:00","comment":"migration"}`, http.StatusCreated,
+		},
 		{http.MethodPut, "/v1/phases", `{"agent_id":"bot","phase":"steady","comment":"old hand"}`, http.StatusOK},
 		{http.MethodDelete, "/v1/silences/unknown", "", http.StatusNotFound},
 	} {
@@ -109,7 +119,8 @@ func TestChangesNeedAnAdminAndAreLoggedUnderTheTokensName(t *testing.T) {
 	}
 	var log api.ChangeList
 	service.JSON(http.MethodGet, "/v1/changes", "", &log, viewer...)
-	if c := log.Changes; len(c) != 2 || c[0].Action != alerts.PhasePinned || c[0].By != "on-call" || !c[0].At.Equal(judgedAt) ||
+	if c := log.Changes; len(c) != 2 || c[0].Action != alerts.PhasePinned || c[0].By != "on-call" ||
+		!c[0].At.Equal(judgedAt) ||
 		c[1].Comment != "migration" || c[1].Until.Hour() != 14 {
 		t.Errorf("the change log is %+v", c)
 	}
@@ -119,7 +130,8 @@ func TestAMistakeAboutAlertsIsNamedAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	service := servertest.Start(t, judgedAt)
 	for call, want := range map[string]string{
-		`GET /v1/agents?status=fine`:                             "one of critical, warning, notice, too_little_data, healthy",
+		`GET /v1/agents?status=fine`: "one of critical, warning, notice, " +
+			"too_little_data, healthy",
 		`GET /v1/agents?cursor=nonsense`:                         "the `next` of the page before",
 		`GET /v1/alerts?rule=loop`:                               "one of runaway_loop, ",
 		`GET /v1/alerts?from=yesterday`:                          "or how long ago",
@@ -132,7 +144,8 @@ func TestAMistakeAboutAlertsIsNamedAndChangesNothing(t *testing.T) {
 		`PUT /v1/phases {"agent_id":"bot","phase":"production"}`: "one of exploration, settling, steady, auto",
 	} {
 		parts := append(strings.SplitN(call, " ", 3), "")
-		if reply := service.Do(parts[0], parts[1], parts[2]); reply.Status != http.StatusBadRequest || !strings.Contains(reply.Body, want) {
+		if reply := service.Do(parts[0], parts[1], parts[2]); reply.Status != http.StatusBadRequest ||
+			!strings.Contains(reply.Body, want) {
 			t.Errorf("%s: got %d %s, want 400 with %s", call, reply.Status, reply.Body, want)
 		}
 	}

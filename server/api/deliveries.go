@@ -50,16 +50,19 @@ func MountReceiverTest(r endpoint.Router, outbox *notify.Outbox) {
 		case len(reply.Results) > 0:
 			return reply, nil
 		case name != "":
-			return reply, apierror.New(http.StatusNotFound, "unknown_receiver", fmt.Sprintf("no receiver is named %.80q", name),
+			return reply, apierror.New(http.StatusNotFound, "unknown_receiver",
+				fmt.Sprintf("no receiver is named %.80q", name),
 				"give a name from `receivers` in the configuration, or none to test them all")
 		}
-		return reply, apierror.New(http.StatusConflict, "no_receivers", "no receiver is configured, so alerts reach nobody",
+		return reply, apierror.New(http.StatusConflict, "no_receivers",
+			"no receiver is configured, so alerts reach nobody",
 			"start the service with --webhook URL, or add `receivers` to its configuration")
 	}))
 }
 
 func deliveryQuery(c *gin.Context, now time.Time) (q notify.DeliveryQuery, err error) {
-	q.Status, q.Receiver, q.Service, q.AlertID = c.Query("status"), c.Query("receiver"), c.Query("service"), c.Query("alert_id")
+	q.Status, q.Receiver, q.Service, q.AlertID = c.Query("status"), c.Query("receiver"), c.Query("service"),
+		c.Query("alert_id")
 	if _, err := choice("status", q.Status, notify.Statuses()); err != nil {
 		return q, err
 	}

@@ -54,7 +54,8 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	list := func(query string) (deliveries []string) {
 		for cursor := new(""); cursor != nil; {
 			var page api.DeliveriesPage
-			if reply := get(query + "&cursor=" + *cursor); json.Unmarshal(reply.Body.Bytes(), &page) != nil || page.Deliveries == nil {
+			if reply := get(query + "&cursor=" + *cursor); json.Unmarshal(reply.Body.Bytes(), &page) != nil ||
+				page.Deliveries == nil {
 				t.Fatalf("%s: %s", query, reply.Body)
 			}
 			for _, d := range page.Deliveries {
@@ -66,7 +67,10 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	}
 
 	for _, service := range []string{"billing", "search"} {
-		notice := notify.Notification{AlertID: service + "-1", Sequence: 1, Kind: notify.Fired, FiredAt: queued, Subject: notify.Subject{Service: service}, Severity: "warning"}
+		notice := notify.Notification{
+			AlertID: service + "-1", Sequence: 1, Kind: notify.Fired, FiredAt: queued,
+			Subject: notify.Subject{Service: service}, Severity: "warning",
+		}
 		if err := sender.Enqueue(t.Context(), []notify.Notification{notice}); err != nil {
 			t.Fatal(err)
 		}
@@ -87,14 +91,16 @@ func TestDeliveriesAreListedByAnyInstance(t *testing.T) {
 	all := []string{"ops search-1 delivered", "picky billing-1 failed", "ops billing-1 delivered"}
 	for query, want := range map[string][]string{
 		"": all, "limit=1": all, "from=4d": all, "from=2d": nil, "to=4d": nil,
-		"status=failed": all[1:2], "receiver=picky": all[1:2], "service=billing": all[1:], "alert_id=search-1": all[:1], "service=o'clock%5C": nil,
+		"status=failed": all[1:2], "receiver=picky": all[1:2], "service=billing": all[1:], "alert_id=search-1": all[:1],
+		"service=o'clock%5C": nil,
 	} {
 		if diff := cmp.Diff(want, list(query)); diff != "" {
 			t.Errorf("?%s: -want +got:\n%s", query, diff)
 		}
 	}
 	for _, name := range []string{"status", "cursor", "limit", "from"} {
-		if reply := get(name + "=wrong"); reply.Code != http.StatusBadRequest || !strings.Contains(reply.Body.String(), "give "+name) {
+		if reply := get(name + "=wrong"); reply.Code != http.StatusBadRequest ||
+			!strings.Contains(reply.Body.String(), "give "+name) {
 			t.Errorf("?%s=wrong: %d %s", name, reply.Code, reply.Body)
 		}
 	}

@@ -40,7 +40,9 @@ func (c *contract) call(status int, line, body string, headers ...string) server
 		target, path, inPath[name] = before+value+after+target[len(path):], before+"{"+name+"}"+after, value
 	}
 	item := c.document.Paths.Value(path)
-	route := &routers.Route{Spec: c.document, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method)}
+	route := &routers.Route{
+		Spec: c.document, Path: path, PathItem: item, Method: method, Operation: item.GetOperation(method),
+	}
 	c.called[route.Operation] = true
 
 	headers = append([]string{"Content-Type", "application/json"}, headers...)
@@ -48,8 +50,11 @@ func (c *contract) call(status int, line, body string, headers ...string) server
 	if reply.Status != status {
 		c.t.Fatalf("%s: %d %s", line, reply.Status, reply.Body)
 	}
-	request := &openapi3filter.RequestValidationInput{Request: httptest.NewRequest(method, target, strings.NewReader(body)),
-		PathParams: inPath, Route: route, Options: &openapi3filter.Options{AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}}
+	request := &openapi3filter.RequestValidationInput{Request: httptest.NewRequest(method, target,
+		strings.NewReader(body)),
+		PathParams: inPath, Route: route, Options: &openapi3filter.Options{
+			AuthenticationFunc: openapi3filter.NoopAuthenticationFunc,
+		}}
 	for i := 0; i < len(headers); i += 2 {
 		request.Request.Header.Set(headers[i], headers[i+1])
 	}
@@ -61,14 +66,16 @@ func (c *contract) call(status int, line, body string, headers ...string) server
 	if err := openapi3filter.ValidateRequest(c.t.Context(), request); err != nil && status < 300 {
 		c.t.Errorf("%s: %v", line, err)
 	}
-	if err := openapi3filter.ValidateResponse(c.t.Context(), &openapi3filter.ResponseValidationInput{RequestValidationInput: request,
-		Status: status, Header: reply.Header, Body: io.NopCloser(strings.NewReader(reply.Body)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true, MultiError: true}}); err != nil {
+	if err := openapi3filter.ValidateResponse(c.t.Context(),
+		&openapi3filter.ResponseValidationInput{RequestValidationInput: request,
+			Status: status, Header: reply.Header, Body: io.NopCloser(strings.NewReader(reply.Body)),
+			Options: &openapi3filter.Options{IncludeResponseStatus: true, MultiError: true}}); err != nil {
 		c.t.Errorf("%s: %.2000v", line, err)
 	}
 
 	var value any
-	if described := route.Operation.Responses.Status(status); described != nil && json.Unmarshal([]byte(reply.Body), &value) == nil {
+	if described := route.Operation.Responses.Status(status); described != nil &&
+		json.Unmarshal([]byte(reply.Body), &value) == nil {
 		c.wantValueDescribed(line, value, described.Value.Content.Get("application/json").Schema.Value)
 	}
 	return reply
@@ -106,7 +113,8 @@ func (c *contract) wantValueDescribed(place string, value any, schema *openapi3.
 	}
 }
 
-// wantTypeDescribed finds the fields that no reply in the test happens to hold, and descriptions of fields that are gone.
+// wantTypeDescribed finds the fields that no reply in the test happens to hold, and descriptions of fields that are
+// gone.
 func wantTypeDescribed(t *testing.T, place string, typ reflect.Type, schema *openapi3.Schema) {
 	switch {
 	case typ.Implements(reflect.TypeFor[encoding.TextMarshaler]()) || typ == reflect.TypeFor[json.RawMessage]():

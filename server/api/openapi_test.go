@@ -55,13 +55,16 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 
 	t.Run("the schemas have the fields of the types", func(t *testing.T) {
 		for name, value := range map[string]any{
-			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": retries.Pattern{}, "Report": reports.Report{},
+			"Error": apierror.Error{}, "IngestResult": ingest.Result{}, "RetryPattern": retries.Pattern{},
+			"Report":     reports.Report{},
 			"AgentsPage": api.AgentsPage{}, "RequestsPage": api.RequestsPage{}, "UnresolvedPage": api.UnresolvedPage{},
-			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{}, "ReportsPage": api.ReportsPage{},
-			"AdviceList": api.AdviceList{}, "ConductList": api.ConductList{},
+			"AlertsPage": api.AlertsPage{}, "DeliveriesPage": api.DeliveriesPage{}, "TestResults": api.TestResults{},
+			"ReportsPage": api.ReportsPage{},
+			"AdviceList":  api.AdviceList{}, "ConductList": api.ConductList{},
 			"HoldList": api.HoldList{}, "HoldOrder": brake.Order{},
 			"SilenceList": api.SilenceList{}, "SilenceRequest": api.SilenceRequest{},
-			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{}, "Health": api.Health{},
+			"PinList": api.PinList{}, "PhaseRequest": api.PhaseRequest{}, "ChangeList": api.ChangeList{},
+			"Health": api.Health{},
 		} {
 			wantTypeDescribed(t, name, reflect.TypeOf(value), schemas[name].Value)
 		}
@@ -72,7 +75,9 @@ alerts: {overrides: [{agent_id: faulty, min_writes: 10}], pins: [{agent_id: othe
 
 	t.Run("every operation answers as described", func(t *testing.T) {
 		needs.Long(t)
-		for _, mediaType := range []string{"text/html", "text/markdown", "text/csv", "application/x-ndjson", "application/x-protobuf"} {
+		for _, mediaType := range []string{
+			"text/html", "text/markdown", "text/csv", "application/x-ndjson", "application/x-protobuf",
+		} {
 			openapi3filter.RegisterBodyDecoder(mediaType, openapi3filter.FileBodyDecoder)
 		}
 		c := &contract{t, s, document, map[*openapi3.Operation]bool{}}
@@ -94,31 +99,36 @@ func (c *contract) ingest(now time.Time) {
 	habits := simulate.Careful(40)
 	habits.Deletes, habits.Attempts, habits.ServerErrors = 0.4, 2, 0.2
 	start := now.Add(-4 * time.Hour)
-	fleet := simulate.Fleet{Seed: 1, Agents: []simulate.Agent{{Service: simulate.Projects(), ID: "faulty", Since: start, Habits: habits,
+	fleet := simulate.Fleet{Seed: 1, Agents: []simulate.Agent{{Service: simulate.Projects(), ID: "faulty", Since: start,
+		Habits: habits,
 		Faults: []simulate.Fault{simulate.ConfirmsLate(0.4).Starting(start)}}}}
 	for body := range fleet.Bodies(start, now, 10_000) {
-		c.call(200, "POST /v1/requests", string(body), "Content-Type", "application/x-ndjson", "Idempotency-Key", "a-log", "X-First-Line", "1")
+		c.call(200, "POST /v1/requests", string(body), "Content-Type", "application/x-ndjson", "Idempotency-Key",
+			"a-log", "X-First-Line", "1")
 	}
 
 	// A record with every field that the document offers, none of which may be unknown to the service.
 	record := map[string]any{"method": "POST", "path": "/projects", "status": 200, "time": now.Unix(), "retry_after": 1,
 		"effect": "write", "outcome": "failed"}
 	for name, property := range c.document.Components.Schemas["Record"].Value.Properties {
-		if example := map[string]any{"string": "x", "boolean": true, "object": struct{}{}}[strings.Join(property.Value.Type.Slice(), "")]; record[name] == nil {
+		if example := map[string]any{"string": "x", "boolean": true, "object": struct{}{}}[strings.Join(
+			property.Value.Type.Slice(), "")]; record[name] == nil {
 			if record[name] = example; example == nil {
 				record[name] = 1
 			}
 		}
 	}
 	body, _ := json.Marshal(record)
-	if reply := c.call(200, "POST /v1/requests?service=api", string(body)); !strings.Contains(reply.Body, `"accepted":1`) || strings.Contains(reply.Body, "unknown") {
+	if reply := c.call(200, "POST /v1/requests?service=api", string(body)); !strings.Contains(reply.Body,
+		`"accepted":1`) || strings.Contains(reply.Body, "unknown") {
 		c.t.Errorf("%s gets %s", body, reply.Body)
 	}
 	c.call(400, "POST /v1/requests", `{"agent_id":"bot"}`)
 	c.call(415, "POST /v1/requests", "{}", "Content-Encoding", "br")
 	c.call(200, "HEAD /v1/requests", "")
 	c.call(200, "POST /v1/traces", `{"resourceSpans":[]}`)
-	c.call(200, "POST /v1/logs", `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"{\"agent_id\":\"bot\"}"}}]}]}]}`)
+	c.call(200, "POST /v1/logs",
+		`{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"body":{"stringValue":"{\"agent_id\":\"bot\"}"}}]}]}]}`)
 	c.call(400, "POST /v1/traces", "[")
 }
 
@@ -136,7 +146,8 @@ func (c *contract) manage() {
 	c.call(200, "POST /v1/alerts/{id="+open.Alerts[0].ID+"}/acknowledge?comment=mine", "")
 	c.call(404, "POST /v1/alerts/{id=none}/acknowledge", "")
 	var silence alerts.Silence
-	if err := json.Unmarshal([]byte(c.call(201, "POST /v1/silences", `{"agent_id":"faulty","until":"2h"}`).Body), &silence); err != nil {
+	if err := json.Unmarshal([]byte(c.call(201, "POST /v1/silences", `{"agent_id":"faulty","until":"2h"}`).Body),
+		&silence); err != nil {
 		c.t.Fatal(err)
 	}
 	c.call(200, "GET /v1/silences", "")
@@ -159,9 +170,11 @@ func (c *contract) manage() {
 
 func (c *contract) read() {
 	for _, line := range []string{
-		"GET /v1/agents?limit=1", "GET /v1/agents?from=7d&to=6d", "GET /v1/requests?only=retries&limit=5", "GET /v1/retries?agent_id=faulty",
+		"GET /v1/agents?limit=1", "GET /v1/agents?from=7d&to=6d", "GET /v1/requests?only=retries&limit=5",
+		"GET /v1/retries?agent_id=faulty",
 		"GET /v1/operations?limit=3", "GET /v1/conduct?agent_id=faulty",
-		"GET /v1/retries?agent_id=nobody", "GET /v1/unresolved", "GET /v1/alerts?from=1d", "GET /v1/phases", "GET /v1/changes",
+		"GET /v1/retries?agent_id=nobody", "GET /v1/unresolved", "GET /v1/alerts?from=1d", "GET /v1/phases",
+		"GET /v1/changes",
 		"GET /v1/reports/weekly?week=2026-W10&tz=Asia/Seoul", "GET /v1/reports/weekly?week=2026-W01",
 		"GET /v1/requests/export?limit=3&status=2xx", "GET /v1/requests/export?format=json&only=retries&outcome=failed",
 		"GET /v1/reports/weekly?from=2h&agents=fau*",

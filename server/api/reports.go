@@ -36,18 +36,19 @@ func MountReports(r endpoint.Router, archive reports.Archive, current func() (re
 		return page, err
 	}))
 
-	r.Read.GET("/v1/reports/stored/:week", sendReport(func(c *gin.Context, format reports.Format) (string, []byte, error) {
-		week, err := reports.ParseWeek(c.Param("week"), time.UTC)
-		if err != nil {
-			return "", nil, endpoint.InvalidWeek(c.Param("week"))
-		}
-		body, err := archive.Read(c.Request.Context(), week.Name, format)
-		if errors.Is(err, reports.ErrNotStored) {
-			err = apierror.New(http.StatusNotFound, "report_not_stored", "no report is stored for "+week.Name,
-				"`agentvitals report --list` and /v1/reports list those that are")
-		}
-		return week.Name, body, err
-	}))
+	r.Read.GET("/v1/reports/stored/:week",
+		sendReport(func(c *gin.Context, format reports.Format) (string, []byte, error) {
+			week, err := reports.ParseWeek(c.Param("week"), time.UTC)
+			if err != nil {
+				return "", nil, endpoint.InvalidWeek(c.Param("week"))
+			}
+			body, err := archive.Read(c.Request.Context(), week.Name, format)
+			if errors.Is(err, reports.ErrNotStored) {
+				err = apierror.New(http.StatusNotFound, "report_not_stored", "no report is stored for "+week.Name,
+					"`agentvitals report --list` and /v1/reports list those that are")
+			}
+			return week.Name, body, err
+		}))
 }
 
 // sendReport replies with a report that takes the parameter format.

@@ -30,13 +30,15 @@ func TestReportsOnAnEmptyService(t *testing.T) {
 		{"/stored/2026-W52", 404, "report_not_stored"},
 		{"/stored/2026-W52?agent_id=bot", 400, "invalid_parameter"},
 	} {
-		if reply := s.Do(http.MethodGet, "/v1/reports"+c.path, ""); reply.Status != c.status || !strings.Contains(reply.Body, c.text) {
+		if reply := s.Do(http.MethodGet, "/v1/reports"+c.path, ""); reply.Status != c.status ||
+			!strings.Contains(reply.Body, c.text) {
 			t.Errorf("%s: got %d %s, want %d with %s", c.path, reply.Status, reply.Body, c.status, c.text)
 		}
 	}
 
 	page := s.Do(http.MethodGet, "/v1/reports/weekly?format=html", "")
-	if policy := page.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none';") || page.Header.Get("Content-Type") != "text/html; charset=utf-8" {
+	if policy := page.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none';") ||
+		page.Header.Get("Content-Type") != "text/html; charset=utf-8" {
 		t.Errorf("got %v", page.Header)
 	}
 }

@@ -61,7 +61,8 @@ func MountSilences(r endpoint.Router, monitor *alerts.Monitor) {
 	r.Admin.DELETE("/v1/silences/:id", Handle(func(c *gin.Context) (alerts.Silence, error) {
 		silence, err := monitor.EndSilence(c.Request.Context(), r.Author(c), c.Param("id"), c.Query("comment"))
 		if errors.Is(err, alerts.ErrNoSuchSilence) {
-			err = apierror.New(http.StatusNotFound, "silence_not_found", fmt.Sprintf("no silence has the id %.80q", c.Param("id")),
+			err = apierror.New(http.StatusNotFound, "silence_not_found",
+				fmt.Sprintf("no silence has the id %.80q", c.Param("id")),
 				"take the id from GET /v1/silences or `agentvitals silence list`")
 		}
 		return silence, err

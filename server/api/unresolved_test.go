@@ -21,14 +21,17 @@ func TestUnresolvedPagesAndRefusesBadParameters(t *testing.T) {
 		t.Fatalf("no second page follows %+v", first)
 	}
 	service.Get("/v1/unresolved?limit=1&cursor="+*first.Next, &second)
-	if len(second.Unresolved) != 1 || second.Next != nil || second.Unresolved[0].Failed.Path == first.Unresolved[0].Failed.Path {
+	if len(second.Unresolved) != 1 || second.Next != nil ||
+		second.Unresolved[0].Failed.Path == first.Unresolved[0].Failed.Path {
 		t.Errorf("got %+v and then %+v", first, second)
 	}
-	if reply := service.Do(http.MethodGet, "/v1/unresolved?agent_id=nobody", ""); reply.Body != `{"unresolved":[],"next":null}` {
+	if reply := service.Do(http.MethodGet, "/v1/unresolved?agent_id=nobody",
+		""); reply.Body != `{"unresolved":[],"next":null}` {
 		t.Errorf("an agent with none: %s", reply.Body)
 	}
 	for path, parameter := range map[string]string{"/v1/unresolved?cursor=x": "cursor", "/v1/retries": "agent_id"} {
-		if reply := service.Do(http.MethodGet, path, ""); reply.Status != http.StatusBadRequest || !strings.Contains(reply.Body, parameter) {
+		if reply := service.Do(http.MethodGet, path, ""); reply.Status != http.StatusBadRequest ||
+			!strings.Contains(reply.Body, parameter) {
 			t.Errorf("%s: %d %s", path, reply.Status, reply.Body)
 		}
 	}

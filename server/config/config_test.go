@@ -14,20 +14,27 @@ func parse(text string) (File, error) { return Parse("av.yml", []byte(text), fun
 
 func TestAMistakeIsNamedWithItsPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"limits:\n  body_mib: 8\n  bodymib: 9\n":                               `av.yml:3: limits: unknown key "bodymib"`,
-		"receiver: []\n":                                                       `av.yml:1: unknown key "receiver"`,
-		"# caf\xe9 au lait\n":                                                  "av.yml: invalid trailing UTF-8 octet",
-		"limits: {body_mib: 1.5}":                                              "av.yml:1: limits.body_mib: give a whole number",
-		"alerts:\n  overrides:\n    - min_writes: 2.5":                         "av.yml:3: alerts.overrides[0].min_writes: give a whole number",
-		"services:\n  api:\n    headers:\n      dry_run:\n":                    "av.yml:4: services.api.headers.dry_run: it has no value",
-		"receivers: [{name: a, agent_id: }]":                                   "av.yml:1: receivers[0].agent_id: it has no value",
-		"receivers: [{name: a, url: {env: NONE}, type: sms}]":                  `av.yml: receiver "a": type "sms" is not`,
-		"alerts:\n  bands: {steady: {high: 60%}}\n":                            "av.yml:2: alerts.bands.steady.high: give a share as a fraction",
-		"tokens: hunter2hunter2\n":                                             "av.yml:1: tokens: give a list",
-		"tokens: [{secret: [hunter2]}]":                                        "av.yml:1: tokens[0].secret: give a secret as text",
-		"\nnumbers:\n  look_back: a day\n":                                     "av.yml:3: numbers.look_back: give a duration such as",
-		"numbers:\n  retry_gap: 2h\n":                                          "av.yml: numbers: retry_gap and duplicate_window cannot be longer than attempt_window",
-		"retention:\n  requests: 7d\n":                                         "av.yml: retention: requests must be kept for at least 37d",
+		"limits:\n  body_mib: 8\n  bodymib: 9\n": `av.yml:3: limits: unknown key "bodymib"`,
+		"receiver: []\n":                         `av.yml:1: unknown key "receiver"`,
+		"# caf\xe9 au lait\n":                    "av.yml: invalid trailing UTF-8 octet",
+		"limits: {body_mib: 1.5}":                "av.yml:1: limits.body_mib: give a whole number",
+		"alerts:\n  overrides:\n    - min_writes: 2.5": "av.yml:3: alerts.overrides[0].min_writes: give a " +
+			"whole number",
+		"services:\n  api:\n    headers:\n      dry_run:\n": "av.yml:4: services.api.headers.dry_run: it has " +
+			"no value",
+		"receivers: [{name: a, agent_id: }]":                  "av.yml:1: receivers[0].agent_id: it has no value",
+		"receivers: [{name: a, url: {env: NONE}, type: sms}]": `av.yml: receiver "a": type "sms" is not`,
+		"alerts:\n  bands: {steady: {high: 60%}}\n": "av.yml:2: alerts.bands.steady.high: give a share as " +
+			"a fraction",
+		"tokens: hunter2hunter2\n": "av.yml:1: tokens: give a list",
+		"tokens: [{secret: [hunter2]}]": "av.yml:1: tokens[0].secret: give a " +
+			"secret as text",
+		"\nnumbers:\n  look_back: a day\n": "av.yml:3: numbers.look_back: give " +
+			"a duration such as",
+		"numbers:\n  retry_gap: 2h\n": "av.yml: numbers: retry_gap and " +
+			"duplicate_window cannot be longer than attempt_window",
+		"retention:\n  requests: 7d\n": "av.yml: retention: requests must " +
+			"be kept for at least 37d",
 		"limits: {}\n---\nnumbers: {}\n":                                       "av.yml:3: there is more after a `---` line",
 		"tokens: [{name: ci, secret: hunter2, scopes: [read]}]":                `av.yml: tokens: token "ci" needs a secret of at least 16 characters`,
 		"tokens: [{name: ci, secret: hunter2hunter2hunter2, scopes: [write]}]": `av.yml: tokens: token "ci" needs scopes from ingest, read and admin`,
@@ -78,7 +85,8 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, block := range regexp.MustCompile("(?s)```yaml\n((?:time_zone|services|mappings|limits|retention|numbers|alerts|reports|prometheus|receivers|labels|tokens):.*?)```").FindAllSubmatch(text, -1) {
+		for _, block := range regexp.MustCompile(
+			"(?s)```yaml\n((?:time_zone|services|mappings|limits|retention|numbers|alerts|reports|prometheus|receivers|labels|tokens):.*?)```").FindAllSubmatch(text, -1) {
 			examples++
 			if _, err := Parse(page, block[1], Offline); err != nil {
 				t.Error(err)

@@ -36,7 +36,8 @@ func (r Router) Acknowledge(c *gin.Context, monitor *alerts.Monitor, id, comment
 			"monitor_degraded is sent without the database, so it cannot be acknowledged",
 			"silence it with `agentvitals silence add --rule monitor_degraded --for 2h`")
 	}
-	if alert, err = monitor.Acknowledge(c.Request.Context(), r.Author(c), id, comment); errors.Is(err, alerts.ErrResolved) {
+	if alert, err = monitor.Acknowledge(c.Request.Context(), r.Author(c), id, comment); errors.Is(err,
+		alerts.ErrResolved) {
 		err = apierror.New(http.StatusConflict, "alert_resolved", "the alert has resolved, so it will not be repeated",
 			"there is nothing left to acknowledge")
 	}

@@ -50,7 +50,8 @@ func Limit(c *gin.Context, fallback, most int) (int, error) {
 	return limit, nil
 }
 
-// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to` or, if that is yet to come, of now.
+// AgentQuery reads the parameters service, agent_id, from and to. Phases and flags are as of `to` or, if that is yet to
+// come, of now.
 func AgentQuery(c *gin.Context, now time.Time) (q alerts.AgentQuery, err error) {
 	q.Filter = Filter(c)
 	q.Range, err = Range(c, now)
@@ -65,7 +66,8 @@ func RequestQuery(c *gin.Context, now time.Time) (q metrics.RequestQuery, err er
 		return q, err
 	}
 	if q.Only, err = metrics.ParseCount(cmp.Or(c.Query("only"), "requests")); err != nil {
-		return q, apierror.Invalid("only", c.Query("only"), "one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
+		return q, apierror.Invalid("only", c.Query("only"),
+			"one of "+strings.Join(metrics.Names(metrics.AllCounts()), ", "))
 	}
 	if q.After, err = metrics.ParseCursor(c.Query("cursor")); err != nil {
 		return q, apierror.Invalid("cursor", c.Query("cursor"), "the `next` of the page before")

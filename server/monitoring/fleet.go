@@ -43,7 +43,9 @@ type Fleet struct {
 }
 
 // NewFleet returns the collector of what last returns, which is nil until there has been an evaluation.
-func NewFleet(last func() *alerts.Evaluation, vitals func() []*alerts.Vitals, config func() Config, now func() time.Time) *Fleet {
+func NewFleet(
+	last func() *alerts.Evaluation, vitals func() []*alerts.Vitals, config func() Config, now func() time.Time,
+) *Fleet {
 	f := &Fleet{last: last, vitals: vitals, config: config, now: now}
 	f.when = f.add("last_evaluation_timestamp_seconds", "When the rules were last evaluated without an error.")
 	f.took = f.add("last_evaluation_duration_seconds", "How long that evaluation took.")
@@ -51,10 +53,13 @@ func NewFleet(last func() *alerts.Evaluation, vitals func() []*alerts.Vitals, co
 	f.omitted = f.add("agents_omitted", "Agents that have no series of their own because of prometheus.max_agents.")
 	f.openAlerts = f.add("open_alerts", "Open alerts, silenced or not, whatever the cap.", "rule", "severity")
 	f.info = f.add("agent_info", "Always 1.", "service", "agent_id", "phase", "status")
-	f.dryRuns = f.add("agent_dry_run_share", "Dry runs over writes, or over what dry_run_basis chooses, in the long window.", "service", "agent_id")
-	f.tokens = f.add("agent_token_consumption", "Tokens consumed over tokens issued, in the long window.", "service", "agent_id")
+	f.dryRuns = f.add("agent_dry_run_share",
+		"Dry runs over writes, or over what dry_run_basis chooses, in the long window.", "service", "agent_id")
+	f.tokens = f.add("agent_token_consumption", "Tokens consumed over tokens issued, in the long window.", "service",
+		"agent_id")
 	f.retries = f.add("agent_retry_share", "Retries over requests, in the long window.", "service", "agent_id")
-	f.oneAlert = f.add("alert_open", "1 for each open alert. One about a whole service has no agent_id.", "service", "agent_id", "principal", "rule", "severity", "silenced")
+	f.oneAlert = f.add("alert_open", "1 for each open alert. One about a whole service has no agent_id.", "service",
+		"agent_id", "principal", "rule", "severity", "silenced")
 	return f
 }
 
@@ -85,7 +90,8 @@ func (f *Fleet) collectAlerts(to chan<- prometheus.Metric, open []alerts.OpenAle
 	for _, a := range open {
 		counts[kind{a.Rule, a.Severity}]++
 		if a.AgentID == "" || chosen[a.AgentKey] {
-			to <- f.oneAlert.at(1, a.Service, a.AgentID, a.Principal, string(a.Rule), a.Severity.String(), strconv.FormatBool(a.Silenced))
+			to <- f.oneAlert.at(1, a.Service, a.AgentID, a.Principal, string(a.Rule), a.Severity.String(),
+				strconv.FormatBool(a.Silenced))
 		}
 	}
 	for _, rule := range rules.Names() {
@@ -103,7 +109,9 @@ func (f *Fleet) collectAgents(to chan<- prometheus.Metric, agents []*alerts.Vita
 			continue
 		}
 		to <- f.info.at(1, a.Service, a.AgentID, string(a.Phase), string(a.Status))
-		for g, ratio := range map[gauge]*float64{f.dryRuns: a.DryRunShare, f.tokens: a.TokenConsumption, f.retries: a.RetryShare} {
+		for g, ratio := range map[gauge]*float64{
+			f.dryRuns: a.DryRunShare, f.tokens: a.TokenConsumption, f.retries: a.RetryShare,
+		} {
 			if ratio != nil {
 				to <- g.at(*ratio, a.Service, a.AgentID)
 			}
@@ -131,7 +139,9 @@ func choose(e *alerts.Evaluation, agents []*alerts.Vitals, most int) (chosen map
 			claims[a.AgentKey] = max(claims[a.AgentKey], healthy+int(a.Severity))
 		}
 	}
-	ranked := slices.SortedFunc(maps.Keys(claims), func(a, b metrics.AgentKey) int { return cmp.Or(claims[b]-claims[a], a.Compare(b)) })
+	ranked := slices.SortedFunc(maps.Keys(claims), func(a, b metrics.AgentKey) int {
+		return cmp.Or(claims[b]-claims[a], a.Compare(b))
+	})
 	chosen = map[metrics.AgentKey]bool{}
 	for _, agent := range ranked[:min(most, len(ranked))] {
 		chosen[agent] = true

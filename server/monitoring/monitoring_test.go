@@ -38,7 +38,8 @@ func scrape(t *testing.T, pattern string, collectors ...prometheus.Collector) (s
 			t.Fatal(err)
 		}
 	}
-	for _, match := range regexp.MustCompile(`(?m)^agentvitals_((?:`+pattern+`).*)`).FindAllStringSubmatch(text.String(), -1) {
+	for _, match := range regexp.MustCompile(`(?m)^agentvitals_((?:`+pattern+`).*)`).
+		FindAllStringSubmatch(text.String(), -1) {
 		samples = append(samples, match[1])
 	}
 	return samples
@@ -76,7 +77,9 @@ func fleet(maxAgents int, now time.Time) prometheus.Collector {
 }
 
 func TestTheCapKeepsFlaggedAgentsFirstAndStrangersLast(t *testing.T) {
-	for most, agents := range [][]string{nil, {"z-loops"}, {"y-gone-idle", "z-loops"}, {"b-careful", "y-gone-idle", "z-loops"}} {
+	for most, agents := range [][]string{
+		nil, {"z-loops"}, {"y-gone-idle", "z-loops"}, {"b-careful", "y-gone-idle", "z-loops"},
+	} {
 		samples := strings.Join(scrape(t, "agent_|alert_open", fleet(most, noon)), "\n")
 		var got []string
 		for _, agent := range []string{"a-stranger", "b-careful", "y-gone-idle", "z-loops"} {
@@ -101,7 +104,8 @@ func TestARatioThatIsNotKnownHasNoSeries(t *testing.T) {
 }
 
 func TestAnOldEvaluationKeepsItsAlertsButNotItsNumbers(t *testing.T) {
-	want(t, scrape(t, `agent_|agents\{|alert_open.*runaway|last_evaluation_timestamp`, fleet(10, noon.Add(6*time.Minute))),
+	want(t, scrape(t, `agent_|agents\{|alert_open.*runaway|last_evaluation_timestamp`,
+		fleet(10, noon.Add(6*time.Minute))),
 		`alert_open{agent_id="z-loops",principal="",rule="runaway_loop",service="api",severity="critical",silenced="false"} 1`,
 		`last_evaluation_timestamp_seconds 1.773144e+09`)
 }
@@ -118,7 +122,8 @@ func TestAScrapeOutlivesClickHouse(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := db.Exec(t.Context(), "INSERT INTO marks (id, state, marked_at) SELECT generateUUIDv4(), 'written', now64() - INTERVAL 1000 SECOND"); err != nil {
+	if err := db.Exec(t.Context(), "INSERT INTO marks (id, state, marked_at) SELECT generateUUIDv4(), 'written', "+
+		"now64() - INTERVAL 1000 SECOND"); err != nil {
 		t.Fatal(err)
 	}
 	needs.Eventually(t, "the lag shows", shows(`refresh_lag_seconds 1\d\d\d\b`))

@@ -75,9 +75,12 @@ func (v *Verdict) UnmarshalJSON(text []byte) error {
 	slices.SortFunc(v.Agents, func(a, b JudgedAgent) int { return a.Compare(b.AgentKey) })
 	for i := range v.Agents {
 		flags := slices.DeleteFunc(v.Agents[i].Flags, func(f Flag) bool {
-			return !slices.Contains([]string{"dry_run_low", "dry_run_high", "confirmation_failures", "token_misuse"}, f.Rule)
+			return !slices.Contains([]string{"dry_run_low", "dry_run_high", "confirmation_failures", "token_misuse"},
+				f.Rule)
 		})
-		v.Agents[i].Flags = slices.SortedFunc(slices.Values(flags), func(a, b Flag) int { return cmp.Compare(a.Rule, b.Rule) })
+		v.Agents[i].Flags = slices.SortedFunc(slices.Values(flags), func(a, b Flag) int {
+			return cmp.Compare(a.Rule, b.Rule)
+		})
 	}
 	return err
 }

@@ -170,7 +170,8 @@ func (s *Service) Watch(length time.Duration) {
 func (s *Service) Totals() map[metrics.AgentKey]*metrics.Counts {
 	s.t.Helper()
 	s.Refresh()
-	totals, err := metrics.NewReader(s.DB).Totals(s.t.Context(), metrics.Filter{}, metrics.Window(s.Now().AddDate(0, 0, 1), 366*24*time.Hour))
+	totals, err := metrics.NewReader(s.DB).
+		Totals(s.t.Context(), metrics.Filter{}, metrics.Window(s.Now().AddDate(0, 0, 1), 366*24*time.Hour))
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -78,7 +78,8 @@ func (s *site) agent(c *gin.Context) error {
 		return err
 	}, func() error {
 		recent := metrics.Range{From: q.From.Add(-alertHistory), To: q.To}
-		history, err := s.Monitor.Alerts(ctx, alerts.AlertQuery{Filter: q.Filter, Range: recent, Limit: recentAlerts}, f.Now)
+		history, err := s.Monitor.Alerts(ctx, alerts.AlertQuery{Filter: q.Filter, Range: recent, Limit: recentAlerts},
+			f.Now)
 		page.Alerts = alertRows(history)
 		return err
 	}, func() error {
@@ -90,7 +91,8 @@ func (s *site) agent(c *gin.Context) error {
 		return err
 	}
 	if page.Latest.IsZero() {
-		return apierror.New(http.StatusNotFound, "unknown_agent", fmt.Sprintf("no request of %.80q on %.80q has been counted", key.AgentID, key.Service),
+		return apierror.New(http.StatusNotFound, "unknown_agent",
+			fmt.Sprintf("no request of %.80q on %.80q has been counted", key.AgentID, key.Service),
 			"look for it in the fleet; names are case-sensitive")
 	}
 	if len(found) > 0 {
@@ -147,7 +149,8 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 			return err
 		}
 		if page.Unresolved = (&unresolved{Writes: writes}); next != nil {
-			page.Unresolved.More = link("v1/unresolved", nil, "service", filter.Service, "agent_id", filter.AgentID, "from", stamp(over.From), "to", stamp(over.To))
+			page.Unresolved.More = link("v1/unresolved", nil, "service", filter.Service, "agent_id", filter.AgentID,
+				"from", stamp(over.From), "to", stamp(over.To))
 		}
 		return nil
 	})

@@ -50,7 +50,8 @@ func TestPagesAPIReportCSVAndViewsAgreeOnEveryCountAndItsVisibility(t *testing.T
 			whole += line
 		}
 	}
-	log := whole + `{"time":"2026-12-08T00:00:00Z","service":"no-operation","agent_id":"a","method":"POST","path":"/mcp","status":200}` + "\n"
+	log := whole +
+		`{"time":"2026-12-08T00:00:00Z","service":"no-operation","agent_id":"a","method":"POST","path":"/mcp","status":200}` + "\n"
 	for _, field := range []string{"token_issued", "confirmation_token", "idempotency_key", "body_hash"} {
 		log += strings.NewReplacer(`"api-0"`, `"no-`+field+`"`, `"`+field+`"`, `"unlogged"`).Replace(whole)
 	}
@@ -61,20 +62,27 @@ func TestPagesAPIReportCSVAndViewsAgreeOnEveryCountAndItsVisibility(t *testing.T
 	var report reports.Report
 	s.Get("/v1/agents?"+week, &list)
 	s.Get("/v1/reports/weekly", &report)
-	sheet, err := csv.NewReader(strings.NewReader(s.Do(http.MethodGet, "/v1/reports/weekly?format=csv", "").Body)).ReadAll()
+	sheet, err := csv.NewReader(strings.NewReader(s.Do(http.MethodGet, "/v1/reports/weekly?format=csv", "").Body)).
+		ReadAll()
 	if err != nil || len(list.Agents) != 6 {
 		t.Fatalf("%d agents; %v", len(list.Agents), err)
 	}
 	for i, a := range list.Agents {
-		want, figures := ofNumbers(a.Numbers), open(t, s, agentPath(a.Service, a.AgentID)+"&"+week).all("#counts", "div")
-		if a.Service == "no-token_issued" && (want["failed_foreign"] != notVisible || want["failed_expired"] == notVisible) {
+		want, figures := ofNumbers(a.Numbers), open(t, s, agentPath(a.Service, a.AgentID)+"&"+week).
+			all("#counts", "div")
+		if a.Service == "no-token_issued" &&
+			(want["failed_foreign"] != notVisible || want["failed_expired"] == notVisible) {
 			t.Errorf("without token_issued the API gives %v", want)
 		}
 		for surface, got := range map[string]map[string]string{
 			"the report": ofNumbers(report.Agents[i].Numbers),
-			"the CSV":    everyCount(func(c metrics.Count) string { return sheet[i+1][slices.Index(sheet[0], c.String())] }),
-			"the page":   everyCount(func(c metrics.Count) string { return strings.TrimPrefix(figures[c].text(), c.Title()) }),
-			"the view":   ofView(t, s, a.Service, list.Range),
+			"the CSV": everyCount(func(c metrics.Count) string {
+				return sheet[i+1][slices.Index(sheet[0], c.String())]
+			}),
+			"the page": everyCount(func(c metrics.Count) string {
+				return strings.TrimPrefix(figures[c].text(), c.Title())
+			}),
+			"the view": ofView(t, s, a.Service, list.Range),
 		} {
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("%s (-the API +%s):\n%s", a.Service, surface, diff)

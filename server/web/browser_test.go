@@ -81,7 +81,8 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 		}
 	}))
 	defer receiver.Close()
-	s := servertest.Start(t, noon, servertest.Config(`receivers: [{name: pager, min_severity: critical, url: "`+receiver.URL+`"}]`))
+	s := servertest.Start(t, noon, servertest.Config(`receivers: [{name: pager, min_severity: critical, url: "`+
+		receiver.URL+`"}]`))
 	s.Post(deletes("projects-api", hostile, 120, noon))
 	s.Post(`{"service":"projects-api","agent_id":"other","method":"PUT","path":"/a","status":409,"error_code":"` +
 		strings.Repeat("stale_", 15) + `"}`)
@@ -99,7 +100,8 @@ func TestFromAnAlertsLinkToTheEvidenceAndASilence(t *testing.T) {
 	defer proxy.Close()
 
 	browser.goes(chromedp.Navigate(proxy.URL+"/ops/vitals"+strings.TrimPrefix(link, s.URL)),
-		hostile, "Runaway loop", "120 destructive writes in 1 h", "Fired as critical", "/projects/<b>119", "Export as CSV")
+		hostile, "Runaway loop", "120 destructive writes in 1 h", "Fired as critical", "/projects/<b>119",
+		"Export as CSV")
 	browser.goes(click(`[action^=acknowledge] button`), "The alert is acknowledged", "Acknowledged by local")
 	ask(browser, click(".silence-rule summary"))
 	ask(browser, chromedp.SendKeys(chromedp.CSS(`.silence-rule [name=comment]`), "a planned clean-up"))

@@ -33,7 +33,9 @@ var roundSpans = []time.Duration{
 
 // roundSpan returns the shortest round multiple of unit that cuts whole into at most n parts.
 func roundSpan(whole, unit time.Duration, n int) time.Duration {
-	i := slices.IndexFunc(roundSpans, func(span time.Duration) bool { return span%unit == 0 && span*time.Duration(n) >= whole })
+	i := slices.IndexFunc(roundSpans, func(span time.Duration) bool {
+		return span%unit == 0 && span*time.Duration(n) >= whole
+	})
 	if i < 0 {
 		return whole
 	}
@@ -52,7 +54,9 @@ type timeline struct {
 }
 
 // timeline reads enough before the range for each step to end a whole window.
-func (s *site) timeline(c *gin.Context, filter metrics.Filter, over metrics.Range, window time.Duration) (*timeline, error) {
+func (s *site) timeline(
+	c *gin.Context, filter metrics.Filter, over metrics.Range, window time.Duration,
+) (*timeline, error) {
 	if earliest := over.To.Add(-mostSteps * 7 * day); over.From.Before(earliest) {
 		over.From = earliest
 	}
@@ -125,7 +129,8 @@ func (t *timeline) bars(only metrics.Count, parts ...part) (c barChart, err erro
 			count := p.count(&t.counts[t.lead+i])
 			steps[i].Parts, tip = append(steps[i].Parts, count), append(tip, p.Label+": "+number(count))
 		}
-		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"), requestsLink(t.filter, only, metrics.Range{From: t.start(i), To: t.start(i + 1)})
+		steps[i].Tip, steps[i].Link = strings.Join(tip, "\n"),
+			requestsLink(t.filter, only, metrics.Range{From: t.start(i), To: t.start(i + 1)})
 	}
 	c = barChart{Title: only.Title() + " per " + span(t.step), Parts: parts}
 	c.SVG, err = chart.Bars(c.Title, steps)

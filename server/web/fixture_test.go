@@ -26,7 +26,8 @@ const hostile = `"><img src=x onerror="document.title='owned'"></title>a/b&c=#*`
 func deletes(service, agent string, n int, end time.Time) string {
 	var log strings.Builder
 	for i := range n {
-		fmt.Fprintf(&log, `{"service":%q,"agent_id":%q,"time":%q,"request_id":"r-%d","method":"DELETE","path":"/projects/<b>%d","status":204}`+"\n",
+		fmt.Fprintf(&log,
+			`{"service":%q,"agent_id":%q,"time":%q,"request_id":"r-%d","method":"DELETE","path":"/projects/<b>%d","status":204}`+"\n",
 			service, agent, end.Add(time.Duration(i-n)*time.Second).Format(time.RFC3339), i, i)
 	}
 	return log.String()
@@ -64,7 +65,8 @@ func parse(t testing.TB, reply servertest.Reply, status int) element {
 func (e element) all(selector string, within ...string) (found []element) {
 	for node := range e.Descendants() {
 		inner := element{e.t, node}
-		names := strings.Fields(node.Data + " #" + inner.attr("id") + " ." + strings.ReplaceAll(inner.attr("class"), " ", " ."))
+		names := strings.Fields(node.Data + " #" + inner.attr("id") + " ." + strings.ReplaceAll(inner.attr("class"),
+			" ", " ."))
 		switch {
 		case node.Type != html.ElementNode || !slices.Contains(names, selector):
 		case len(within) > 0:

@@ -133,9 +133,12 @@ func scopeOf(c *gin.Context) (alerts.Scope, error) {
 	if named := metrics.AgentKey(endpoint.Filter(c)); named.Service != "" {
 		return exactScope(named), nil
 	}
-	scope := alerts.Scope{Service: strings.TrimSpace(c.PostForm("service")), AgentID: strings.TrimSpace(c.PostForm("agent_id"))}
+	scope := alerts.Scope{
+		Service: strings.TrimSpace(c.PostForm("service")), AgentID: strings.TrimSpace(c.PostForm("agent_id")),
+	}
 	if scope == (alerts.Scope{}) && c.PostForm("rule") == "" {
-		return scope, apierror.New(http.StatusBadRequest, "invalid_parameter", "the form names no service, agent or rule",
+		return scope, apierror.New(http.StatusBadRequest, "invalid_parameter",
+			"the form names no service, agent or rule",
 			"go back and fill one in; to mean every agent, give * as the agent")
 	}
 	return scope, nil
@@ -176,7 +179,8 @@ func (s *site) silence(c *gin.Context) error {
 	return err
 }
 
-// doubtScope notes if typed patterns match nobody. The silence stands, since it may be for an agent that is yet to come.
+// doubtScope notes if typed patterns match nobody. The silence stands, since it may be for an agent that is yet to
+// come.
 func (s *site) doubtScope(c *gin.Context, scope alerts.Scope) error {
 	if scope == (alerts.Scope{}) {
 		return nil
@@ -196,7 +200,8 @@ func (s *site) acknowledge(c *gin.Context) error {
 func (s *site) unsilence(c *gin.Context) error {
 	_, err := s.Monitor.EndSilence(c.Request.Context(), s.router.Author(c), c.PostForm("id"), "")
 	if errors.Is(err, alerts.ErrNoSuchSilence) {
-		return apierror.New(http.StatusNotFound, "silence_not_found", "there is no such silence", "go back and reload the page")
+		return apierror.New(http.StatusNotFound, "silence_not_found", "there is no such silence",
+			"go back and reload the page")
 	}
 	return err
 }

@@ -22,13 +22,16 @@ tokens:
   - {name: viewer, secret: the-reader-secret-0, scopes: [read]}
   - {name: gateway, secret: the-ingest-secret-0, scopes: [ingest]}
 receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`))
-	admin, reader := []string{"Authorization", "Bearer the-admin-secret-0"}, []string{"Authorization", "Bearer the-reader-secret-0"}
+	admin, reader := []string{"Authorization", "Bearer the-admin-secret-0"}, []string{
+		"Authorization", "Bearer the-reader-secret-0",
+	}
 	s.Post(deletes("api", "bot*", 120, noon)+deletes("api", "bot-2", 120, noon), admin...)
 	s.Evaluate(noon)
 	botPage := agentPath("api", "bot*")
 
 	post := func(action, fields string, headers ...string) servertest.Reply {
-		return s.Do(http.MethodPost, "/"+action, fields, append([]string{"Content-Type", "application/x-www-form-urlencoded"}, headers...)...)
+		return s.Do(http.MethodPost, "/"+action,
+			fields, append([]string{"Content-Type", "application/x-www-form-urlencoded"}, headers...)...)
 	}
 	// action returns where a page's form with a button posts to.
 	action := func(page element, button string) string {
@@ -63,12 +66,14 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 			t.Error("a reader is offered a form")
 		}
 		for _, path := range []string{silence, "pin", "unsilence", "acknowledge"} {
-			parse(t, post(path, "for=1h&phase=steady&agent_id=*", reader...), http.StatusForbidden).says("changes need the admin scope")
+			parse(t, post(path, "for=1h&phase=steady&agent_id=*", reader...), http.StatusForbidden).
+				says("changes need the admin scope")
 		}
 		wantSilences(t, 0)
 		signIn := manage.link("Sign in as an admin")
 		asked, first := s.Do(http.MethodGet, "/"+signIn, "", reader...), s.Do(http.MethodGet, "/", "")
-		if asked.Status != http.StatusUnauthorized || asked.Header.Get("WWW-Authenticate") != first.Header.Get("WWW-Authenticate") {
+		if asked.Status != http.StatusUnauthorized ||
+			asked.Header.Get("WWW-Authenticate") != first.Header.Get("WWW-Authenticate") {
 			t.Errorf("signing in answers %d %v", asked.Status, asked.Header)
 		}
 		open(t, s, signIn, admin...).first("h1").says("bot*")
@@ -78,27 +83,32 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 		parse(t, post(silence, "for=soon", admin...), http.StatusBadRequest).says(`"soon" is not valid`)
 		parse(t, post(silence, "for=1h&rule=runaway", admin...), http.StatusBadRequest).says(`"runaway" is not valid`)
 		parse(t, post("silence", "for=1h", admin...), http.StatusBadRequest).says("names no service, agent or rule")
-		parse(t, post(silence, "for=1h&comment="+strings.Repeat("x", 1<<16), admin...), http.StatusBadRequest).says("64 KiB")
+		parse(t, post(silence, "for=1h&comment="+strings.Repeat("x", 1<<16), admin...), http.StatusBadRequest).
+			says("64 KiB")
 		parse(t, post("unsilence", "id=none", admin...), http.StatusNotFound)
-		if reply := post(silence, "for=1h", append(admin, "Sec-Fetch-Site", "cross-site")...); reply.Status != http.StatusForbidden {
+		if reply := post(silence, "for=1h",
+			append(admin, "Sec-Fetch-Site", "cross-site")...); reply.Status != http.StatusForbidden {
 			t.Errorf("a form from another site gets %d", reply.Status)
 		}
 		wantSilences(t, 0)
 	})
 
 	t.Run("a silence covers its agent alone, until it is ended", func(t *testing.T) {
-		page := parse(t, post(silence, "for=4h&rule=runaway_loop&comment=planned", admin...), http.StatusOK).says("The silence is set")
+		page := parse(t, post(silence, "for=4h&rule=runaway_loop&comment=planned", admin...), http.StatusOK).
+			says("The silence is set")
 		page.first("#runaway_loop").says("silenced")
 		row := page.first(".silences").says("2026-03-11 16:00", "planned", "set by dana")
 		if other := open(t, s, agentPath("api", "bot-2"), admin...).text(); strings.Contains(other, "silenced") {
 			t.Errorf("the star in an id was taken for a pattern: %s", other)
 		}
-		parse(t, post(action(row, "End"), "id="+row.first("button").attr("value"), admin...), http.StatusOK).says("The silence has ended")
+		parse(t, post(action(row, "End"), "id="+row.first("button").attr("value"), admin...), http.StatusOK).
+			says("The silence has ended")
 		wantSilences(t, 0)
 	})
 
 	t.Run("the alerts page takes patterns", func(t *testing.T) {
-		parse(t, post(action(open(t, s, "alerts?tab=silences", admin...), "Silence"), "agent_id=bot-*&for=1d", admin...), http.StatusOK).
+		parse(t, post(action(open(t, s, "alerts?tab=silences", admin...), "Silence"), "agent_id=bot-*&for=1d",
+			admin...), http.StatusOK).
 			first(".silences").says("bot-*")
 		open(t, s, agentPath("api", "bot-2"), reader...).first("#runaway_loop").says("silenced")
 		if row := open(t, s, agentPath("api", "bot-2"), admin...).first(".silences"); len(row.all("form")) > 0 {
@@ -109,22 +119,28 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 	t.Run("a misspelt agent is pointed out, and a double click is one silence", func(t *testing.T) {
 		parse(t, post("silence?back=alerts", "agent_id=Bot-2&for=1d", admin...), http.StatusOK).says("matches no agent")
 		s.SetNow(noon.Add(200 * time.Millisecond))
-		parse(t, post("silence?back=//elsewhere.invalid", "agent_id=Bot-2&for=1d", admin...), http.StatusOK).first("h1").says("Fleet")
+		parse(t, post("silence?back=//elsewhere.invalid", "agent_id=Bot-2&for=1d", admin...), http.StatusOK).
+			first("h1").
+			says("Fleet")
 		wantSilences(t, 2)
-		parse(t, post("silence?back=alerts", "rule=monitor_degraded&for=1h", admin...), http.StatusOK).says("The silence is set")
+		parse(t, post("silence?back=alerts", "rule=monitor_degraded&for=1h", admin...), http.StatusOK).
+			says("The silence is set")
 	})
 
 	t.Run("an admin who follows a link from another site gets the forms", func(t *testing.T) {
-		action(open(t, s, botPage, append(admin, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")...), "Silence")
+		action(open(t, s, botPage, append(admin, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Mode", "navigate")...),
+			"Silence")
 	})
 
 	t.Run("a browser gets a page for any failure, and is asked again for a token that cannot read", func(t *testing.T) {
 		browser := []string{"Accept", "text/html,application/xhtml+xml"}
 		refused := s.Do(http.MethodGet, "/", "", append(browser, "Authorization", "Bearer the-ingest-secret-0")...)
-		if parse(t, refused, http.StatusUnauthorized).says("lacks the scope read"); refused.Header.Get("WWW-Authenticate") == "" {
+		if parse(t, refused, http.StatusUnauthorized).
+			says("lacks the scope read"); refused.Header.Get("WWW-Authenticate") == "" {
 			t.Error("it is not asked for another token")
 		}
-		page := parse(t, s.Do(http.MethodGet, "/v1/reports/weekly?week=soon", "", append(browser, reader...)...), http.StatusBadRequest)
+		page := parse(t, s.Do(http.MethodGet, "/v1/reports/weekly?week=soon", "", append(browser, reader...)...),
+			http.StatusBadRequest)
 		if got := page.says("an ISO week").link("Go to the fleet"); got != "./../../" {
 			t.Errorf("it leads to %s", got)
 		}
@@ -135,7 +151,8 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 		parse(t, post(pin, "phase=steady", admin...), http.StatusOK).says("Phase steady, pinned", "band 0–10%")
 		parse(t, post(pin, "phase=auto", admin...), http.StatusOK).says("Phase exploration ·")
 		s.JSON(http.MethodPut, "/v1/phases", `{"agent_id":"b*","phase":"steady","comment":"old hands"}`, nil, admin...)
-		parse(t, post(pin, "phase=auto", admin...), http.StatusOK).says("still pinned", "Pinned to steady as b* on *, by dana")
+		parse(t, post(pin, "phase=auto", admin...), http.StatusOK).
+			says("still pinned", "Pinned to steady as b* on *, by dana")
 		open(t, s, "alerts?tab=changes", reader...).first(".changes").says("Phase pinned", "old hands", "Silence ended")
 	})
 
@@ -145,7 +162,8 @@ receivers: [{name: pager, type: webhook, url: "`+refusing.URL+`/secret-path"}]`)
 			s.JSON(http.MethodGet, "/v1/deliveries", "", &list, reader...)
 			return len(list.Deliveries) > 0 && list.Deliveries[0].Attempts > 0
 		})
-		if page := open(t, s, "alerts?tab=deliveries", reader...).says("pager", "404"); strings.Contains(page.text(), "secret-path") {
+		if page := open(t, s, "alerts?tab=deliveries", reader...).
+			says("pager", "404"); strings.Contains(page.text(), "secret-path") {
 			t.Errorf("the receiver's URL shows: %s", page.text())
 		}
 	})

@@ -16,7 +16,8 @@ import (
 func loop(agent string) string {
 	var log strings.Builder
 	add := func(second int, path string, status int) {
-		fmt.Fprintf(&log, `{"service":"api","agent_id":%q,"principal":"ann","time":%d,"method":"DELETE","path":%q,"status":%d}`+"\n",
+		fmt.Fprintf(&log,
+			`{"service":"api","agent_id":%q,"principal":"ann","time":%d,"method":"DELETE","path":%q,"status":%d}`+"\n",
 			agent, noon.Add(-10*time.Minute).Unix()+int64(second), path, status)
 	}
 	add(-50, "/customers/100", 429)

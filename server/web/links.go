@@ -10,7 +10,8 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// link returns a relative URL with the parameters of base, changed by names and values in turn. Empty ones are left out.
+// link returns a relative URL with the parameters of base, changed by names and values in turn. Empty ones are left
+// out.
 func link(path string, base url.Values, changes ...string) string {
 	query := url.Values{}
 	maps.Copy(query, base)

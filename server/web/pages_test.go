@@ -19,7 +19,8 @@ import (
 
 func TestPages(t *testing.T) {
 	needs.Long(t)
-	s := servertest.Start(t, noon, servertest.Config(`alerts: {overrides: [{agent_id: by-deletes, dry_run_basis: destructive}]}`))
+	s := servertest.Start(t, noon, servertest.Config(
+		`alerts: {overrides: [{agent_id: by-deletes, dry_run_basis: destructive}]}`))
 
 	t.Run("before any request, the first page says how to connect a log", func(t *testing.T) {
 		open(t, s, "").says("Connect a log", "No request has arrived yet", "--server "+s.URL)
@@ -35,8 +36,10 @@ func TestPages(t *testing.T) {
 	faulty.Deletes = 0.4
 	fleet := simulate.Fleet{Seed: 1, Agents: []simulate.Agent{
 		{Service: simulate.Projects(), ID: "by-deletes", Since: noon.Add(-5 * time.Hour), Habits: faulty},
-		{Service: simulate.Projects(), ID: "faulty", Since: noon.Add(-26 * time.Hour), Habits: faulty, Faults: []simulate.Fault{
-			simulate.ConfirmsLate(0.4).Starting(noon.Add(-9 * time.Hour)), simulate.RetriesBlindly(0.2).Starting(noon.Add(-9 * time.Hour))}},
+		{Service: simulate.Projects(), ID: "faulty", Since: noon.Add(-26 * time.Hour), Habits: faulty,
+			Faults: []simulate.Fault{
+				simulate.ConfirmsLate(0.4).Starting(noon.Add(-9 * time.Hour)),
+				simulate.RetriesBlindly(0.2).Starting(noon.Add(-9 * time.Hour))}},
 	}}
 	for body := range fleet.Bodies(noon.Add(-26*time.Hour), noon, 10_000) {
 		s.Post(string(body))
@@ -44,7 +47,8 @@ func TestPages(t *testing.T) {
 	s.Post(deletes("plain-api", "looper", 3, noon.Add(-7*simulate.Day-12*time.Hour)) +
 		deletes("plain-api", "looper", 7, noon.Add(-3*time.Hour)) + deletes("plain-api", "looper", 120, noon) +
 		deletes("plain-api", "retired", 2, noon.Add(-3*simulate.Day)))
-	s.Post(`{"service":"projects-api","agent_id":"faulty","time":"2026-03-11T10:00:00Z","method":"POST","path":"/v1/lost","status":504}`)
+	s.Post(
+		`{"service":"projects-api","agent_id":"faulty","time":"2026-03-11T10:00:00Z","method":"POST","path":"/v1/lost","status":504}`)
 	var crowd strings.Builder
 	for i := range 60 {
 		crowd.WriteString(deletes("crowded-api", fmt.Sprintf("quiet-%02d", i), 1, noon))
@@ -62,7 +66,8 @@ func TestPages(t *testing.T) {
 		}
 		first := open(t, s, "").says("1–50 of 63")
 		second := open(t, s, first.link("Next"))
-		if got := texts(append(first.all(".fleet", ".name"), second.all(".fleet", ".name")...)); !slices.Equal(got, want) {
+		if got := texts(append(first.all(".fleet", ".name"), second.all(".fleet", ".name")...)); !slices.Equal(got,
+			want) {
 			t.Errorf("the pages list %q, want %q", got, want)
 		}
 		again := open(t, s, second.says("51–63 of 63").link("Previous")).says("1–50 of 63")
@@ -114,7 +119,8 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("a flag leads to the requests of its own window", func(t *testing.T) {
-		flag := open(t, s, looperPage).first("#runaway_loop").says("critical", "120 destructive writes in 1 h", "must act now", "r-119")
+		flag := open(t, s, looperPage).first("#runaway_loop").says("critical", "120 destructive writes in 1 h",
+			"must act now", "r-119")
 		open(t, s, flag.link("See the requests")).first("#total").says("120")
 	})
 
@@ -122,7 +128,8 @@ func TestPages(t *testing.T) {
 		page := open(t, s, faultyPage+"&to=2026-03-11T12:00:00Z")
 		tile, tips := texts(page.first(".tiles", ".card").all(".figure")), page.first(".chart").all("title")
 		tips[len(tips)-1].says("Mar 10 12:00 to Mar 11 12:00", ": "+tile[0]+" of "+tile[1])
-		open(t, s, looperPage+"&from=8d").first(".chart").says("Band while exploration: 30–60%", "Band while steady: 0–10%")
+		open(t, s, looperPage+"&from=8d").first(".chart").says("Band while exploration: 30–60%",
+			"Band while steady: 0–10%")
 	})
 
 	t.Run("retries and unresolved writes are the API's", func(t *testing.T) {
@@ -135,13 +142,16 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("what a log cannot show is not a zero", func(t *testing.T) {
-		page := open(t, s, looperPage).says("Duplicate writesnot visible", "Writes without a keynot visible", "log the Idempotency-Key request header")
+		page := open(t, s, looperPage).says("Duplicate writesnot visible", "Writes without a keynot visible",
+			"log the Idempotency-Key request header")
 		page.all(".tiles", ".card")[1].says("Tokens consumed", "not visible", "Log the X-Confirmation-Token")
-		if chips := texts(page.all(".requests", ".chip")); slices.Contains(chips, "writes without key") || !slices.Contains(chips, "destructive writes") {
+		if chips := texts(page.all(".requests", ".chip")); slices.Contains(chips, "writes without key") ||
+			!slices.Contains(chips, "destructive writes") {
 			t.Errorf("its requests are counted as %q", chips)
 		}
 		open(t, s, "?q=looper").first(".fleet").says("not visible")
-		open(t, s, "requests?service=plain-api&only=unsafe_retries").says("not visible", "log the Idempotency-Key request header")
+		open(t, s, "requests?service=plain-api&only=unsafe_retries").
+			says("not visible", "log the Idempotency-Key request header")
 	})
 
 	t.Run("every count has a name on the pages", func(t *testing.T) {
@@ -160,15 +170,18 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("every link is relative, and nothing is fetched or run", func(t *testing.T) {
-		for _, link := range []string{"", faultyPage, faultyPage + "&from=1971-01-01T00:00:00Z", "requests", "alerts", "alerts?tab=history", "alerts?tab=silences", "alerts?tab=deliveries",
+		for _, link := range []string{"", faultyPage, faultyPage + "&from=1971-01-01T00:00:00Z", "requests",
+			"alerts", "alerts?tab=history", "alerts?tab=silences", "alerts?tab=deliveries",
 			"alerts?tab=changes", "runbook", "reports"} {
 			reply := s.Do(http.MethodGet, "/"+link, "")
-			if policy := reply.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
+			if policy := reply.Header.Get("Content-Security-Policy"); !strings.HasPrefix(policy,
+				"default-src 'none'") || strings.Contains(policy, "unsafe") {
 				t.Errorf("/%s has the policy %q", link, policy)
 			}
 			page := parse(t, reply, http.StatusOK)
 			for _, e := range append(page.all("a"), page.all("form")...) {
-				if target, err := url.Parse(e.attr("href") + e.attr("action")); err != nil || target.IsAbs() || strings.HasPrefix(target.Path, "/") {
+				if target, err := url.Parse(e.attr("href") + e.attr("action")); err != nil || target.IsAbs() ||
+					strings.HasPrefix(target.Path, "/") {
 					t.Errorf("/%s links to %s", link, target)
 				}
 			}
@@ -176,8 +189,10 @@ func TestPages(t *testing.T) {
 	})
 
 	t.Run("a mistake is explained on a page", func(t *testing.T) {
-		parse(t, s.Do(http.MethodGet, "/?from=yesterday", ""), http.StatusBadRequest).says(`"yesterday" is not valid`, "such as 6h")
-		parse(t, s.Do(http.MethodGet, "/"+agentPath("plain-api", "Looper"), ""), http.StatusNotFound).says("case-sensitive")
+		parse(t, s.Do(http.MethodGet, "/?from=yesterday", ""), http.StatusBadRequest).
+			says(`"yesterday" is not valid`, "such as 6h")
+		parse(t, s.Do(http.MethodGet, "/"+agentPath("plain-api", "Looper"), ""), http.StatusNotFound).
+			says("case-sensitive")
 	})
 
 	t.Run("stale alerts are called so, and a resolved one moves to the history", func(t *testing.T) {
@@ -189,10 +204,12 @@ func TestPages(t *testing.T) {
 		s.Post(deletes("plain-api", "retired", 1, s.Now())) // nothing resolves while the log is silent
 		s.Evaluate(s.Now())
 		page := open(t, s, "alerts?service=projects-api")
-		if strings.Contains(page.text(), "out of date") || strings.Contains(page.first(".alerts").text(), "runaway_loop") {
+		if strings.Contains(page.text(), "out of date") ||
+			strings.Contains(page.first(".alerts").text(), "runaway_loop") {
 			t.Errorf("the page says: %s", page.text())
 		}
-		history := open(t, s, open(t, s, "alerts?service=plain-api").link("History")).first(".alerts").says("runaway_loop", "idle after 2 h")
+		history := open(t, s, open(t, s, "alerts?service=plain-api").link("History")).first(".alerts").
+			says("runaway_loop", "idle after 2 h")
 		open(t, s, history.link("Requests")).first("#total").says("120")
 		open(t, s, history.link("runaway_loop")).says("Resolved: idle", "The flag cleared").
 			first("#alert").says("120 destructive writes in 1 h")
@@ -203,7 +220,8 @@ func TestPages(t *testing.T) {
 // BenchmarkFleet renders the first page for 10,000 agents.
 func BenchmarkFleet(b *testing.B) {
 	s := servertest.Start(b, noon)
-	for body := range simulate.Load(1, 10_000, 10, noon.Add(-simulate.Day)).Bodies(noon.Add(-simulate.Day), noon, 20_000) {
+	for body := range simulate.Load(1, 10_000, 10, noon.Add(-simulate.Day)).
+		Bodies(noon.Add(-simulate.Day), noon, 20_000) {
 		s.Post(string(body))
 	}
 	s.Evaluate(noon)

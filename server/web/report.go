@@ -57,7 +57,8 @@ func reportMenus(r *reports.Report, asked url.Values) []reports.Menu {
 		periods = append(periods, to("Later", periodLink("report", asked, r.Next())))
 	}
 	if r.AgentID != "" {
-		periods = append(periods, to("Every agent", periodLink("report", asked, r.Period, "agent_id", "", "agents", "")))
+		periods = append(periods, to("Every agent",
+			periodLink("report", asked, r.Period, "agent_id", "", "agents", "")))
 	}
 	var files, vendors []reports.Link
 	for _, format := range reports.Formats() {

@@ -59,7 +59,9 @@ func (t requestTable) CountedAs(r metrics.Request) ([]figure, error) {
 	}), err
 }
 
-func (s *site) readRequests(ctx context.Context, q metrics.RequestQuery, limit int) (requestTable, *metrics.Cursor, error) {
+func (s *site) readRequests(
+	ctx context.Context, q metrics.RequestQuery, limit int,
+) (requestTable, *metrics.Cursor, error) {
 	sum, err := s.reader.Sum(ctx, q.Filter, q.Range)
 	if err != nil {
 		return requestTable{}, nil, err

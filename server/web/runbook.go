@@ -13,5 +13,7 @@ type runbookPage struct {
 
 // runbook needs no database, since monitor_degraded links to it.
 func (s *site) runbook(c *gin.Context) error {
-	return render(c, "runbook.html", runbookPage{s.bareFrame(c, "runbook"), runbook.Entries(new(s.Monitor.Config().Policy))})
+	return render(c, "runbook.html", runbookPage{
+		s.bareFrame(c, "runbook"), runbook.Entries(new(s.Monitor.Config().Policy)),
+	})
 }

@@ -47,7 +47,8 @@ func (s *site) chooseZone(c *gin.Context) error {
 	}
 	// With no Path it holds for the directory of the pages, under whatever prefix that is.
 	http.SetCookie(c.Writer, &http.Cookie{
-		Name: zoneCookie, Value: name, MaxAge: int(366 * day / time.Second), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+		Name: zoneCookie, Value: name, MaxAge: int(366 * day / time.Second), HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
 	})
 	redirect(c, backLink(c, ""))
 	return nil

@@ -55,14 +55,15 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 				simulated[minute{p.AgentID, p.Start}] = decisive(&p.Counts)
 			}
 		}
-		err := metrics.NewReader(service.DB).Series(t.Context(), metrics.Filter{}, history, time.Minute, func(p *metrics.Point) error {
-			m := minute{p.AgentID, p.Start.UTC()}
-			if got := decisive(&p.Counts); got != simulated[m] && !withoutDigests[p.Service] {
-				t.Errorf("%s at %s: counted %v, simulated %v", m.agent, m.start, got, simulated[m])
-			}
-			delete(simulated, m)
-			return nil
-		})
+		err := metrics.NewReader(service.DB).Series(t.Context(), metrics.Filter{}, history, time.Minute,
+			func(p *metrics.Point) error {
+				m := minute{p.AgentID, p.Start.UTC()}
+				if got := decisive(&p.Counts); got != simulated[m] && !withoutDigests[p.Service] {
+					t.Errorf("%s at %s: counted %v, simulated %v", m.agent, m.start, got, simulated[m])
+				}
+				delete(simulated, m)
+				return nil
+			})
 		if err != nil || len(simulated) > 0 {
 			t.Errorf("%d minutes were not counted: %v", len(simulated), err)
 		}

@@ -44,7 +44,9 @@ func plantings() []planting {
 }
 
 // plant returns n agents that get a fault and are watched for some time. Each starts at another minute of the clock.
-func (s study) plant(group string, p planting, n int, watched time.Duration, habits func(i int) simulate.Habits) []*trial {
+func (s study) plant(
+	group string, p planting, n int, watched time.Duration, habits func(i int) simulate.Habits,
+) []*trial {
 	trials, venues := make([]*trial, n), make([]*venue, n)
 	for i := range trials {
 		since := epoch.Add(time.Duration(37*i) * time.Minute)
@@ -66,7 +68,8 @@ func (s study) plant(group string, p planting, n int, watched time.Duration, hab
 func detected(trials []*trial, severity rules.Severity) (delays []time.Duration) {
 	for _, t := range trials {
 		fault := t.agent.Faults[0]
-		delays = append(delays, delay(t.alerts, rules.Name(fault.Rule), severity, metrics.Range{From: fault.From, To: t.over.To}))
+		delays = append(delays, delay(t.alerts, rules.Name(fault.Rule), severity,
+			metrics.Range{From: fault.From, To: t.over.To}))
 	}
 	return delays
 }
@@ -78,7 +81,9 @@ func (s study) faults() {
 		if !pattern.Match(s.rules, p.fault.Rule) {
 			continue
 		}
-		trials := s.plant(p.fault.Rule, p, s.faulty, 3*simulate.Day, func(i int) simulate.Habits { return simulate.Careful(spread(i, s.faulty)) })
+		trials := s.plant(p.fault.Rule, p, s.faulty, 3*simulate.Day, func(i int) simulate.Habits {
+			return simulate.Careful(spread(i, s.faulty))
+		})
 		row := []string{p.name, p.fault.Rule}
 		for _, severity := range []rules.Severity{rules.Notice, rules.Warning, rules.Critical} {
 			delays := detected(trials, severity)
@@ -93,7 +98,9 @@ func (s study) faults() {
 		rows = append(rows, append(row, share(detected(active, rules.Warning))))
 	}
 	s.table(fmt.Sprintf("Planted faults, %d agents each", s.faulty),
-		[]string{"fault", "rule", "flagged", "median", "warned", "median", "paged", "median", "warned at 10/h or more"}, rows)
+		[]string{
+			"fault", "rule", "flagged", "median", "warned", "median", "paged", "median", "warned at 10/h or more",
+		}, rows)
 }
 
 // jump times the page when a steady agent at 100 writes an hour goes from 5% to 50% dry runs.
@@ -103,9 +110,11 @@ func (s study) jump() {
 		habits := simulate.Careful(100)
 		habits.Even = i == 0
 		jump := planting{fault: simulate.StuckPreviewing(0.5), age: steadyAge, prior: simulate.Day}
-		paged := detected(s.plant("jump", jump, 5*s.faulty, simulate.Day, func(int) simulate.Habits { return habits }), rules.Critical)
+		paged := detected(s.plant("jump", jump, 5*s.faulty, simulate.Day, func(int) simulate.Habits { return habits }),
+			rules.Critical)
 		rows = append(rows, []string{
-			pace, fmt.Sprint(len(paged)), share(paged), quantile(paged, 0.25), quantile(paged, 0.5), quantile(paged, 0.9),
+			pace, fmt.Sprint(len(paged)), share(paged), quantile(paged, 0.25), quantile(paged, 0.5),
+			quantile(paged, 0.9),
 		})
 	}
 	s.table("A jump from 5% to 50% dry runs",

@@ -26,7 +26,10 @@ func healthyVenues(seed uint64, n int) []*venue {
 			rate := spread((i+h*n/len(habits))%n, n)
 			since := epoch.Add(time.Duration(random.Int64N(int64(simulate.Week)))).Truncate(time.Minute)
 			venues[i].trials = append(venues[i].trials, &trial{
-				agent: simulate.Agent{Service: service, ID: fmt.Sprint("agent-", i, "-", h), Since: since, Habits: habit.Draw(rate, random)},
+				agent: simulate.Agent{
+					Service: service, ID: fmt.Sprint("agent-", i, "-", h), Since: since,
+					Habits: habit.Draw(rate, random),
+				},
 				habit: habit, rate: rate,
 				over: metrics.Range{From: since, To: since.Add(time.Duration(habit.Weeks) * simulate.Week)},
 			})
@@ -40,8 +43,11 @@ func outages(random *rand.Rand, weeks int) (all []simulate.Outage) {
 	for week := range weeks {
 		from := epoch.Add(time.Duration(week)*simulate.Week + time.Duration(random.Int64N(int64(simulate.Week))))
 		all = append(all, simulate.Outage{
-			From: from, Until: from.Add(time.Duration(5+random.IntN(41)) * time.Minute), Share: min(1, 0.3+random.Float64()),
-			Status: []uint16{http.StatusServiceUnavailable, http.StatusBadGateway, http.StatusTooManyRequests}[random.IntN(3)],
+			From: from, Until: from.Add(time.Duration(5+random.IntN(41)) * time.Minute),
+			Share: min(1, 0.3+random.Float64()),
+			Status: []uint16{
+				http.StatusServiceUnavailable, http.StatusBadGateway, http.StatusTooManyRequests,
+			}[random.IntN(3)],
 		})
 	}
 	return all

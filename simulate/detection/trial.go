@@ -80,7 +80,8 @@ func (v *venue) run(seed uint64) {
 		ofAgents = append(ofAgents, t.alerts...)
 	}
 	if len(v.trials) > 1 {
-		v.alerts = alerts.NewReplay(alerts.DefaultConfig(), all).Service(v.trials[0].agent.Service.Name, service, ofAgents)
+		v.alerts = alerts.NewReplay(alerts.DefaultConfig(), all).Service(v.trials[0].agent.Service.Name, service,
+			ofAgents)
 	}
 }
 
@@ -115,7 +116,9 @@ func delay(all []alerts.Alert, rule rules.Name, severity rules.Severity, in metr
 	soonest := never
 	for i := range all {
 		a := &all[i]
-		at := [...]*time.Time{rules.Notice: &a.FiredAt, rules.Warning: a.WarningAt, rules.Critical: a.CriticalAt}[severity]
+		at := [...]*time.Time{
+			rules.Notice: &a.FiredAt, rules.Warning: a.WarningAt, rules.Critical: a.CriticalAt,
+		}[severity]
 		over := a.ClearSince != nil && !a.ClearSince.After(in.From)
 		switch {
 		case (rule != "" && a.Rule != rule) || at == nil || over || !at.Before(in.To):
