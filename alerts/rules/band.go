@@ -34,7 +34,7 @@ func checkBand(o *Observation, b bound, blatant func(share float64) bool, explai
 	e, long := o.weigh(c), o.Long.share(c.ratio)
 	holds := c.crossed(long)
 	if !holds && e.severity == 0 {
-		return Result{}
+		return e.result(c, o, false, nil)
 	}
 	if !o.Pinned && !o.CountedBefore(o.FirstWrite.Truncate(time.Minute)) {
 		return Result{KeepsOpen: Notice} // older requests are being counted, so its age is in doubt

@@ -40,7 +40,7 @@ const (
 	promisingScore = 2.5
 	// A week can make a case of a day that has this score.
 	promisingDay = 1.5
-	// An alert stays open while the long window has this score, whatever the agent's habits.
+	// An alert stays open while an hour or more has this score, whatever the agent's habits.
 	lastingScore = 2
 )
 
@@ -310,7 +310,9 @@ func (e evidence) result(c claim, o *Observation, holds bool, explain func() Exp
 	result := Result{Severity: e.severity, Excess: c.excess(e.share), Explain: explain}
 	if holds {
 		result.Severity = max(result.Severity, Notice)
-		if c.score(o.Long.share(c.ratio)) >= lastingScore {
+	}
+	for _, w := range [...]*Window{&o.Short, &o.Medium, &o.Long} {
+		if c.score(w.share(c.ratio)) >= lastingScore && (holds || w != &o.Long) {
 			result.KeepsOpen = Warning
 		}
 	}

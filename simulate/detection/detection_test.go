@@ -85,6 +85,12 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 			}
 			for _, fault := range agent.Faults {
 				rule := rules.Name(fault.Rule)
+				pages := slices.DeleteFunc(slices.Clone(own), func(a alerts.Alert) bool {
+					return a.Rule != rule || a.CriticalAt == nil
+				})
+				if len(pages) > 1 {
+					t.Errorf("one fault of %s paged %d times under %s", agent.ID, len(pages), rule)
+				}
 				ever := delay(own, rule, rules.Warning, metrics.Range{From: fault.From, To: end})
 				atTheEnd := delay(own, rule, rules.Notice, metrics.Window(end.Add(-time.Second), time.Minute))
 				if ever == never || (atTheEnd != never) != fault.ActiveAt(end) {
