@@ -78,28 +78,44 @@ func (p *pass) replace(ctx context.Context, s step, c cohort, rows uint64) error
 		return err
 	}
 	return p.onEachShard(func(shard store.Node) error {
-		// One agent's minute cannot be cut into slices, since it is one row. So it is judged in pieces.
-		var inner []int64
-		if rows > p.limits.sliceRows {
-			args := span.Args(clickhouse.Named("rows", p.limits.sliceRows))
-			if err := shard.QueryRow(ctx, query("cuts", nil), args...).Scan(&inner); err != nil {
-				return fmt.Errorf("cutting up a minute: %w", err)
-			}
+		version, err := p.nextVersion(ctx)
+		if err != nil {
+			return err
 		}
-		cuts := slices.Compact(slices.Concat([]int64{span.From.UnixMicro()}, inner, []int64{span.To.UnixMicro()}))
+		cuts, err := p.cut(ctx, shard, span, rows)
+		if err != nil {
+			return err
+		}
 		count := query("count", len(cuts)-1)
 		ctx := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 			"max_query_size": 2 * len(count), "max_ast_elements": 2 * len(count),
 			// Endless operations make a group of each request.
 			"max_bytes_before_external_group_by": 200 << 20,
 		}))
-		if err := p.write(ctx, shard, count, span.Args(stored.args(p.config,
-			clickhouse.Named("cuts", cuts), clickhouse.Named("database", p.db.Name()),
-			clickhouse.Named("may_fall", s == recountRemoved))...)); err != nil {
+		if err := shard.Exec(ctx, count, span.Args(stored.args(p.config,
+			version, clickhouse.Named("cuts", cuts), clickhouse.Named("database", p.db.Name()),
+			clickhouse.Named("may_fall", s == recountRemoved))...)...); err != nil {
 			return err
 		}
 		return p.rollUp(ctx, shard, span)
 	})
+}
+
+// cut returns the edges, in Unix microseconds, of the slices in which some rows are to be judged. There is no slice
+// if none needs it. One agent's minute is one row of counts, so a very full one is judged in pieces.
+func (p *pass) cut(ctx context.Context, shard store.Node, span Range, rows uint64) ([]int64, error) {
+	var needed bool
+	if err := shard.QueryRow(ctx, query("needs_context", nil), p.config.Args(span.Args()...)...).Scan(&needed); !needed {
+		return []int64{span.From.UnixMicro()}, err
+	}
+	var inner []int64
+	if rows > p.limits.sliceRows {
+		args := span.Args(clickhouse.Named("rows", p.limits.sliceRows))
+		if err := shard.QueryRow(ctx, query("cuts", nil), args...).Scan(&inner); err != nil {
+			return nil, fmt.Errorf("cutting up a minute: %w", err)
+		}
+	}
+	return slices.Compact(slices.Concat([]int64{span.From.UnixMicro()}, inner, []int64{span.To.UnixMicro()})), nil
 }
 
 // vacate zeroes the minutes whose requests have all been removed.
@@ -140,20 +156,29 @@ func (p *pass) onEachShard(do func(store.Node) error) error {
 	return group.Wait()
 }
 
-// write runs an insert whose rows are versioned by the database's clock, taken
-// before the read. So of two rows, the one that saw more requests wins.
+// write runs an insert of versioned rows.
 func (r *Refresher) write(ctx context.Context, shard store.Node, insert string, args []any) error {
-	now, err := r.db.Now(ctx)
+	version, err := r.nextVersion(ctx)
 	if err != nil {
 		return err
 	}
+	return shard.Exec(ctx, insert, append(args, version)...)
+}
+
+// nextVersion binds `version` to the database's clock. It is taken before anything
+// that the rows rest on is read. So of two rows, the one that saw more requests wins.
+func (r *Refresher) nextVersion(ctx context.Context) (any, error) {
+	now, err := r.db.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
 	r.versioning.Lock()
+	defer r.versioning.Unlock()
 	if !now.After(r.lastVersion) { // the clock was set back
 		now = r.lastVersion.Add(time.Microsecond)
 	}
 	r.lastVersion = now
-	r.versioning.Unlock()
-	return shard.Exec(ctx, insert, append(args, clickhouse.Named("version", now))...)
+	return clickhouse.Named("version", now), nil
 }
 
 // A tier is a table of counts with one row for each agent and step.

@@ -3,9 +3,9 @@
 INSERT INTO counts_1m ({{template "stored_columns"}}, judged.counts, judged.identities)
 WITH
 
--- The range is one slice, unless `cuts` parts a very full minute. The judgements of each slice pass through
--- one value. So slices are judged one after another, and ClickHouse plans the whole in half the time: it would
--- hash a table's query again for each expression below.
+-- The range is one slice, unless `cuts` parts a very full minute or nothing needs judging.
+-- The judgements of each slice pass through one value. So slices are judged one after another, and ClickHouse
+-- plans the whole in half the time: it would hash a table's query again for each expression below.
 masks AS
 (
 {{- range $slice := .}}{{if $slice}}
@@ -18,6 +18,8 @@ masks AS
             SELECT groupArray((identity, toUInt64(0{{range judged}} + {{.}} * {{.Bit}}{{end}}))) FROM judgements
         )) AS pair
     )
+{{- else}}
+    SELECT toUInt64(0) AS identity, toUInt64(0) AS judged WHERE false
 {{- end}}
 ),
 
