@@ -197,7 +197,7 @@ func TestTheSimulatedFleet(t *testing.T) {
 		}
 		// Only the style sheet numbers the pages, so the content security policy has let it through.
 		wantTexts(t, string(text), "Page 1 of", "simulated traffic", "Runaway loop: cleanup-bot",
-			"8. Changes and method")
+			"9. Changes and method")
 	})
 
 	if *writeSample {

@@ -35,7 +35,8 @@ func TestWithNoTokensOtherLocalUsersMayOnlyPostLogsAndScrape(t *testing.T) {
 
 	open := map[string]bool{
 		"GET /healthz": true, "GET /readyz": true, "GET /metrics": true,
-		"POST /v1/requests": true, "HEAD /v1/requests": true, "POST /v1/traces": true, "POST /v1/logs": true,
+		"GET /oidc/callback": true, // not found, since nobody can sign in
+		"POST /v1/requests":  true, "HEAD /v1/requests": true, "POST /v1/traces": true, "POST /v1/logs": true,
 		"POST /opentelemetry.proto.collector.trace.v1.TraceService/Export": true,
 		"POST /opentelemetry.proto.collector.logs.v1.LogsService/Export":   true,
 	}

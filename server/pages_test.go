@@ -3,6 +3,7 @@ package server_test
 import (
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -22,9 +23,10 @@ func TestEveryRouteButThePagesIsInTheOpenAPIDocument(t *testing.T) {
 		if strings.HasPrefix(route.Path, "/opentelemetry.") {
 			continue // gRPC, which OpenAPI cannot describe
 		}
-		isPage := strings.Contains(route.Handler, "/server/web.")
-		if described := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")][strings.ToLower(route.Method)] !=
-			nil; described == isPage {
+		signsIn := slices.Contains([]string{"/oidc/callback", "/use-token", "/sign-out"}, route.Path)
+		isPage := strings.Contains(route.Handler, "/server/web.") || signsIn
+		operations := document.Paths[parameter.ReplaceAllString(route.Path, "{$1}")]
+		if described := operations[strings.ToLower(route.Method)] != nil; described == isPage {
 			t.Errorf("%s %s: described is %t", route.Method, route.Path, described)
 		}
 	}

@@ -133,7 +133,7 @@ func TestAMistakeAboutAlertsIsNamedAndChangesNothing(t *testing.T) {
 		`GET /v1/agents?status=fine`: "one of critical, warning, notice, " +
 			"too_little_data, healthy",
 		`GET /v1/agents?cursor=nonsense`:                         "the `next` of the page before",
-		`GET /v1/alerts?rule=loop`:                               "one of runaway_loop, ",
+		`GET /v1/alerts?rule=loop`:                               "runaway_loop, token_misuse",
 		`GET /v1/alerts?from=yesterday`:                          "or how long ago",
 		`POST /v1/silences {"agent_id":"bot"}`:                   "give until as a time in the future",
 		`POST /v1/silences {"until":"2026-03-10T11:00:00Z"}`:     "such as 2026-03-10T14:00:30Z",

@@ -79,7 +79,11 @@ func TestAFileChangesOnlyTheKeysThatItGives(t *testing.T) {
 // Every YAML block in the manual that starts with one of the file's keys must be accepted as it stands.
 func TestTheManualsExamplesAreValid(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	examples := 0
+	examples, dir := 0, t.TempDir()
+	document := "{openapi: 3.1.0, info: {title: x, version: '1'}, paths: {/x: {get: {operationId: getX}}}}"
+	if err := os.WriteFile(filepath.Join(dir, "openapi.yaml"), []byte(document), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for _, page := range pages {
 		text, err := os.ReadFile(page)
 		if err != nil {
@@ -88,7 +92,7 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 		for _, block := range regexp.MustCompile(
 			"(?s)```yaml\n((?:time_zone|services|mappings|limits|retention|numbers|alerts|reports|prometheus|receivers|labels|tokens):.*?)```").FindAllSubmatch(text, -1) {
 			examples++
-			if _, err := Parse(page, block[1], Offline); err != nil {
+			if _, err := Parse(filepath.Join(dir, filepath.Base(page)), block[1], Offline); err != nil {
 				t.Error(err)
 			}
 		}
