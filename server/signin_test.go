@@ -170,7 +170,7 @@ func TestSignIn(t *testing.T) {
 		}{
 			{http.MethodGet, session, http.StatusOK},
 			{http.MethodPost, session, http.StatusForbidden},
-			{http.MethodGet, strings.Replace(session, "session=", "session=AAAA", 1), http.StatusUnauthorized},
+			{http.MethodGet, strings.ReplaceAll(session, "session=", "session=AAAA"), http.StatusUnauthorized},
 		} {
 			if got := s.Do(try.method, "/v1/silences", "", "Cookie", try.cookie); got.Status != try.want {
 				t.Errorf("%s: got %d, want %d", try.method, got.Status, try.want)
