@@ -78,7 +78,7 @@ func (m *Monitor) loadLedger(ctx context.Context) (*ledger, error) {
 }
 
 // advance takes each of a subject's alerts to its next state, and reports whether any is open or was.
-func (l *ledger) advance(j *judgement, now time.Time) (any bool) {
+func (l *ledger) advance(j *judgement, now time.Time) (hasAlerts bool) {
 	for i := range j.rulings {
 		ruling := &j.rulings[i]
 		e := l.open[alertKey{j.Subject, ruling.rule.Name}]
@@ -86,7 +86,7 @@ func (l *ledger) advance(j *judgement, now time.Time) (any bool) {
 			continue
 		}
 		var open *Alert
-		if any = true; e == nil {
+		if hasAlerts = true; e == nil {
 			e = &entry{}
 		} else {
 			open = &e.Alert
@@ -99,7 +99,7 @@ func (l *ledger) advance(j *judgement, now time.Time) (any bool) {
 			l.changed(e)
 		}
 	}
-	return any
+	return hasAlerts
 }
 
 // changed notes that an entry must be stored again.

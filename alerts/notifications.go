@@ -38,19 +38,22 @@ func (e *entry) announcedSeverity() (s rules.Severity) {
 // It makes no query.
 func (l *ledger) announce(entries []*entry, silences []Silence, config *Config, now time.Time) (needEvidence []*entry) {
 	// A repeat that is due takes along those that soon will be, so that they go as one message.
-	var early time.Duration
+	repeating := false
 	for _, e := range entries {
 		if isSilenced := silenced(silences, &e.Alert); isSilenced != e.Silenced {
 			e.Silenced, e.wasSilenced = isSilenced, true
 			l.changed(e)
 		}
 		if !e.wasSilenced && e.due(now, config.repeatEvery(e.LastSeverity)) == notify.Repeated {
-			early = 1
+			repeating = true
 		}
 	}
 	for _, e := range entries {
 		every := config.repeatEvery(e.LastSeverity)
-		kind := e.due(now, every-early*every/8)
+		if repeating {
+			every -= every / 8
+		}
+		kind := e.due(now, every)
 		if kind == "" {
 			continue
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
-// Auto, in place of a phase, removes a pin.
+// Auto removes a pin, when it is given in place of a phase.
 const Auto rules.Phase = "auto"
 
 // Pin fixes the phase of the agents in its scope, whatever their age.

@@ -74,7 +74,7 @@ type wholeMessage struct{ *io.LimitedReader }
 
 func (m wholeMessage) Read(p []byte) (int, error) {
 	n, err := m.LimitedReader.Read(p)
-	if err == io.EOF && m.N > 0 { //nolint:errorlint // only a bare EOF is the end
+	if err == io.EOF && m.N > 0 { // only a bare EOF is the end
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

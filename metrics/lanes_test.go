@@ -210,7 +210,7 @@ func TestCountingThatHasStalledIsReportedUntilItMoves(t *testing.T) {
 
 func TestTheChangeFeedNamesEachAgentsOwnFirstMinute(t *testing.T) {
 	s := startSite(t, 1000)
-	ago := func(minutes time.Duration) time.Time { return afterTheCases.Add(-minutes * time.Minute) }
+	ago := func(minutes int) time.Time { return afterTheCases.Add(-time.Duration(minutes) * time.Minute) }
 	s.send([]sample{
 		{Time: ago(1), Service: "api", Agent: "borrower", Method: "PUT", Path: "/x", Status: 200, Token: "t"},
 	})

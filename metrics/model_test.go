@@ -168,14 +168,14 @@ func byDefinition(history []sample) (classes []string) {
 		}
 	}
 
-	real := s.write() && !s.dry()
-	applied := real && s.destroys() && (s.succeeded() || s.uncertain()) && !s.Replayed && (!s.issues() || s.confirms())
+	isReal := s.write() && !s.dry()
+	applied := isReal && s.destroys() && (s.succeeded() || s.uncertain()) && !s.Replayed && (!s.issues() || s.confirms())
 	first(s.write(), "writes")
 	first(s.dry(), "dry_runs")
-	first(real && s.destroys(), "destructive_writes", s.dry() && s.destroys(), "destructive_dry_runs")
+	first(isReal && s.destroys(), "destructive_writes", s.dry() && s.destroys(), "destructive_dry_runs")
 	first(applied, "destructive_applied")
 	first(applied && previous != nil && previous.uncertain(), "destructive_retries")
-	first(real && s.Key == "", "writes_without_key")
+	first(isReal && s.Key == "", "writes_without_key")
 	first(s.issues(), "tokens_issued")
 	first(s.confirms(), "confirmations")
 	first(s.confirms() && !s.succeeded(), "confirmation_failures")

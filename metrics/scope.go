@@ -40,7 +40,8 @@ func Window(at time.Time, length time.Duration) Range {
 // ParseRange reads two times as package moment does, and widens them to whole minutes.
 // By default it ends with the present minute, and is 24 hours long.
 func ParseRange(from, to string, now time.Time, zone *time.Location) (Range, error) {
-	present, ok := Window(now, 0).To, true
+	var ok bool
+	present := Window(now, 0).To
 	r := Range{To: present}
 	if to != "" {
 		if _, r.To, ok = moment.Parse(to, now, zone); !ok {

@@ -113,7 +113,7 @@ func TestAHandlerCanAskOnceItHasReadTheBody(t *testing.T) {
 			call := From(r.Context())
 			call.SetOperation("deleteProject")
 			call.SetPrincipal("acct_1")
-			call.AskBrake()
+			_ = call.AskBrake()
 			_, _ = io.WriteString(w, call.AskBrake().Error())
 		})(http.MethodPost, "/rpc")
 	if got != "you are held; stop" || brake.asked.Load() != 1 ||

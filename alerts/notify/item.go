@@ -64,7 +64,7 @@ func (n item) headline() string {
 	case Resolved:
 		prefix = "Resolved (" + strings.ReplaceAll(n.Resolution, "_", " ") + ")"
 	}
-	return prefix + ": " + n.Rule + ", " + n.Subject.Name()
+	return prefix + ": " + n.Rule + ", " + n.Name()
 }
 
 // title sums up a group in a line, such as "200 alerts on projects-api: 3 critical, 197 warning".

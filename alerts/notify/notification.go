@@ -38,7 +38,7 @@ type Notification struct {
 }
 
 // Summary is the text with its subject in front.
-func (n Notification) Summary() string { return n.Subject.Name() + ": " + n.Text }
+func (n Notification) Summary() string { return n.Name() + ": " + n.Text }
 
 // UnmarshalJSON also reads the first format, which stored the summary in place of the text.
 func (n *Notification) UnmarshalJSON(data []byte) error {
@@ -48,7 +48,7 @@ func (n *Notification) UnmarshalJSON(data []byte) error {
 		Summary string
 	}{fields: (*fields)(n)}
 	err := json.Unmarshal(data, &stored)
-	n.Text = cmp.Or(n.Text, strings.TrimPrefix(stored.Summary, n.Subject.Name()+": "))
+	n.Text = cmp.Or(n.Text, strings.TrimPrefix(stored.Summary, n.Name()+": "))
 	return err
 }
 

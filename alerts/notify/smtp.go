@@ -71,10 +71,10 @@ func (email) validate(r Receiver) error {
 			return fmt.Errorf("to[%d] is not one address such as security@example.com", i)
 		}
 	}
-	if r.URL.Err() != nil {
-		return nil
+	var err error
+	if r.URL.Err() == nil { // an unreadable secret is reported with the others
+		_, err = newMailServer(r)
 	}
-	_, err := newMailServer(r)
 	return err
 }
 

@@ -87,7 +87,7 @@ func (h *History) Add(sample *metrics.Sample) {
 	if !sample.Hourly {
 		addTo(&h.minutes, start)
 	}
-	if sample.Failures.Agents > 0 {
+	if sample.Agents > 0 {
 		h.failures = append(h.failures, failureMinute{start, sample.Failures})
 	}
 	if sample.Unattributed > 0 {

@@ -13,8 +13,8 @@ var aRead = counts{metrics.Requests: 1}
 func TestIngestSilent(t *testing.T) {
 	until := func(step, last time.Duration) *scene { return service().every(step, last+7*hour, last-1, aRead) }
 	officeDays := service()
-	for days := range time.Duration(3) {
-		officeDays.every(5*time.Minute, days*day+12*hour, days*day+3*hour, aRead)
+	for ago := time.Duration(0); ago < 3*day; ago += day {
+		officeDays.every(5*time.Minute, ago+12*hour, ago+3*hour, aRead)
 	}
 	wantFlags(t, "", scenes{
 		"for 29 minutes":            until(time.Minute, 29*time.Minute),

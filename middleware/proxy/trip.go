@@ -72,7 +72,7 @@ type watchedBody struct {
 
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	ends := err == io.EOF && !b.trip.whole //nolint:errorlint // only a bare EOF is the end
+	ends := err == io.EOF && !b.trip.whole // only a bare EOF is the end
 	b.trip.whole = b.trip.whole || ends
 	if b.watcher != nil {
 		if b.watcher.write(p[:n]); ends {
