@@ -160,7 +160,8 @@ func (o *Observation) windowsFor(c claim) []Window {
 		}
 	}
 	short, shortest := o.Short.to-o.Short.from, o.Recent.length()
-	if c.deliberate && c.side == above { // the previews with which a job begins can fill a shorter one
+	// The previews with which a job begins can fill the shortest window, and a busy agent soon fills the next.
+	if c.deliberate && c.side == above && 2*o.Recent.share(c.ratio).Whole > 5*o.Policy.MinWrites {
 		shortest *= 2
 	}
 	for _, quarters := range [...]minute{math.MaxInt16, 48, 24, 12, 8, 4, 3, 2, 1} {
