@@ -51,8 +51,10 @@ func TestTheBandOfASteadyAgent(t *testing.T) {
 			every(4*time.Minute, 22*time.Minute, -1, some(3, 3)),
 		"the same in one go":      agent().at(0, some(100, 40)),
 		"a jump half an hour ago": agent().writes(2000, 100).every(3*time.Minute, 30*time.Minute, 0, some(6, 3)),
-		"16% for a week":          agent().every(4*hour, 7*day, 0, some(19, 3)),
-		"stuck for three hours":   agent().writes(500, 25).every(2*time.Minute, 3*hour, 0, some(5, 5)),
+		"a busy agent's jump": agent().every(time.Minute, day, 30*time.Minute, some(20, 1)).
+			every(time.Minute, 30*time.Minute, -1, some(20, 10)),
+		"16% for a week":        agent().every(4*hour, 7*day, 0, some(19, 3)),
+		"stuck for three hours": agent().writes(500, 25).every(2*time.Minute, 3*hour, 0, some(5, 5)),
 		"basis destructive": agent().under("dry_run_basis: destructive").
 			every(hour, 20*hour, 0, counts{
 				metrics.Writes: 90, metrics.DestructiveDryRuns: 2, metrics.DestructiveWrites: 2,

@@ -36,6 +36,8 @@ const (
 	chanceErrors, chanceVariation = 1.5, 1.3
 	// mostRepeats keeps one lasting change from passing for a habit of never changing.
 	mostRepeats = 0.85
+	// With so many of the rarer kind, the day before the short window shows how alike requests are by itself.
+	enoughToShowAlikeness = 30
 	// Under this score in every window of the summary, the history is not worth reading.
 	promisingScore = 2.5
 	// A week can make a case of a day that has this score.

@@ -15,6 +15,10 @@ func (o *Observation) designEffect(c claim, w Window, day shape) float64 {
 	}
 	alikeness := day.alikeness
 	if inMinutes { // hours hide how alike neighbours are
+		if earlier := w.series.between(o.Long.from, o.Short.from); c.side == above && w.from >= o.Short.from &&
+			earlier.share(c.ratio).Part >= enoughToShowAlikeness {
+			alikeness = c.shapeOf(earlier).alikeness // or a sudden rise would pass for the habit that excuses it
+		}
 		alikeness = max(alikeness, own.alikeness, own.withinSteps)
 	}
 	before := o.History.hoursBefore(w.from, habitsLength).since(min(c.since, w.from-minutesIn(o.Long.length())))
