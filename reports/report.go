@@ -10,6 +10,7 @@ package reports
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -67,7 +68,12 @@ type Query struct {
 	// Agents chooses those with a vendor label or, if none has it, those whose ids match it as a pattern.
 	Agents string
 	Now    time.Time
+	// MostAgents, if set, refuses a report about more with ErrTooManyAgents.
+	MostAgents int
 }
+
+// ErrTooManyAgents means that a report would take more memory than its query allows.
+var ErrTooManyAgents = errors.New("too many agents for one report")
 
 // A draft is a report that is being read.
 type draft struct {
@@ -121,6 +127,15 @@ func (d *draft) choose(ctx context.Context) error {
 		return d.vendorOf(life.AgentKey) == d.Agents
 	})
 	d.lifetimes = keep(all, func(life metrics.Lifetime) bool { return d.covers(life.AgentKey) })
+	active, since := 0, d.Period.Previous().From
+	for _, life := range d.lifetimes {
+		if life.FirstRequest.Before(d.over.To) && !life.LastRequest.Before(since) {
+			active++
+		}
+	}
+	if d.MostAgents > 0 && active > d.MostAgents {
+		return ErrTooManyAgents
+	}
 	if d.Agents != "" && len(d.lifetimes) == 1 {
 		d.Filter = metrics.Filter(d.lifetimes[0].AgentKey) // which spares reading the others
 	}

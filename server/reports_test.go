@@ -122,3 +122,20 @@ func TestEachWeeksReportIsStoredAndAnnouncedOnce(t *testing.T) {
 		t.Errorf("four reports gave these messages: %+v", queued.Deliveries)
 	}
 }
+
+func TestAReportOnDemandAboutTooManyAgentsIsRefused(t *testing.T) {
+	needs.Long(t)
+	t.Parallel()
+	service := servertest.Start(t, time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC))
+	if err := service.DB.Exec(t.Context(), `INSERT INTO lifetimes (service, agent_id, first_request, last_request)
+		SELECT 'api', toString(number), '2026-03-10 11:00:00', '2026-03-10 11:00:00' FROM numbers(10001)`); err != nil {
+		t.Fatal(err)
+	}
+	const path = "/v1/reports/weekly?week=2026-W11"
+	if reply := service.Do(http.MethodGet, path, ""); !strings.Contains(reply.Body, "at most 10000 agents") {
+		t.Errorf("for all: %d %.200s", reply.Status, reply.Body)
+	}
+	if reply := service.Do(http.MethodGet, path+"&agents=99*", ""); reply.Status != http.StatusOK {
+		t.Errorf("for a few: %d %.200s", reply.Status, reply.Body)
+	}
+}

@@ -2,6 +2,9 @@ package endpoint
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -9,6 +12,9 @@ import (
 	"github.com/agentvitals/agentvitals/internal/apierror"
 	"github.com/agentvitals/agentvitals/reports"
 )
+
+// mostReportedAgents bounds a report on demand, which takes about 20 KB for each agent.
+const mostReportedAgents = 10_000
 
 // ReportPolicy is the Content-Security-Policy of a reply that holds a report. The report's
 // own policy narrows it to its one style sheet, whichever version stored it.
@@ -25,7 +31,14 @@ func (r Router) Report(c *gin.Context, reporter reports.Reporter, config reports
 	if q.Period, err = period(c, q.Now, zone); err != nil {
 		return nil, err
 	}
-	return reporter.Build(c.Request.Context(), q)
+	q.MostAgents = mostReportedAgents
+	report, err := reporter.Build(c.Request.Context(), q)
+	if errors.Is(err, reports.ErrTooManyAgents) {
+		err = apierror.New(http.StatusServiceUnavailable, "read_too_large",
+			fmt.Sprintf("a report on demand covers at most %d agents", mostReportedAgents),
+			"narrow it to a service, a vendor or a pattern of agents, or read the stored report of a finished week")
+	}
+	return report, err
 }
 
 func period(c *gin.Context, now time.Time, zone *time.Location) (reports.Period, error) {
