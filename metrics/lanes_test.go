@@ -164,6 +164,7 @@ func TestAMinuteTooFullForOneQueryIsCountedExactly(t *testing.T) {
 }
 
 func TestAFailureIsKeptToItsAgentAndMinute(t *testing.T) {
+	needs.Long(t)
 	s := startSite(t, 1000)
 	storetest.OnEachShard(t, s.DB, fmt.Sprintf(
 		"ALTER TABLE counts_1m ADD CONSTRAINT fault CHECK agent_id != 'bad' OR start != toDateTime(%d)",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
@@ -241,6 +242,7 @@ func listAll(t *testing.T, service *servertest.Service, only metrics.Count, page
 }
 
 func TestEachRequestCountsAsTheDefinitionsSay(t *testing.T) {
+	needs.Long(t)
 	samples := collisions(rand.New(rand.NewPCG(1, 1)), 3000, false)
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.Time.After(afterTheCases) })
 	service := servertest.Start(t, afterTheCases)

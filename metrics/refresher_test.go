@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -36,6 +37,7 @@ func everyCount(t *testing.T, service *servertest.Service) (all []string) {
 var seeds = flag.Uint64("seeds", 1, "how many orders of arrival to try")
 
 func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
+	needs.Long(t)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 2))
@@ -89,6 +91,7 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 // ClickHouse skips a part by the range of its times. That is narrowest, and a
 // mistake shows soonest, when each request of a quiet service has a part to itself.
 func TestATrickleOfRequestsGivesWhatOneBatchDoes(t *testing.T) {
+	needs.Long(t)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 5))

@@ -9,11 +9,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
 func TestEveryNumberLeadsToItsRequests(t *testing.T) {
+	needs.Long(t)
 	service := servertest.Start(t, afterTheCases)
 	service.Post(ndjson(collisions(rand.New(rand.NewPCG(3, 3)), 900, true)))
 	totals := service.Totals()

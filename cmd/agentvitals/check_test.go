@@ -32,6 +32,7 @@ func TestCheckAgreesWithAnIndependentImplementation(t *testing.T) {
 }
 
 func TestCheckPrintsWhatTheReadmeShowsAndLeavesNothingBehind(t *testing.T) {
+	needs.Long(t)
 	scratch := t.TempDir()
 	t.Setenv("TMPDIR", scratch)
 	readme, err := os.ReadFile("../../README.md")

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/agentvitals/agentvitals/internal/needs"
 )
 
 func TestHoldingFromTheTerminal(t *testing.T) {
@@ -40,6 +42,7 @@ func TestHoldingFromTheTerminal(t *testing.T) {
 }
 
 func TestCheckShowsWhatTheBrakeWouldHaveHeld(t *testing.T) {
+	needs.Long(t)
 	var log strings.Builder
 	midnight := today.Truncate(24 * time.Hour)
 	for i := range 400 { // it begins just before midnight, under ids that change

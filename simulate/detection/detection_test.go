@@ -103,6 +103,7 @@ func TestTheDemoFleetThroughTheRealPipeline(t *testing.T) {
 }
 
 func TestASmallStudy(t *testing.T) {
+	needs.Long(t)
 	var out strings.Builder
 	study{out: &out, seed: 1, agents: 1, faulty: 1}.run()
 	for _, line := range []string{
