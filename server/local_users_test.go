@@ -40,6 +40,7 @@ func TestWithNoTokensOtherLocalUsersMayOnlyPostLogsAndScrape(t *testing.T) {
 		"POST /opentelemetry.proto.collector.trace.v1.TraceService/Export": true,
 		"POST /opentelemetry.proto.collector.logs.v1.LogsService/Export":   true,
 	}
+	s.Do(http.MethodGet, "/healthz", "") // gin finishes its routes on the first request
 	for _, route := range s.Server.MountedRoutes() {
 		got := status(stranger, route.Method, strings.ReplaceAll(route.Path, ":", ""))
 		if refused := got == "403"; refused == open[route.Method+" "+route.Path] {

@@ -67,8 +67,8 @@ func (s *site) bareFrame(c *gin.Context, path string) frame {
 func (f frame) Limited() bool { return f.Caller.Reach.Limited() }
 
 // fill reads the frame's data beside a page's own.
-func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...func() error) error {
-	ctx := c.Request.Context()
+func (s *site) fill(c *gin.Context, into *frame, filter metrics.Filter, reads ...func() error) error {
+	ctx, f := c.Request.Context(), new(*into) // a copy, since the page's reads may look at the frame meanwhile
 	var group errgroup.Group
 	for _, read := range reads {
 		group.Go(panics.Catch(read))
@@ -91,7 +91,9 @@ func (s *site) fill(c *gin.Context, f *frame, filter metrics.Filter, reads ...fu
 		}
 		return s.readLifetimes(ctx, f, filter)
 	})
-	return group.Wait()
+	err := group.Wait()
+	*into = *f
+	return err
 }
 
 // readLifetimes reads one row for each service, and one for each agent only for a limited caller.
@@ -104,7 +106,7 @@ func (s *site) readLifetimes(ctx context.Context, f *frame, filter metrics.Filte
 		f.Services = append(f.Services, life.Service)
 	}
 	f.Services = slices.Compact(slices.Sorted(slices.Values(f.Services)))
-	if filter.AgentID != "" && !f.Limited() {
+	if filter.AgentID != "" && !reach.Of(ctx).Limited() {
 		lifetimes, err = s.reader.Lifetimes(ctx, filter)
 	}
 	for _, life := range lifetimes {
