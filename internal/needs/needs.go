@@ -2,6 +2,8 @@
 package needs
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
@@ -42,14 +44,19 @@ func Long(t testing.TB) {
 }
 
 // FreeAddress returns a loopback address for a program that cannot pick its own port.
+// Its port is below those that the system hands out, or any outgoing connection could take it meanwhile.
 func FreeAddress(t testing.TB) string {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+	var err error
+	for range 100 {
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", fmt.Sprint("127.0.0.1:", 11_000+rand.IntN(21_000))); err == nil {
+			defer listener.Close()
+			return listener.Addr().String()
+		}
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	t.Fatal("no port is free:", err)
+	return ""
 }
 
 // Eventually waits for something that another process or goroutine brings
