@@ -30,7 +30,7 @@ func (m *Monitor) Acknowledge(ctx context.Context, by Author, id, comment string
 	// What is acknowledged is the alert as it is stored now, whatever this instance's clock says.
 	by.At = later(by.At, a.worsenedAt)
 	change, err := m.record(ctx, Change{
-		Author: by, Action: AlertAcknowledged, Scope: exactScope(a.AgentKey), Rule: string(a.Rule), AlertID: id,
+		Author: by, Action: AlertAcknowledged, Scope: ExactScope(a.AgentKey), Rule: string(a.Rule), AlertID: id,
 		Comment: comment,
 	}, nil)
 	a.Acknowledged = &change.Author

@@ -114,10 +114,7 @@ func (e *Evaluator) Changed(changes []metrics.Change) {
 		earlier := e.changes[change.AgentKey]
 		change.Since, change.Urgent = rules.Earliest(change.Since, earlier.Since), change.Urgent || earlier.Urgent
 		if e.changes[change.AgentKey] = change; change.Urgent {
-			select {
-			case e.wakeup <- struct{}{}:
-			default:
-			}
+			e.Wake()
 		}
 	}
 }

@@ -45,7 +45,7 @@ func newPinboard(placed []PlacedPin, since time.Time) *pinboard {
 
 // phaseOf returns the agent's pinned phase, or "".
 func (b *pinboard) phaseOf(agent metrics.AgentKey) rules.Phase {
-	exact := exactScope(agent)
+	exact := ExactScope(agent)
 	for _, pins := range [][]Pin{b.named[exact.AgentID], b.patterns, b.configured} {
 		for _, pin := range slices.Backward(pins) {
 			if pin.Matches(agent) {

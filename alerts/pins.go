@@ -166,7 +166,7 @@ func playBack(log []pinEntry) []PlacedPin {
 			latest[slot{e.Scope, FromAPI}] = i
 		case ExistingPinned:
 			for j, agentID := range e.agentIDs {
-				latest[slot{exactScope(metrics.AgentKey{Service: e.services[j], AgentID: agentID}), FromExisting}] = i
+				latest[slot{ExactScope(metrics.AgentKey{Service: e.services[j], AgentID: agentID}), FromExisting}] = i
 			}
 		case PhaseUnpinned, ExistingUnpinned:
 			maps.DeleteFunc(latest, func(s slot, _ int) bool { return e.removes(s.Scope, s.source) })

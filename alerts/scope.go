@@ -18,7 +18,8 @@ func (s Scope) Matches(agent metrics.AgentKey) bool {
 	return pattern.Match(s.Service, agent.Service) && pattern.Match(s.AgentID, agent.AgentID)
 }
 
-func exactScope(agent metrics.AgentKey) Scope {
+// ExactScope covers one agent even if its id holds a star or, with no id, one service.
+func ExactScope(agent metrics.AgentKey) Scope {
 	return Scope{Service: pattern.Quote(agent.Service), AgentID: pattern.Quote(agent.AgentID)}
 }
 

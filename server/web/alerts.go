@@ -59,7 +59,7 @@ type silenceTable struct {
 
 // CanEnd keeps a silence that covers others too from being ended on one agent's page.
 func (t silenceTable) CanEnd(s alerts.Silence) bool {
-	return t.about == nil || s.Scope == exactScope(*t.about)
+	return t.about == nil || s.Scope == alerts.ExactScope(*t.about)
 }
 
 func (s *site) alerts(c *gin.Context) (err error) {

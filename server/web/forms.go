@@ -17,7 +17,6 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/apierror"
-	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/server/access"
 	"github.com/agentvitals/agentvitals/server/endpoint"
@@ -123,15 +122,10 @@ func redirect(c *gin.Context, link string) {
 	c.Status(http.StatusSeeOther)
 }
 
-// exactScope covers one agent even if its id holds a star or, with no id, one service.
-func exactScope(agent metrics.AgentKey) alerts.Scope {
-	return alerts.Scope{Service: pattern.Quote(agent.Service), AgentID: pattern.Quote(agent.AgentID)}
-}
-
 // scopeOf returns exactly whom the form's URL names, or else the patterns typed in.
 func scopeOf(c *gin.Context) (alerts.Scope, error) {
 	if named := metrics.AgentKey(endpoint.Filter(c)); named.Service != "" {
-		return exactScope(named), nil
+		return alerts.ExactScope(named), nil
 	}
 	scope := alerts.Scope{
 		Service: strings.TrimSpace(c.PostForm("service")), AgentID: strings.TrimSpace(c.PostForm("agent_id")),
