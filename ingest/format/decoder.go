@@ -108,7 +108,9 @@ func (s *stream) decode(r io.Reader) error {
 		if len(head) > 0 && head[0] >= utf8.RuneSelf { // only then can it have a byte-order mark, so spare a copy
 			f.source = Text(s.input)
 		}
-		f.run()
+		if f.run(); cap(f.buffer) <= maxPayloadLine { // a sender's next payload will be as long
+			s.buffer = f.buffer[:0]
+		}
 	}
 	return s.close()
 }
@@ -180,6 +182,9 @@ func (s *stream) close() error {
 	s.sink, s.written, s.fellBack = nil, nil, false
 	s.earlierLines = earlierLines{lastMessage: s.lastMessage[:0]}
 	s.recent.log++
+	for depth := range s.levels {
+		s.levels[depth].transcoder.release()
+	}
 	clear(s.warned)
 	clear(s.summaries)
 	s.streams.Put(s)

@@ -47,7 +47,7 @@ func (f *framer) run() {
 		f.midLine = true
 		switch c := f.buffer[f.start]; {
 		case c == '{':
-			if !first || !f.wholeLine() {
+			if !first || !f.payloadLine() && !f.wholeLine() {
 				f.scanObject(first && f.indent == 0)
 			}
 		case c == '[' && (f.arrays > 0 && !first || startsArray(f.peek(64))):
@@ -233,13 +233,13 @@ func (f *framer) skipLine() {
 }
 
 // restOfLine returns the line without its line feed, or a part that is too large for a record.
-func (f *framer) restOfLine() []byte { return f.throughLine(0) }
+func (f *framer) restOfLine() []byte { return f.throughLine(0, MaxRecordBytes) }
 
-// throughLine is restOfLine with that many bytes, which are in the buffer, before the line.
-func (f *framer) throughLine(length int) []byte {
+// throughLine is restOfLine with that many bytes, which are in the buffer, before the line, and any limit.
+func (f *framer) throughLine(length, limit int) []byte {
 	for {
 		length += lineLength(f.buffer[f.start+length:])
-		if f.start+length < len(f.buffer) || length > MaxRecordBytes || !f.fill() {
+		if f.start+length < len(f.buffer) || length > limit || !f.fill() {
 			return f.buffer[f.start : f.start+length]
 		}
 	}

@@ -2,20 +2,19 @@ package format
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
 	"regexp"
-
-	"go.opentelemetry.io/collector/pdata/plog"
-	"go.opentelemetry.io/collector/pdata/ptrace"
 )
 
 const (
 	maxPayloadBytes   = 32 << 20
-	maxPayloadNesting = 64 // OTLP's JSON spends 10 levels on reaching an attribute, and 4 on each one inside it
+	maxPayloadLine    = 4 << 20 // how far payloadLine reads ahead
+	maxPayloadNesting = 64      // OTLP's JSON spends 10 levels on reaching an attribute, and 4 on each one inside it
 
-	// Unmarshalling sets aside hundreds of bytes for a span written as "{}".
+	// A span written as "{}" is several times as long in protobuf, and is an entry for the sink.
 	maxPayloadObjects = 1_500_000
 	minBytesPerObject = 10
 
@@ -40,7 +39,7 @@ func (d *Decoder) DecodeOTLP(payload []byte, isJSON bool, defaults Defaults, sin
 	s := d.open(defaults, sink)
 	var err error
 	if isJSON {
-		payload, err = jsonToProtobuf(bytes.TrimPrefix(payload, byteOrderMark))
+		payload, err = s.levels[0].transcoder.jsonToProtobuf(bytes.TrimPrefix(payload, byteOrderMark))
 	}
 	if err == nil {
 		err = s.export(payload, wrapping{})
@@ -52,35 +51,45 @@ func (d *Decoder) DecodeOTLP(payload []byte, isJSON bool, defaults Defaults, sin
 }
 
 // jsonToProtobuf lets one reader serve both encodings, which therefore cannot disagree.
-func jsonToProtobuf(payload []byte) ([]byte, error) {
+// Its result lasts until the next call.
+func (t *transcoder) jsonToProtobuf(payload []byte) ([]byte, error) {
 	if payload = bytes.TrimSpace(payload); len(payload) == 0 {
 		return nil, nil
 	}
+	key := otlpJSONKey.Find(payload)
+	if key == nil && bytes.IndexByte(payload, '"') >= 0 { // not just empty
+		return nil, cmp.Or(checkShape(payload), errors.New("the payload has neither resourceSpans nor resourceLogs"))
+	}
+	protobuf, size := t.transcode(payload, schemaFor(key))
+	if size != len(payload) {
+		return nil, cmp.Or(checkShape(payload), errNotOTLPJSON)
+	}
+	return protobuf, nil
+}
+
+func schemaFor(key []byte) *schema {
+	if bytes.HasSuffix(key, []byte(`ogs"`)) {
+		return logsSchema
+	}
+	return tracesSchema
+}
+
+// checkShape says why a payload is not one JSON object within the limits, or returns nil.
+func checkShape(payload []byte) error {
 	var scan scanner
 	switch size := scan.advance(payload); {
 	case scan.deepest > maxPayloadNesting:
-		return nil, errors.New("the OTLP payload's attributes are nested too deeply")
+		return errors.New("the OTLP payload's attributes are nested too deeply")
 	case size != len(payload) || scan.state != closed || payload[0] != '{':
-		return nil, errNotOTLPJSON
-	case scan.opened > min(maxPayloadObjects, 1000+size/minBytesPerObject):
-		return nil, errors.New("the OTLP payload holds too many JSON objects; send smaller batches, or protobuf")
+		return errNotOTLPJSON
+	case scan.opened > maxObjects(size):
+		return errors.New("the OTLP payload holds too many JSON objects; send smaller batches, or protobuf")
 	}
-	key := otlpJSONKey.Find(payload)
-	if key == nil && bytes.IndexByte(payload, '"') >= 0 { // not just empty
-		return nil, errors.New("the payload has neither resourceSpans nor resourceLogs")
-	}
-	if bytes.HasSuffix(key, []byte(`ogs"`)) {
-		logs, err := new(plog.JSONUnmarshaler).UnmarshalLogs(payload)
-		if err != nil {
-			return nil, errNotOTLPJSON // pdata's error quotes the payload
-		}
-		return new(plog.ProtoMarshaler).MarshalLogs(logs)
-	}
-	traces, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(payload)
-	if err != nil {
-		return nil, errNotOTLPJSON
-	}
-	return new(ptrace.ProtoMarshaler).MarshalTraces(traces)
+	return nil
+}
+
+func maxObjects(payloadBytes int) int {
+	return min(maxPayloadObjects, 1000+payloadBytes/minBytesPerObject)
 }
 
 func isOTLPJSON(object []byte) bool {
@@ -97,13 +106,36 @@ func (s *stream) jsonPayload(payload []byte, w wrapping) {
 	if s.splitting {
 		return
 	}
-	payload, err := jsonToProtobuf(payload)
+	payload, err := s.levels[w.depth].transcoder.jsonToProtobuf(payload)
 	if err == nil {
 		err = s.export(payload, w)
 	}
 	if err != nil {
 		s.reject("", err.Error())
 	}
+}
+
+// payloadLine is the fast path for export requests that start a line and end on it, as the Collector writes
+// them to a file: the transcoder finds their ends. It reports whether it read any, and leaves the rest to scanObject.
+func (f *framer) payloadLine() bool {
+	if f.splitting || !isOTLPJSON(f.buffer[f.start:]) {
+		return false
+	}
+	line := f.throughLine(0, maxPayloadLine)
+	f.err = nil // a failure of the source counts once what came before it is read
+	rest := line[:min(len(line), maxPayloadLine)]
+	start := f.start
+	for f.err == nil && len(rest) > 0 && isOTLPJSON(rest) {
+		protobuf, size := f.levels[f.wrapping.depth].transcoder.transcode(rest, schemaFor(otlpJSONKey.Find(rest)))
+		if size == 0 {
+			break
+		}
+		if err := f.export(protobuf, f.wrapping); err != nil {
+			f.reject("", err.Error())
+		}
+		f.start, rest = f.start+size, rest[size:]
+	}
+	return f.start > start
 }
 
 // IsOTLPProtobuf tells from the first SniffBytes of a file whether it is an export

@@ -2,8 +2,10 @@ package format_test
 
 import (
 	"errors"
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/plog"
@@ -90,6 +92,29 @@ func TestAPayloadMayBeLargerThanARecordButASpanMayNot(t *testing.T) {
 	}
 	payload := otlpSpans(padded("a", 250_000) + "," + padded("b", 300_000) + "," + padded("c", 250_000))
 	decode(t, payload+"\n"+native("d")).wantStory(t, "1:a 1:rejected 1:c 2:d")
+}
+
+func TestPayloadsMayShareALineWithAnything(t *testing.T) {
+	by := func(agent string) string {
+		return otlpSpans(span("2", "http.request.method", "GET", "url.path", "/", "gen_ai.agent.id", agent))
+	}
+	decode(t, by("a")+by("b")+" "+by("c")+native("d")+"\n"+by("e")+otlpSpans(`{"kind":"?"}`)+by("f")+"\n"+
+		by("g")+by("cut")[:90]+"\n"+by("h")+" text\n"+by("i")+"\r\n").
+		wantStory(t, "1:a 1:b 1:c 1:d 2:e 2:rejected 2:f 3:g 3:rejected 4:h 4:rejected 5:i")
+}
+
+func TestThePayloadsBeforeAFailureOfTheSourceAreRead(t *testing.T) {
+	o, failure := &outcome{}, errors.New("cut off")
+	log := io.MultiReader(strings.NewReader(oneSpan+oneSpan+oneSpan[:90]), iotest.ErrReader(failure))
+	if err := newDecoder(t, "").Decode(log, format.Defaults{}, o); !errors.Is(err, failure) {
+		t.Errorf("got %v", err)
+	}
+	o.wantStory(t, "1:bot 1:bot")
+}
+
+func TestAPayloadInsideAPayloadLeavesTheRecordsAfterItWhole(t *testing.T) {
+	holding := func(line string) string { return `{"body":{"stringValue":` + quote(line) + `}}` }
+	decode(t, otlpLogs(holding(oneSpan)+","+holding(native("after")))).wantStory(t, "1:bot 1:after")
 }
 
 func TestAnEmptyExportIsNoError(t *testing.T) {

@@ -81,10 +81,15 @@ func (m *message) enter() bool {
 
 // keyValue takes apart the current field, a KeyValue. Its value is an AnyValue.
 func (m *message) keyValue() (name, value []byte) {
-	// Nearly every one is a short key and then a short value.
-	if b := m.bytes; len(b) >= 4 && len(b) < 0x80 && b[0] == byte(keyValueKey) {
-		if at := 2 + int(b[1]); at+2 <= len(b) && b[at] == byte(keyValueValue) && at+2+int(b[at+1]) == len(b) {
-			return b[2:at], b[at+2:]
+	// Nearly every one is a short key and a short value. The SDKs write them in that order, and pdata in the other.
+	if b := m.bytes; len(b) >= 4 && len(b) < 0x80 {
+		if at := 2 + int(b[1]); at+2 <= len(b) && at+2+int(b[at+1]) == len(b) {
+			switch first, second := uint64(b[0]), uint64(b[at]); {
+			case first == keyValueKey && second == keyValueValue:
+				return b[2:at], b[at+2:]
+			case first == keyValueValue && second == keyValueKey:
+				return b[at+2:], b[2:at]
+			}
 		}
 	}
 	for pair := (message{rest: m.bytes, malformed: m.malformed}); pair.next(); {

@@ -29,8 +29,8 @@ func (s *scanner) advance(data []byte) int {
 	for i := 0; i < len(data); i++ {
 		c := data[i]
 		if s.quoted {
-			for !s.escaped && c != '"' && c != '\\' && c != '\n' && i+1 < len(data) {
-				i++
+			if !s.escaped {
+				i += plainLength(borrow(data[i : len(data)-1]))
 				c = data[i]
 			}
 			if c == '\n' {

@@ -139,7 +139,7 @@ func (f *framer) wholeRow() []byte {
 		if f.start+before == len(f.buffer) || before > MaxRecordBytes {
 			break
 		}
-		row = f.throughLine(before + len("\n"))
+		row = f.throughLine(before+len("\n"), MaxRecordBytes)
 		if quotes += bytes.Count(row[before:], []byte(`"`)); quotes%2 == 0 && f.table.cells(row) != nil {
 			return row
 		}

@@ -241,11 +241,13 @@ func (s *stream) logRecord(record message, w wrapping) {
 
 // hexID returns "" for an id of all zeros, which means none.
 func (e *entry) hexID(id []byte) string {
-	if !slices.ContainsFunc(id, func(b byte) bool { return b != 0 }) {
+	if isZeros(id) {
 		return ""
 	}
 	return e.keep(hex.AppendEncode(*e.numbers, id))
 }
+
+func isZeros(id []byte) bool { return !slices.ContainsFunc(id, func(b byte) bool { return b != 0 }) }
 
 func unixNano(n uint64) time.Time {
 	if n == 0 {

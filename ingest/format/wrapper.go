@@ -30,12 +30,13 @@ func (w wrapping) time(zone *time.Location) time.Time {
 // A level holds the memory of the entry at one depth of wrapping, which must
 // outlive the reading of the entries inside it.
 type level struct {
-	parser    fastjson.Parser
-	notFlat   int // objects in a row that needed the parser
-	unescaped []byte
-	numbers   []byte
-	spelt     []byte     // a line that journald wrote as numbers
-	partials  [2]partial // of standard output and standard error
+	parser     fastjson.Parser
+	transcoder transcoder
+	notFlat    int // objects in a row that needed the parser
+	unescaped  []byte
+	numbers    []byte
+	spelt      []byte     // a line that journald wrote as numbers
+	partials   [2]partial // of standard output and standard error
 }
 
 // A partial is the start of a line that a container runtime has split.
