@@ -3,7 +3,6 @@ package format
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentvitals/agentvitals/ingest/request"
@@ -118,18 +117,19 @@ func (s *stream) adviseOn(l *layout, t *summary) {
 		s.warn(fmt.Sprintf("the %s log has no %s, so %s; add %s to %s", l.name, what, loss, remedy, a.where))
 	}
 	lacksHeader := func(field request.Field, loss string, chances int) {
-		if !s.missesHeader(t, field) {
+		h, missing := s.missingHeader(t, field)
+		if !missing {
 			return
 		}
-		h := s.headersOf(t, field)[0]
-		what := fmt.Sprintf("%s (the %s %s header)", field, h.Name, byDirection(h, "request", "response"))
 		certain := a.fixedKeys && (t.blanks || !a.mayOmitBlanks) || a.headerObjects && t.objects&h.Direction == 0
+		remedy := "the headers"
 		switch {
 		case a.header != nil && (certain || chances >= enoughToDoubt):
-			lacks(what, loss, a.header(h))
-		case certain:
-			lacks(what, loss, "the headers")
+			remedy = a.header(h)
+		case !certain:
+			return
 		}
+		lacks(fmt.Sprintf("%s (the %s %s header)", field, h.Name, byDirection(h, "request", "response")), loss, remedy)
 	}
 	if t.accepted == 0 {
 		warnings := len(s.warned)
@@ -183,15 +183,23 @@ func (s *stream) adviseOnClosedLog(l *layout, t *summary) {
 	}
 }
 
-func (s *stream) headersOf(t *summary, field request.Field) []request.Header {
-	return slices.DeleteFunc(s.conventions.Headers(t.service), func(h request.Header) bool { return h.Field != field })
+// missingHeader returns the service's best header for a field, if it has any and the log has shown none, nor the field.
+func (s *stream) missingHeader(t *summary, field request.Field) (best request.Header, missing bool) {
+	for _, h := range s.builder.Headers(t.service) {
+		switch {
+		case h.Field != field:
+		case t.logged[field] || t.headers&headerBit(h) != 0:
+			return h, false
+		case !missing:
+			best, missing = h, true
+		}
+	}
+	return best, missing
 }
 
-// missesHeader reports whether the service has a header for a field, and the log has shown neither.
 func (s *stream) missesHeader(t *summary, field request.Field) bool {
-	headers := s.headersOf(t, field)
-	isLogged := func(h request.Header) bool { return t.headers&headerBit(h) != 0 }
-	return !t.logged[field] && len(headers) > 0 && !slices.ContainsFunc(headers, isLogged)
+	_, missing := s.missingHeader(t, field)
+	return missing
 }
 
 func byDirection(h request.Header, fromClient, fromServer string) string {

@@ -207,6 +207,14 @@ func (b *Builder) selectService(name string) *Fault {
 	return nil
 }
 
+// Headers is Conventions.Headers, which it spares for a service that it has met. The list is shared.
+func (b *Builder) Headers(service string) []Header {
+	if r := b.services[service]; r != nil {
+		return r.headers
+	}
+	return b.conventions.Headers(service)
+}
+
 // checkStated refuses a native record in which a value that decides a count is unreadable.
 func (d *Draft) checkStated() *Fault {
 	if d.Gateway {
