@@ -1,10 +1,6 @@
 package format
 
-import (
-	"bytes"
-	"encoding/json"
-	"slices"
-)
+import "slices"
 
 var (
 	// listKeys hold the records of an object that is a whole file or reply: CloudTrail's, CloudWatch's,
@@ -28,21 +24,19 @@ type list struct {
 // listStart returns where the first record of such an object begins, and how many objects are open there.
 // It needs only the object's start, and returns zeros for any other object.
 func listStart(object []byte) (offset, objects int) {
-	tokens := json.NewDecoder(bytes.NewReader(object))
-	for {
-		token, err := tokens.Token()
-		switch name, _ := token.(string); {
-		case err != nil:
-			return 0, 0
-		case token == json.Delim('{') && objects < 2:
-			objects++
-		case token == json.Delim('['):
-			return int(tokens.InputOffset()), objects
-		case slices.Contains(listKeys, name):
-		case !slices.Contains(preambleKeys, name) || tokens.Decode(new(json.RawMessage)) != nil:
-			return 0, 0
+	c := cursor{text: borrow(object), maxOpened: len(object)}
+	for objects = 1; objects <= 2 && c.open('{', '}'); objects++ {
+		name := c.name()
+		for slices.Contains(preambleKeys, name) {
+			c.skip()
+			c.need(c.take(","))
+			name = c.name()
+		}
+		if c.need(slices.Contains(listKeys, name)); c.take("[") {
+			return c.at, objects
 		}
 	}
+	return 0, 0
 }
 
 // enterList moves to the first record of the object that starts here, if it holds a list of them.

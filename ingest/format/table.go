@@ -12,11 +12,20 @@ import (
 // A table is a CSV export, as its heading describes it. A row holds a record in one
 // cell, as a log viewer writes it, or has a column for each of the record's keys.
 type table struct {
-	comma   rune
 	columns []string
 	record  int // the column that holds whole records, or -1
 	stamp   int // the one that holds the viewer's own time, or -1
-	input   *bufio.Reader
+
+	row    bytes.Reader
+	input  *bufio.Reader // of row
+	reader *csv.Reader   // of input
+}
+
+func newTable(comma rune, input *bufio.Reader) *table {
+	reader := csv.NewReader(input)
+	reader.Comma, reader.LazyQuotes = comma, comma == '\t' // tab-separated cells seldom have quotes around them
+	reader.FieldsPerRecord, reader.ReuseRecord = -1, true
+	return &table{input: input, reader: reader}
 }
 
 // recordColumns are the envelopes' keys, and what Datadog and OpenTelemetry call the line.
@@ -52,8 +61,8 @@ func (s *stream) heading(line []byte) *table {
 	}
 	input := bufio.NewReader(nil)
 	for _, comma := range ",;\t" {
-		t := &table{comma: comma, input: input}
-		t.columns = t.cells(line)
+		t := newTable(comma, input)
+		t.columns = slices.Clone(t.cells(line))
 		for i, name := range t.columns {
 			t.columns[i] = strings.TrimSpace(name)
 		}
@@ -85,13 +94,13 @@ func (t *table) column(names []string) int {
 	return -1
 }
 
-// cells returns nil for what is not one row.
+// cells returns nil for what is not one row. The slice lasts until the next call.
 func (t *table) cells(row []byte) []string {
-	t.input.Reset(bytes.NewReader(row))
-	reader := csv.NewReader(t.input)
-	reader.Comma, reader.LazyQuotes = t.comma, t.comma == '\t' // tab-separated cells seldom have quotes around them
-	cells, err := reader.Read()
-	if err != nil || reader.InputOffset() != int64(len(row)) {
+	t.row.Reset(row)
+	t.input.Reset(&t.row)
+	start := t.reader.InputOffset()
+	cells, err := t.reader.Read()
+	if err != nil || t.reader.InputOffset()-start != int64(len(row)) {
 		return nil
 	}
 	return cells
@@ -107,7 +116,7 @@ func (s *stream) collectRow(t *table, cells []string) *layout {
 
 func (s *stream) row(cells []string, w wrapping) {
 	t := s.table
-	if strings.TrimSpace(strings.Join(cells, "")) == "" {
+	if !slices.ContainsFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) != "" }) {
 		return
 	}
 	if t.stamp >= 0 {
