@@ -2,12 +2,12 @@ package format
 
 import "strings"
 
-// collectFlat takes in an object with no escape, nesting or tab, as most logs
+// collectFlat takes in an object with no nesting, tab or escaped key, as most logs
 // write them, without building a tree. For anything else, valid or not, it
-// returns false, and the entry must be reset. Values point into object.
+// returns false, and the entry must be reset. Values with no escape point into object.
 func (e *entry) collectFlat(object string) bool {
 	rest, ok := strings.CutPrefix(object, "{")
-	if !ok || strings.IndexByte(rest, '\\') >= 0 {
+	if !ok {
 		return false
 	}
 	for {
@@ -15,7 +15,7 @@ func (e *entry) collectFlat(object string) bool {
 		if k == nil {
 			return false
 		}
-		text, kind, after, ok := cutScalar(skipBlank(after))
+		text, kind, after, ok := e.cutScalar(skipBlank(after))
 		if !ok || after == "" || k.nativeHeaders {
 			return false
 		}
@@ -43,20 +43,33 @@ func (e *entry) cutKey(s string) (k *key, rest string) {
 
 func skipBlank(s string) string { return strings.TrimPrefix(s, " ") }
 
+// cutString reads a string that has no escape.
 func cutString(s string) (text, rest string, ok bool) {
 	if s == "" || s[0] != '"' {
 		return "", "", false
 	}
-	end := 1 + strings.IndexByte(s[1:], '"')
-	if end == 0 {
+	end := 1 + plainLength(s[1:])
+	if end == len(s) || s[end] != '"' {
 		return "", "", false
 	}
 	return s[1:end], s[end+1:], true
 }
 
-func cutScalar(s string) (text string, k kind, rest string, ok bool) {
+// cutEscaped reads any string but one with half a surrogate pair, which the parser keeps as it was written.
+func (e *entry) cutEscaped(s string) (text, rest string, ok bool) {
+	c := cursor{text: s, unescaped: e.unescaping}
+	text = c.quoted()
+	e.unescaping = c.unescaped
+	return e.join(text), s[c.at:], !c.failed && !strings.Contains(text, "\uFFFD")
+}
+
+func (e *entry) cutScalar(s string) (text string, k kind, rest string, ok bool) {
 	if text, rest, ok := cutString(s); ok {
 		return text, scalar, rest, true
+	}
+	if strings.HasPrefix(s, `"`) {
+		text, rest, ok = e.cutEscaped(s)
+		return text, scalar, rest, ok
 	}
 	end := 0
 	for end < len(s) && ('0' <= s[end] && s[end] <= '9' || s[end] == '.' && end > 0) {

@@ -36,6 +36,11 @@ func FuzzFlatObjects(f *testing.F) {
 	}
 	f.Add(
 		`"agent_id": "a", "method":"PUT","path":"/","status":200.0,"dry_run":true,"replayed":false,"route":null,"request_headers":"x"}`)
+	escapes := []string{`\"\\\/\t`, `\u00e9\ud83d\ude00`, `\ud83d`, `\ude00\u0041`, `\x22`, `\\x22`, `\q`}
+	for _, escaped := range escapes {
+		f.Add(`"agent_id":"a\/b","method":"GET","p\u0061th":"/","status":200,"user_agent":"` + escaped + `"}`)
+		f.Add(`"agent_id":"a\/b","method":"GET","path":"/","status":200,"user_agent":"` + escaped + `"}`)
+	}
 	decoder := newDecoder(f, "")
 	f.Fuzz(func(t *testing.T, rest string) {
 		flat, parsed := &outcome{}, &outcome{}

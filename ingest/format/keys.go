@@ -31,6 +31,8 @@ type entry struct {
 	blanks  bool            // some key is present with no value
 	tree    *fastjson.Value // nil unless it was parsed as one
 	remark  string          // a warning that its layout has about it
+
+	unescaping []byte // reused for each string that has an escape
 }
 
 type value struct {

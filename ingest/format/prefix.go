@@ -17,6 +17,9 @@ type prefix struct {
 func cutCRI(line []byte) (stamp, stream, tag, rest []byte, ok bool) {
 	space := []byte{' '}
 	stamp, rest, _ = bytes.Cut(line, space)
+	if !bytes.HasPrefix(rest, []byte("std")) {
+		return nil, nil, nil, nil, false
+	}
 	stream, rest, _ = bytes.Cut(rest, space)
 	tag, rest, _ = bytes.Cut(rest, space)
 	ok = (string(stream) == "stdout" || string(stream) == "stderr") && (string(tag) == "F" || string(tag) == "P")

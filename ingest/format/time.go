@@ -42,29 +42,31 @@ func parseTime(text string, local *time.Location) (t time.Time, zoned, ok bool) 
 	return t.UTC(), zoned, true
 }
 
-// A clock is parseTime for a run of times, most of which differ from the one before only in their fraction.
+// A clock is parseTime for a run of times, most of which differ from the one before at most in their fraction.
 type clock struct {
 	before, after []byte // the last time's text, around its fraction
+	hadFraction   bool
 	second        time.Time
 	zoned         bool
 }
 
 func (c *clock) parse(text string, local *time.Location) (t time.Time, zoned, ok bool) {
 	const dot = len(time.DateTime)
-	if len(text) <= dot+1 || text[dot] != '.' || text[4] != '-' {
-		return parseTime(text, local)
+	before, after, fraction := text, "", time.Duration(0) // any other time has to be the same throughout
+	if len(text) > dot+1 && text[dot] == '.' && text[4] == '-' && isDigit(text[dot+1]) {
+		before, after = text[:dot], text[dot+1:]
+		for place := time.Second / 10; after != "" && isDigit(after[0]); place /= 10 {
+			fraction += time.Duration(after[0]-'0') * place
+			after = after[1:]
+		}
 	}
-	end, fraction := dot+1, time.Duration(0)
-	for place := time.Second / 10; end < len(text) && '0' <= text[end] && text[end] <= '9'; place /= 10 {
-		fraction += time.Duration(text[end]-'0') * place
-		end++
-	}
-	if end > dot+1 && text[:dot] == string(c.before) && text[end:] == string(c.after) {
+	fractional := len(before) < len(text)
+	if text != "" && before == string(c.before) && after == string(c.after) && fractional == c.hadFraction {
 		return c.second.Add(fraction), c.zoned, true
 	}
 	if t, zoned, ok = parseTime(text, local); ok {
-		c.before, c.after = append(c.before[:0], text[:dot]...), append(c.after[:0], text[end:]...)
-		c.second, c.zoned = t.Add(-fraction), zoned
+		c.before, c.after = append(c.before[:0], before...), append(c.after[:0], after...)
+		c.second, c.zoned, c.hadFraction = t.Add(-fraction), zoned, fractional
 	}
 	return t, zoned, ok
 }

@@ -77,15 +77,31 @@ func indexUnescaped(text, wanted string) int {
 		if next < 0 {
 			return -1
 		}
-		from += next
-		backslashes := 0
-		for backslashes < from && text[from-backslashes-1] == '\\' {
-			backslashes++
-		}
-		if backslashes%2 == 0 {
+		if from += next; !isEscaped(text, from) {
 			return from
 		}
 	}
+}
+
+// hasEscaped reports whether a letter follows a backslash that is not itself escaped.
+func hasEscaped(text string, letter byte) bool {
+	for from := 0; ; from++ {
+		next := strings.IndexByte(text[from:], letter)
+		if next < 0 {
+			return false
+		}
+		if from += next; isEscaped(text, from) {
+			return true
+		}
+	}
+}
+
+func isEscaped(text string, at int) bool {
+	backslashes := 0
+	for backslashes < at && text[at-backslashes-1] == '\\' {
+		backslashes++
+	}
+	return backslashes%2 == 1
 }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
@@ -127,10 +143,11 @@ func (e *entry) unescaped(text string) string {
 	}
 	plain := *e.numbers
 	for text != "" {
-		if text[0] != '\\' {
-			plain, text = append(plain, text[0]), text[1:]
-			continue
+		next := strings.IndexByte(text, '\\')
+		if next < 0 {
+			return e.keep(append(plain, text...))
 		}
+		plain, text = append(plain, text[:next]...), text[next:]
 		switch value, isRune, rest, err := strconv.UnquoteChar(text, '"'); {
 		case err != nil:
 			plain, text = append(plain, '\\'), text[1:]

@@ -85,7 +85,8 @@ func (s *stream) object(text []byte, w wrapping) bool {
 }
 
 func (l *level) parse(text []byte) (*fastjson.Value, bool) {
-	if bytes.Contains(text, []byte(`\x`)) {
+	// A line inside a wrapper has a backslash for every quote, so the x is what is searched for.
+	if bytes.IndexByte(text, '\\') >= 0 && hasEscaped(borrow(text), 'x') {
 		l.unescaped = appendUnescaped(l.unescaped[:0], text)
 		text = l.unescaped
 	}

@@ -118,6 +118,9 @@ func (r *rules) takesDryRunInQuery() bool {
 
 // unescape keeps a "+", which in a token is far more often base64 than a space.
 func unescape(s string) string {
+	if strings.IndexByte(s, '%') < 0 {
+		return s
+	}
 	if plain, err := url.PathUnescape(s); err == nil {
 		return plain
 	}

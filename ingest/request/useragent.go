@@ -30,6 +30,9 @@ var awsAgents = map[string]string{"AN": "claude-code", "AO": "gemini-cli", "AP":
 // agentMarker finds "Agent/NAME" as gh, Stripe, Databricks and Hugging Face write it, or the AWS CLI's code.
 func agentMarker(userAgent string) string {
 	isAWS := strings.HasPrefix(userAgent, "aws-cli/")
+	if !isAWS && !strings.Contains(userAgent, "gent/") {
+		return ""
+	}
 	for rest, more := userAgent, true; more; {
 		var word string
 		word, rest, more = strings.Cut(rest, " ")
