@@ -102,11 +102,12 @@ func (s *stream) export(payload []byte, w wrapping) error {
 			}
 			for scope := resources.inner(); s.err == nil && !malformed && scope.next(); {
 				item := scope.inner()
-				switch s.written = item.rest; {
-				case scope.tag != scopeItems:
-				case isSpan(item):
-					s.span(item, w)
-				default:
+				if s.written = item.rest; scope.tag != scopeItems {
+					continue
+				}
+				if isSpan, server := classify(item); isSpan {
+					s.span(item, server, w)
+				} else {
 					s.logRecord(item, w)
 				}
 			}
@@ -136,29 +137,20 @@ func serviceName(resources message) string {
 	return ""
 }
 
-// isSpan tells a span from a log record, by fields whose types differ.
-func isSpan(item message) bool {
-	for item.next() {
-		if item.tag == spanTraceID || item.tag == spanKind || item.tag == spanStart {
-			return true
-		}
-	}
-	return false
-}
-
-func isServerSpan(item message) bool {
+// classify tells a span from a log record, by fields whose types differ, and a server's span from any other.
+func classify(item message) (isSpan, server bool) {
 	for item.next() {
 		if item.tag == spanKind {
-			return item.number == kindServer
+			return true, item.number == kindServer
 		}
+		isSpan = isSpan || item.tag == spanTraceID || item.tag == spanStart
 	}
-	return false
+	return isSpan, false
 }
 
-func (s *stream) span(span message, w wrapping) {
+func (s *stream) span(span message, server bool, w wrapping) {
 	e, d := &s.entry, &s.builder.Draft
 	e.reset(&s.levels[w.depth].numbers)
-	server := isServerSpan(span)
 	if server && len(span.rest) > MaxRecordBytes {
 		s.reject("", tooLarge)
 		return
