@@ -97,18 +97,32 @@ func (r Rank) Compare(other Rank) int {
 		r.AgentKey.Compare(other.AgentKey))
 }
 
-// agent returns a judged agent with its numbers over some range.
-func (j *judgement) agent(numbers metrics.Numbers) Agent {
-	p := j.Policy
+// A standing is what the rules made of an agent. Nothing changes one.
+type standing struct {
+	policy                  *rules.Policy
+	phase                   rules.Phase
+	pinned                  bool
+	flags                   []Flag
+	windowWrites            uint64
+	firstWrite, lastRequest time.Time
+}
+
+func (j *judgement) standing() standing {
+	return standing{j.Policy, j.Phase, j.Pinned, j.flags(), j.long[metrics.Writes], j.FirstWrite, j.profile.LastRequest}
+}
+
+// agent returns the agent with its numbers over some range.
+func (s *standing) agent(key metrics.AgentKey, numbers metrics.Numbers) Agent {
+	p := s.policy
 	a := Agent{Numbers: numbers, Judgement: Judgement{
-		AgentKey: j.AgentKey, Phase: j.Phase, Pinned: j.Pinned, Status: StatusHealthy, Flags: j.flags(),
+		AgentKey: key, Phase: s.phase, Pinned: s.pinned, Status: StatusHealthy, Flags: s.flags,
 		DryRunShare:      numbers.Ratio(p.DryRunBasis.DryRunShare()),
 		TokenConsumption: numbers.Ratio(metrics.TokenConsumption),
-		RetryShare:       numbers.Ratio(metrics.RetryShare), Band: p.Bands.Of(j.Phase), DryRunBasis: p.DryRunBasis,
-		WindowWrites: j.long[metrics.Writes], MinWrites: p.MinWrites, LastRequest: j.profile.LastRequest,
+		RetryShare:       numbers.Ratio(metrics.RetryShare), Band: p.Bands.Of(s.phase), DryRunBasis: p.DryRunBasis,
+		WindowWrites: s.windowWrites, MinWrites: p.MinWrites, LastRequest: s.lastRequest,
 	}}
-	if !j.FirstWrite.IsZero() {
-		a.FirstWrite = new(j.FirstWrite)
+	if !s.firstWrite.IsZero() {
+		a.FirstWrite = new(s.firstWrite)
 	}
 	if len(a.Flags) > 0 {
 		a.Status = Status(a.Flags[0].Severity.String())

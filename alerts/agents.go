@@ -30,6 +30,10 @@ func (q AgentQuery) JudgedAt() time.Time {
 	return cmp.Or(q.At, rules.Earliest(q.To.Add(-time.Microsecond), q.Now))
 }
 
+func (q AgentQuery) isPresent() bool {
+	return !q.Now.IsZero() && q.Now.Sub(q.JudgedAt()).Abs() < time.Minute
+}
+
 // EachAgent visits the agents within the context's reach, in no order, in memory that hardly grows with their number.
 // Unless the query is for one agent, it returns the flags about principals and whole services, worst first.
 func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent)) ([]SubjectFlag, error) {
@@ -38,30 +42,65 @@ func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent
 	if q.Now.Sub(at) >= time.Minute {
 		asItWas = metrics.Range{From: at, To: at}
 	}
-	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), asItWas)
+	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), asItWas, nil)
 	if err != nil {
 		return nil, err
 	}
 	scene.forced = q.Phase
-	s, err := m.newSurvey(ctx, scene, q.Service, at)
-	if err != nil {
-		return nil, err
-	}
-	s.present = !q.Now.IsZero() && q.Now.Sub(at).Abs() < time.Minute
-	for _, service := range s.services {
-		service.InDoubt = service.LastHeard.After(at)
-	}
 	agents, err := m.reader.AgentsSeen(ctx, q.Filter, rules.Earliest(q.From, at.Add(-scene.policies.longest())))
 	if err != nil {
 		return nil, err
 	}
-
 	within := reach.Of(ctx)
 	agents = slices.DeleteFunc(agents, func(a metrics.AgentKey) bool { return !within.Covers(a.Service, a.AgentID) })
 
 	flagged := flaggedAgents{}
+	list := func(key metrics.AgentKey, s *standing, counts *metrics.Counts) {
+		agent := s.agent(key, scene.visibility.Numbers(key.Service, q.To, counts))
+		flagged.add(&agent)
+		alarming := len(agent.Flags) > 0 && agent.Flags[0].Severity >= rules.Warning
+		if counts[metrics.Requests] > 0 || (alarming && (q.Flagged || agent.Flags[0].At.After(at))) {
+			visit(&agent)
+		}
+	}
+	e, flags := m.recalling(q), []SubjectFlag{}
+	if e != nil {
+		var known []recollection
+		known, agents = e.recall(agents, scene, q)
+		flags, err = append(flags, *e.otherFlags.Load()...), m.eachRecalled(ctx, known, q.Range, list)
+	}
+	var s *survey
+	if err == nil && (e == nil || len(agents) > 0) {
+		s, err = m.judgeAfresh(ctx, scene, q, agents, list)
+	}
+	if err == nil && e == nil && q.AgentID == "" {
+		collect := func(j *judgement) { flags = append(flags, j.subjectFlags()...) }
+		err = cmp.Or(s.judgePrincipals(ctx, nil, collect), s.judgeServices(ctx, flagged.of, collect))
+	}
+	flags = slices.DeleteFunc(flags, func(f SubjectFlag) bool {
+		return q.AgentID != "" || !within.Covers(f.Service, "") || (q.Service != "" && f.Service != q.Service)
+	})
+	slices.SortStableFunc(flags, func(a, b SubjectFlag) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), compareSubjects(a.Subject, b.Subject))
+	})
+	return flags, err
+}
+
+// judgeAfresh visits some agents with their counts over the query's range, and returns the survey that it used.
+func (m *Monitor) judgeAfresh(
+	ctx context.Context, scene *scene, q AgentQuery, agents []metrics.AgentKey,
+	visit func(metrics.AgentKey, *standing, *metrics.Counts),
+) (*survey, error) {
+	s, err := m.newSurvey(ctx, scene, q.Service, q.JudgedAt())
+	if err != nil {
+		return nil, err
+	}
+	s.present = q.isPresent()
+	for _, service := range s.services {
+		service.InDoubt = service.LastHeard.After(s.at)
+	}
 	for batch := range slices.Chunk(agents, surveyBatch) {
-		totals, err := m.totalsUnlessLong(ctx, scene, batch, q.Range, at)
+		totals, err := m.totalsUnlessLong(ctx, scene, batch, q.Range, s.at)
 		if err != nil {
 			return nil, err
 		}
@@ -70,33 +109,12 @@ func (m *Monitor) EachAgent(ctx context.Context, q AgentQuery, visit func(*Agent
 			if totals != nil {
 				counts = cmp.Or(totals[j.AgentKey], &metrics.Counts{})
 			}
-			agent := j.agent(scene.visibility.Numbers(j.Subject.Service, q.To, counts))
-			flagged.add(&agent)
-			alarming := len(agent.Flags) > 0 && agent.Flags[0].Severity >= rules.Warning
-			if counts[metrics.Requests] > 0 || (alarming && (q.Flagged || agent.Flags[0].At.After(at))) {
-				visit(&agent)
-			}
+			visit(j.AgentKey, new(j.standing()), counts)
 		}); err != nil {
 			return nil, err
 		}
 	}
-
-	flags := []SubjectFlag{}
-	if q.AgentID != "" {
-		return flags, nil
-	}
-	collect := func(j *judgement) {
-		for _, flag := range j.flags() {
-			if within.Covers(j.Subject.Service, "") {
-				flags = append(flags, SubjectFlag{j.Subject, flag})
-			}
-		}
-	}
-	err = cmp.Or(s.judgePrincipals(ctx, nil, collect), s.judgeServices(ctx, flagged.of, collect))
-	slices.SortStableFunc(flags, func(a, b SubjectFlag) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), compareSubjects(a.Subject, b.Subject))
-	})
-	return flags, err
+	return s, nil
 }
 
 // totalsUnlessLong returns some agents' counts over a range, or nil if that is the long window of them all.

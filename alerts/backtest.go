@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 	"time"
@@ -23,13 +24,13 @@ type BacktestQuery struct {
 	Phase rules.Phase
 }
 
-// replaySteps bounds the minutes and hours that a backtest holds at once, at about 50 bytes each.
-const replaySteps = 1_500_000
+// replaySteps bounds the minutes and hours that a backtest holds at once, at about 170 bytes each.
+const replaySteps = 300_000
 
 // Backtest returns the alerts in the order of firing.
 func (m *Monitor) Backtest(ctx context.Context, q BacktestQuery) ([]Alert, error) {
 	q.Range = q.Widen(time.Minute)
-	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), q.Range)
+	scene, err := m.readScene(ctx, newPolicies(m.config.Load()), q.Range, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +100,7 @@ func (m *Monitor) replay(
 	if err != nil {
 		return nil, err
 	}
-	for batch := range slices.Chunk(principals, historyBatch) {
+	for batch := range slices.Chunk(slices.SortedFunc(maps.Keys(principals), compareSubjects), historyBatch) {
 		histories, err := m.readHistories(ctx, batch, span, true)
 		if err != nil {
 			return nil, err

@@ -177,7 +177,7 @@ func TestLiveEvaluationAndTheBacktestGiveTheSameAlerts(t *testing.T) {
 			if len(arriving) > 0 {
 				s.send(arriving)
 			}
-			s.must(s.evaluator.Evaluate(t.Context(), noon.Add(time.Duration(m)*minute+judgedAfter), Complete))
+			s.must(s.evaluator.Evaluate(t.Context(), noon.Add(time.Duration(m)*minute+judgedAfter), Coverage{}))
 		}
 		live = s.alerts(AlertQuery{Range: metrics.Window(noon.Add(day), 2*day)}, day)
 		slices.SortFunc(live, compareAlerts)

@@ -39,12 +39,18 @@ func splitByKind(subjects []rules.Subject) (agents, principals []rules.Subject) 
 }
 
 // Observe visits an observation of each principal, and of each agent that has been counted. It has no
-// Service, and has the full histories that it takes to move it to any minute of a range.
+// Service. Its histories have all that a Budget takes in any minute of a range, and the minutes of its short windows.
 func (m *Monitor) Observe(
 	ctx context.Context, subjects []rules.Subject, over metrics.Range, visit func(*rules.Observation),
 ) error {
 	config := m.config.Load()
 	scene, span := &scene{policies: newPolicies(config)}, spanFor(over, config.EachPolicy()...)
+	var short time.Duration
+	for _, policy := range config.EachPolicy() {
+		short = max(short, time.Duration(policy.Windows.Short))
+	}
+	span.MinutesFrom = over.From.Add(-short - time.Minute).Truncate(time.Hour)
+	subjects = slices.SortedFunc(slices.Values(subjects), compareSubjects) // as they are stored
 	for batch := range slices.Chunk(subjects, historyBatch) {
 		agents, principals := splitByKind(batch)
 		histories, err := m.readHistories(ctx, principals, span, true)

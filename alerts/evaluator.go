@@ -7,16 +7,15 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/pace"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
 const (
 	// evaluationTimeout keeps one stuck query from ending all evaluation.
 	evaluationTimeout = 2 * time.Minute
-	// mostAgents is how many one evaluation judges, so that a flood of ids cannot hold up a page.
-	mostAgents = 20_000
 	// leastPause is the rest between evaluations, however urgent the next.
-	leastPause = 500 * time.Millisecond
+	leastPause = 250 * time.Millisecond
 )
 
 // Evaluator turns flags into alerts, and alerts into notifications. Exactly one may run on a database.
@@ -27,25 +26,34 @@ type Evaluator struct {
 	cache    *historyCache
 	last     atomic.Pointer[Evaluation]
 	failures atomic.Uint64
-	wakeup   chan struct{}
+	wakeup   pace.Bell
+	// pressed rings when an agent is pressing, and what matters less should give way.
+	pressed pace.Bell
 
 	changesMu sync.Mutex
 	changes   map[metrics.AgentKey]metrics.Change // since the last evaluation began
 
-	mu       sync.Mutex // held for a whole evaluation
-	ledger   *ledger    // nil until loaded
-	watch    watch
-	agenda   agenda
-	unsaved  []*agentState
-	late     map[metrics.AgentKey]*appointment // the agents that wait for a replay
-	policies *policies
+	mu           sync.Mutex // held for a whole evaluation
+	ledger       *ledger    // nil until loaded
+	watch        watch
+	agenda       agenda
+	unsaved      []*agentState
+	late         map[metrics.AgentKey]*appointment // the agents that wait for a replay
+	lateServices map[string]time.Time              // and their services, with the first minute that does
+	// replayYielded means that the last replay gave way to a pressing agent, so that the next must not.
+	replayYielded bool
+	policies      *policies
+	rationing     rationing
+	settled       settled
 	// judgedIn is what all agents were last judged against, and othersAt when principals and services were.
 	judgedIn *scene
 	othersAt time.Time
 	// hurryAt is when something that should not wait for the interval falls due.
 	hurryAt time.Time
 
-	vitalsMu sync.Mutex // guards agenda.agents and their vitals against Vitals
+	vitalsMu sync.Mutex // guards agenda.agents, when they are due and their memories against readers
+	// otherFlags are those about principals and services, as last judged.
+	otherFlags atomic.Pointer[[]SubjectFlag]
 }
 
 // Evaluation is the outcome of one evaluation. It must not be changed.
@@ -64,23 +72,23 @@ type OpenAlert struct {
 	Silenced bool
 }
 
-// Coverage says whether all that was acknowledged has reached ClickHouse.
-type Coverage bool
-
-// While the coverage is incomplete, alerts fire as usual, but none resolves and no service is taken for silent.
-const (
-	Complete   Coverage = true
-	Incomplete Coverage = false
-)
+// Coverage says how much of what was acknowledged has reached ClickHouse. The zero value is all of it.
+type Coverage struct {
+	// Delay is how long the oldest request that is on its way has waited.
+	Delay time.Duration
+	// Incomplete means that some are overdue. Alerts then fire as usual, but no service is taken for silent.
+	Incomplete bool
+}
 
 // NewEvaluator returns an evaluator that does nothing until Evaluate. It follows the monitor's
 // configuration, and must be told of every change to the counts.
 func NewEvaluator(monitor *Monitor, outbox Outbox) *Evaluator {
 	return &Evaluator{
-		monitor: monitor, outbox: outbox, wakeup: make(chan struct{}, 1),
-		cache:   &historyCache{monitor: monitor, entries: map[rules.Subject]*cachedHistory{}},
+		monitor: monitor, outbox: outbox, wakeup: pace.NewBell(), pressed: pace.NewBell(),
+		cache:   &historyCache{monitor: monitor, most: cachedSteps, entries: map[rules.Subject]*cachedHistory{}},
 		changes: map[metrics.AgentKey]metrics.Change{}, late: map[metrics.AgentKey]*appointment{},
-		agenda: agenda{agents: map[metrics.AgentKey]*appointment{}},
+		agenda: agenda{agents: map[metrics.AgentKey]*appointment{}}, rationing: rationing{},
+		lateServices: map[string]time.Time{},
 	}
 }
 
@@ -89,18 +97,6 @@ func (e *Evaluator) Last() *Evaluation { return e.last.Load() }
 
 // Failures returns how many evaluations have returned an error.
 func (e *Evaluator) Failures() uint64 { return e.failures.Load() }
-
-// Vitals returns the agents that have a request in the long window, as last judged and in no order.
-func (e *Evaluator) Vitals() (all []*Vitals) {
-	e.vitalsMu.Lock()
-	defer e.vitalsMu.Unlock()
-	for _, entry := range e.agenda.agents {
-		if entry.vitals != nil {
-			all = append(all, entry.vitals)
-		}
-	}
-	return all
-}
 
 // Changed takes note of changes to the counts. It does not wait for an evaluation.
 func (e *Evaluator) Changed(changes []metrics.Change) {
@@ -113,10 +109,35 @@ func (e *Evaluator) Changed(changes []metrics.Change) {
 		}
 		earlier := e.changes[change.AgentKey]
 		change.Since, change.Urgent = rules.Earliest(change.Since, earlier.Since), change.Urgent || earlier.Urgent
+		if change.Pressing = change.Pressing || earlier.Pressing; change.Pressing {
+			e.pressed.Ring()
+		}
 		if e.changes[change.AgentKey] = change; change.Urgent {
 			e.Wake()
 		}
 	}
+}
+
+// unlessPressed cuts do short, without an error, if it has had a second and pressed rings. It reports whether it did.
+func unlessPressed(ctx context.Context, pressed pace.Bell, do func(context.Context) error) (yielded bool, _ error) {
+	yielding, yield := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		pace.Sleep(yielding, time.Second)
+		select {
+		case <-pressed:
+			pressed.Ring() // for the rest of the evaluation to hear
+			yield()
+		case <-yielding.Done():
+		}
+	})
+	err := do(yielding)
+	yielded = err != nil && yielding.Err() != nil && ctx.Err() == nil
+	yield()
+	if watcher.Wait(); yielded {
+		return true, nil
+	}
+	return false, err
 }
 
 // Await returns when the next evaluation is due: after the interval, or sooner for something urgent.

@@ -149,7 +149,7 @@ func TestNothingResolvesWhileRequestsWaitInTheSpool(t *testing.T) {
 	s := looping(t)
 	s.evaluate(hour)
 	s.send(established("other"), loop("other", noon.Add(75*minute)))
-	s.must(s.evaluator.Evaluate(t.Context(), noon.Add(76*minute), Incomplete))
+	s.must(s.evaluator.Evaluate(t.Context(), noon.Add(76*minute), Coverage{Incomplete: true}))
 	s.evaluate(76*minute, "fired critical runaway_loop other")
 	s.evaluate(77*minute, loopIdle)
 }
@@ -199,7 +199,7 @@ func TestNothingResolvesOnAFailedQuery(t *testing.T) {
 	s.evaluate(hour)
 	broken, cancel := context.WithCancel(t.Context())
 	cancel()
-	if s.evaluator.Evaluate(broken, noon.Add(75*minute), Complete) == nil {
+	if s.evaluator.Evaluate(broken, noon.Add(75*minute), Coverage{}) == nil {
 		t.Fatal("an evaluation without a database succeeded")
 	}
 	equal(t, "failures", s.evaluator.Failures(), 1)
@@ -311,7 +311,7 @@ func TestACrashAroundTheOutboxNeitherLosesNorDoublesANotification(t *testing.T) 
 				s := start(t, "")
 				stumble := func(afterNoon time.Duration) {
 					*fail(s.outbox) = true
-					if s.evaluator.Evaluate(t.Context(), noon.Add(afterNoon), Complete) == nil {
+					if s.evaluator.Evaluate(t.Context(), noon.Add(afterNoon), Coverage{}) == nil {
 						t.Fatal("the failure was not reported")
 					}
 					if *fail(s.outbox) = false; crashes {
@@ -453,7 +453,7 @@ func TestANotificationDoesNotWaitForEvidenceThatCannotBeRead(t *testing.T) {
 	s := start(t, "")
 	s.send(established("bot"), loop("bot", noon))
 	s.must(s.db.Exec(t.Context(), "DROP TABLE requests"))
-	if s.evaluator.Evaluate(t.Context(), noon.Add(time.Second), Complete) == nil {
+	if s.evaluator.Evaluate(t.Context(), noon.Add(time.Second), Coverage{}) == nil {
 		t.Error("the failure was not reported")
 	}
 	equal(t, "notifications", len(s.outbox.notifications), 1)

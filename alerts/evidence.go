@@ -1,7 +1,6 @@
 package alerts
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/pace"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -29,16 +29,24 @@ func (f *Flag) Inquiry(subject rules.Subject) (metrics.Inquiry, bool) {
 }
 
 // attachEvidence points each entry's notification to the requests behind it. In a flood, most notices go without.
-func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry) error {
+// Pages come first. The rest go without too, if they take long and pressed rings.
+func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry, pressed pace.Bell) error {
 	ctx, cancel := context.WithTimeout(ctx, evidenceTimeout)
 	defer cancel()
-	// Pages first, so that a flood of warnings cannot use up their time.
-	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(b.LastSeverity, a.LastSeverity) })
-	if notices := slices.IndexFunc(entries, func(e *entry) bool {
-		return e.LastSeverity == rules.Notice
-	}); notices >= 0 {
-		entries = entries[:min(len(entries), notices+evidenceBatch/10)]
+	var bySeverity [rules.Critical + 1][]*entry
+	for _, e := range entries {
+		bySeverity[e.LastSeverity] = append(bySeverity[e.LastSeverity], e)
 	}
+	notices := bySeverity[rules.Notice]
+	rest := slices.Concat(bySeverity[rules.Warning], notices[:min(len(notices), evidenceBatch/10)])
+	if err := m.readEvidence(ctx, bySeverity[rules.Critical]); err != nil || len(rest) == 0 {
+		return err
+	}
+	_, err := unlessPressed(ctx, pressed, func(ctx context.Context) error { return m.readEvidence(ctx, rest) })
+	return err
+}
+
+func (m *Monitor) readEvidence(ctx context.Context, entries []*entry) error {
 	for batch := range slices.Chunk(entries, evidenceBatch) {
 		inquiries := make([]metrics.Inquiry, len(batch))
 		for i, e := range batch {

@@ -214,7 +214,7 @@ func (s *site) send(batches ...[]call) {
 // evaluate evaluates at some time after noon, and checks what receivers were told since the last check.
 func (s *site) evaluate(afterNoon time.Duration, want ...string) []notify.Notification {
 	s.t.Helper()
-	s.must(s.evaluator.Evaluate(s.t.Context(), noon.Add(afterNoon), Complete))
+	s.must(s.evaluator.Evaluate(s.t.Context(), noon.Add(afterNoon), Coverage{}))
 	told := s.outbox.notifications[s.outbox.seen:]
 	s.outbox.seen = len(s.outbox.notifications)
 	var got []string

@@ -15,12 +15,7 @@ func grantsOnly(holds []rules.Hold) []rules.Hold {
 }
 
 // Wake makes the next evaluation due now, as for a hold that has just been made or released.
-func (e *Evaluator) Wake() {
-	select {
-	case e.wakeup <- struct{}{}:
-	default:
-	}
-}
+func (e *Evaluator) Wake() { e.wakeup.Ring() }
 
 // judgeHolds opens an alert for each hold and ends it with the hold. It needs no
 // counts, since the brake can hold an agent before any line of its log has come.

@@ -64,8 +64,8 @@ func (m *Monitor) readHistories(
 }
 
 const (
-	// cachedSteps bounds a historyCache, at about 50 bytes a step.
-	cachedSteps = 1_000_000
+	// cachedSteps bounds a historyCache, at about 170 bytes a step.
+	cachedSteps = 250_000
 	// cacheLife keeps a history from growing without end.
 	cacheLife = 6 * time.Hour
 	// furthestAhead is beyond any request's time, so that a cached history holds all that has been counted.
@@ -76,6 +76,7 @@ const (
 // Only invalidate may be called concurrently.
 type historyCache struct {
 	monitor *Monitor
+	most    int // steps
 
 	mu      sync.Mutex
 	entries map[rules.Subject]*cachedHistory
@@ -106,6 +107,12 @@ func (c *historyCache) invalidate(changes []metrics.Change) {
 	}
 }
 
+func (c *historyCache) holds(subject rules.Subject) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries[subject] != nil
+}
+
 // read returns full histories, which are good until the next call.
 func (c *historyCache) read(
 	ctx context.Context, subjects []rules.Subject, span metrics.Span, now time.Time,
@@ -133,7 +140,7 @@ func (c *historyCache) read(
 	}
 	// What is there stays, since to take turns in a cache that is too small would help nobody.
 	for subject := range fresh {
-		if e := c.entries[subject]; e != nil && steps > cachedSteps && subject.AgentID != "" {
+		if e := c.entries[subject]; e != nil && steps > c.most && subject.Kind() != rules.AboutService {
 			steps -= e.history.Steps()
 			delete(c.entries, subject)
 		}

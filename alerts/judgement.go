@@ -7,12 +7,22 @@ import (
 // A judgement is what each rule made of one subject.
 type judgement struct {
 	*view
-	rulings []ruling
+	rulings  []ruling
+	progress progress
 
 	// These are about an agent.
 	profile *Profile
 	long    metrics.Counts // all its counts over the long window
 }
+
+// progress says how far a judgement has come. Unless it is done, its rules lack a history and its rulings mean nothing.
+type progress uint8
+
+const (
+	done     progress = iota
+	deferred          // it keeps its flags for now
+	left              // for the next round
+)
 
 func (j *judgement) judgeAll() {
 	j.rulings = j.rulings[:0]
@@ -30,6 +40,13 @@ func (j *judgement) flags() []Flag {
 		}
 	}
 	return worstFirst(flags)
+}
+
+func (j *judgement) subjectFlags() (flags []SubjectFlag) {
+	for _, flag := range j.flags() {
+		flags = append(flags, SubjectFlag{j.Subject, flag})
+	}
+	return flags
 }
 
 func (j *judgement) earlierVersions() []*Profile {

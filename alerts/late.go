@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -38,8 +39,12 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 	if len(agents) == 0 {
 		return nil
 	}
+	// Principals and services cost as much to replay as many batches, so they wait for the last one.
+	withOthers := len(agents) <= lateBatch
 	if len(agents) > lateBatch {
-		slices.SortFunc(agents, func(a, b metrics.AgentKey) int { return cmp.Compare(e.late[b].harm, e.late[a].harm) })
+		// Agents that are stored side by side are much quicker to read, so only the order of magnitude decides.
+		harm := func(agent metrics.AgentKey) int { return bits.Len64(e.late[agent].harm) / 3 }
+		slices.SortFunc(agents, func(a, b metrics.AgentKey) int { return cmp.Or(harm(b)-harm(a), a.Compare(b)) })
 		agents, e.hurryAt = agents[:lateBatch], now
 	}
 
@@ -52,14 +57,33 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 		since[rules.Subject{AgentKey: agent}], since[service] = from, rules.Earliest(since[service], from)
 		over.From, names[agent.Service] = rules.Earliest(over.From, from.Add(-time.Minute)), true
 	}
+	for name := range names {
+		e.lateServices[name] = rules.Earliest(e.lateServices[name], since[serviceSubject(name)])
+	}
+	for name, from := range e.lateServices {
+		if withOthers {
+			since[serviceSubject(name)], names[name] = from, true
+			over.From = rules.Earliest(over.From, from.Add(-time.Minute))
+		}
+	}
 	services, err := e.monitor.readServices(ctx, scene.policies, "", now)
 	if err != nil {
 		return err
 	}
 	maps.DeleteFunc(services, func(name string, _ *rules.Service) bool { return !names[name] })
-	replayed, err := e.monitor.replay(ctx, &Replay{scene, over}, services, agents, true)
-	if err != nil {
+	var replayed []Alert
+	pressed := e.pressed
+	if e.replayYielded {
+		pressed = nil
+	}
+	if e.replayYielded, err = unlessPressed(ctx, pressed, func(ctx context.Context) (err error) {
+		replayed, err = e.monitor.replay(ctx, &Replay{scene, over}, services, agents, withOthers)
+		return err
+	}); err != nil {
 		return fmt.Errorf("replaying logs that came late: %w", err)
+	} else if e.replayYielded {
+		e.hurryAt = now
+		return nil
 	}
 	replayed = slices.DeleteFunc(replayed, func(a Alert) bool {
 		return rules.Describe(a.Rule).Present || a.peakAt().Before(since[rules.Subject{AgentKey: a.AgentKey}])
@@ -74,7 +98,9 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 		e.agenda.schedule(agent, now).lateSince = time.Time{}
 		delete(e.late, agent)
 	}
-	e.othersAt = time.Time{}
+	if e.othersAt = (time.Time{}); withOthers {
+		clear(e.lateServices)
+	}
 	return nil
 }
 

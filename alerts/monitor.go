@@ -21,6 +21,8 @@ type Monitor struct {
 	config atomic.Pointer[Config]
 	pins   atomic.Pointer[pinLog]  // as last read
 	holds  atomic.Pointer[HoldLog] // likewise
+	// evaluator is nil unless Follow has been called.
+	evaluator func() *Evaluator
 }
 
 // NewMonitor returns a monitor over db. The configuration must be valid.

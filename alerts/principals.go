@@ -2,6 +2,7 @@ package alerts
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,34 +12,27 @@ import (
 
 // judgePrincipals visits the judgements of some principals, and of all others whose ids have together destroyed much.
 func (s *survey) judgePrincipals(ctx context.Context, subjects []rules.Subject, visit func(*judgement)) error {
-	busy, err := s.busyPrincipals(ctx, s.services, metrics.Window(s.at, time.Minute))
-	if err != nil {
+	var err error
+	if s.busy, err = s.busyPrincipals(ctx, s.services, metrics.Window(s.at, time.Minute)); err != nil {
 		return err
 	}
-	subjects = slices.Compact(slices.SortedFunc(slices.Values(append(busy, subjects...)), compareSubjects))
-	for batch := range slices.Chunk(subjects, historyBatch) {
-		var judgements []*judgement
-		for _, subject := range batch {
-			if service := s.services[subject.Service]; service != nil {
-				j := &judgement{view: s.scene.observe(subject, service, nil)}
-				j.At, j.WantsHistory, j.UncountedSince = s.at, true, s.uncountedIn(subject.Service)
-				judgements = append(judgements, j)
-			}
-		}
-		if err := s.supply(ctx, judgements); err != nil {
-			return err
-		}
-		if err := s.settle(ctx, judgements, visit); err != nil {
-			return err
+	var judgements []*judgement
+	uncounted := s.uncountedByService()
+	subjects = slices.AppendSeq(subjects, maps.Keys(s.busy))
+	for _, subject := range slices.Compact(slices.SortedFunc(slices.Values(subjects), compareSubjects)) {
+		if service := s.services[subject.Service]; service != nil {
+			j := &judgement{view: s.scene.observe(subject, service, nil)}
+			j.At, j.WantsHistory, j.UncountedSince = s.at, true, uncounted[subject.Service]
+			judgements = append(judgements, j)
 		}
 	}
-	return nil
+	return s.settle(ctx, judgements, visit)
 }
 
-// busyPrincipals returns the principals that could be in a loop in some minute of a range.
+// busyPrincipals returns the principals that could be in a loop in some minute of a range, with what each destroyed.
 func (m *Monitor) busyPrincipals(
 	ctx context.Context, services map[string]*rules.Service, over metrics.Range,
-) ([]rules.Subject, error) {
+) (map[rules.Subject]uint64, error) {
 	var names []string
 	var short time.Duration
 	least := uint64(1 << 63)
@@ -52,9 +46,9 @@ func (m *Monitor) busyPrincipals(
 		}
 	}
 	over.From = over.From.Add(time.Minute - short)
-	var subjects []rules.Subject
-	err := m.reader.BusyPrincipals(ctx, names, over, least, func(service, principal string) {
-		subjects = append(subjects, rules.Subject{AgentKey: metrics.AgentKey{Service: service}, Principal: principal})
+	busy := map[rules.Subject]uint64{}
+	err := m.reader.BusyPrincipals(ctx, names, over, least, func(service, principal string, destroyed uint64) {
+		busy[rules.Subject{AgentKey: metrics.AgentKey{Service: service}, Principal: principal}] = destroyed
 	})
-	return subjects, err
+	return busy, err
 }

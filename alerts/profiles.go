@@ -9,8 +9,10 @@ import (
 )
 
 // readScene reads what stands behind every judgement. The pins are those of now, unless
-// a range is given: then each of its minutes has the pins of its own time.
-func (m *Monitor) readScene(ctx context.Context, policies *policies, asItWas metrics.Range) (*scene, error) {
+// a range is given: then each of its minutes has the pins of its own time. The visibility is read unless it is known.
+func (m *Monitor) readScene(
+	ctx context.Context, policies *policies, asItWas metrics.Range, known metrics.Visibility,
+) (*scene, error) {
 	log, err := m.pinLog(ctx)
 	if err != nil {
 		return nil, err
@@ -20,8 +22,9 @@ func (m *Monitor) readScene(ctx context.Context, policies *policies, asItWas met
 	if err != nil {
 		return nil, err
 	}
-	s.holds = holds.bySubject
-	s.visibility, err = m.reader.Visibility(ctx)
+	if s.holds, s.visibility = holds.bySubject, known; known == nil {
+		s.visibility, err = m.reader.Visibility(ctx)
+	}
 	return s, err
 }
 

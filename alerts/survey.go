@@ -14,7 +14,7 @@ import (
 
 const (
 	// surveyBatch is how many agents have their summaries in memory at once, and historyBatch their full histories.
-	surveyBatch, historyBatch = 10_000, 200
+	surveyBatch, historyBatch = 2_500, 200
 	// An agent is at work until it has paused for as long as its requests have been arriving, within these bounds.
 	// So a log that is posted in one go is soon judged as a whole, and a job that is still running is not.
 	shortestPause, longestPause = 12 * time.Second, 5 * time.Minute
@@ -32,21 +32,37 @@ type survey struct {
 	// present is set if at is now, so that later requests are stamped ahead and agents may be at work.
 	present bool
 
+	// busy is what each principal that may be in a loop has destroyed in the short window.
+	busy map[rules.Subject]uint64
+
 	// The evaluator sets these.
 	cache     *historyCache
 	uncounted map[metrics.AgentKey]time.Time
+	delay     time.Duration                                  // of the requests that are on their way to ClickHouse
 	arrivals  func(metrics.AgentKey) (first, last time.Time) // of the changes to its counts, since its last rest
+	defers    func(*judgement) bool
+	isPressed func() bool
 }
 
 // newSurvey reads what is known of one service, or of all.
-func (m *Monitor) newSurvey(ctx context.Context, scene *scene, service string, at time.Time) (s *survey, err error) {
-	s = &survey{Monitor: m, scene: scene, at: at}
-	if s.services, err = m.readServices(ctx, scene.policies, service, at.Add(-scene.policies.longest())); err != nil {
+func (m *Monitor) newSurvey(ctx context.Context, scene *scene, service string, at time.Time) (*survey, error) {
+	services, err := m.readServices(ctx, scene.policies, service, at.Add(-scene.policies.longest()))
+	if err != nil {
 		return nil, err
 	}
+	return m.surveyOf(ctx, scene, services, at)
+}
+
+// surveyOf gives copies of some services their summaries.
+func (m *Monitor) surveyOf(
+	ctx context.Context, scene *scene, services map[string]*rules.Service, at time.Time,
+) (*survey, error) {
+	s := &survey{Monitor: m, scene: scene, at: at, services: map[string]*rules.Service{}}
+	s.defers, s.isPressed = func(*judgement) bool { return false }, func() bool { return false }
 	var subjects []rules.Subject
 	var short time.Duration
-	for name, service := range s.services {
+	for name, service := range services {
+		s.services[name] = new(*service)
 		subjects, short = append(subjects, serviceSubject(name)),
 			max(short, time.Duration(service.Policy.Windows.Short))
 	}
@@ -156,9 +172,13 @@ func (s *survey) judgeAhead(ctx context.Context, judgements []*judgement) (map[m
 func (s *survey) settle(ctx context.Context, judgements []*judgement, visit func(*judgement)) error {
 	var unsettled []*judgement
 	for _, j := range judgements {
-		if s.judge(j) {
+		switch {
+		case j.History != nil && s.judge(j):
 			visit(j)
-		} else {
+		case s.defers(j):
+			j.progress = deferred
+			visit(j)
+		default:
 			unsettled = append(unsettled, j)
 		}
 	}
@@ -173,17 +193,22 @@ func (s *survey) settle(ctx context.Context, judgements []*judgement, visit func
 			s.uncounted[agent] = rules.Earliest(s.uncounted[agent], since)
 		}
 	}
+	reached := done
 	for batch := range slices.Chunk(unsettled, historyBatch) {
 		// One history can give a rule reason to ask for the other.
-		for waiting := slices.Clone(batch); len(waiting) > 0; {
+		for waiting := slices.Clone(batch); len(waiting) > 0 && reached == done; {
 			if err := s.supply(ctx, waiting); err != nil {
 				return err
 			}
 			waiting = slices.DeleteFunc(waiting, s.judge)
 		}
 		for _, j := range batch {
+			j.progress = reached
 			visit(j)
 			j.History, j.EarlierVersions, j.rulings = nil, nil, nil
+		}
+		if len(unsettled) > historyBatch && unsettled[0].At.Equal(s.at) && s.isPressed() {
+			reached = left
 		}
 	}
 	return nil
@@ -196,7 +221,7 @@ func (s *survey) judge(j *judgement) bool {
 		j.History = j.Service.History
 	case rules.AboutAgent:
 		j.UncountedSince = s.uncounted[j.AgentKey]
-		j.Working = s.present && s.at.Before(s.restsAt(j))
+		j.Working = s.present && (s.at.Add(-s.delay).Before(s.restsAt(j)) || !j.UncountedSince.IsZero())
 	}
 	s.scene.moveTo(j.view, j.At)
 	j.judgeAll()
@@ -282,12 +307,11 @@ func (s *survey) judgeServices(
 	return s.settle(ctx, judgements, visit)
 }
 
-// uncountedIn returns the earliest minute that is yet to be counted in a service, or zero.
-func (s *survey) uncountedIn(service string) (earliest time.Time) {
+// uncountedByService returns the earliest minute that is yet to be counted in each service that has any.
+func (s *survey) uncountedByService() map[string]time.Time {
+	earliest := map[string]time.Time{}
 	for agent, since := range s.uncounted {
-		if agent.Service == service {
-			earliest = rules.Earliest(earliest, since)
-		}
+		earliest[agent.Service] = rules.Earliest(earliest[agent.Service], since)
 	}
 	return earliest
 }

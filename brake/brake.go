@@ -16,6 +16,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
+	"github.com/agentvitals/agentvitals/internal/pace"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -37,7 +38,7 @@ type Brake struct {
 	readers  atomic.Pointer[readers]
 	verdicts [len(verdictNames)]atomic.Uint64
 	warnedAt [len(verdictNames)]atomic.Int64 // in seconds since 1970
-	tripped  chan struct{}
+	tripped  pace.Bell
 
 	mu   sync.Mutex // guards the rest of this block, and is never held over a query
 	gate gate
@@ -57,7 +58,7 @@ type Brake struct {
 // New returns a brake that starts nothing. Call Reconfigure, SyncHolds and Learn before
 // the first verdict, and the last two again and again.
 func New(o Options) *Brake {
-	b := &Brake{options: o, gate: newGate(), tripped: make(chan struct{}, 1), watched: map[rules.Subject]time.Time{}}
+	b := &Brake{options: o, gate: newGate(), tripped: pace.NewBell(), watched: map[rules.Subject]time.Time{}}
 	b.gate.budgetOf = func(subject rules.Subject, _ time.Time) *rules.Budget {
 		return b.budgets.of(subject, b.gate.policyOf)
 	}
@@ -84,10 +85,7 @@ func (b *Brake) decide(w *Write) decision {
 	switch {
 	case d.tripped:
 		b.unstored = append(b.unstored, *d.hold)
-		select {
-		case b.tripped <- struct{}{}:
-		default:
-		}
+		b.tripped.Ring()
 	case w.Destructive && d.hold == nil:
 		b.watch(w.caller(), d.destroyed, now)
 	}

@@ -3,6 +3,7 @@ package brake
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -72,6 +73,11 @@ func (s Settings) validate() error {
 
 func (s Settings) over(base Settings) Settings {
 	return Settings{cmp.Or(s.Mode, base.Mode), cmp.Or(s.HoldFor, base.HoldFor)}
+}
+
+// Enforces reports whether the mode is Enforce for any agent.
+func (c Config) Enforces() bool {
+	return c.Mode == Enforce || slices.ContainsFunc(c.Overrides, func(o Override) bool { return o.Mode == Enforce })
 }
 
 // For returns the settings of one agent.

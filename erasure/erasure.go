@@ -54,8 +54,8 @@ func (e Eraser) record(
 
 // Pipeline is what erasure needs of the running evaluator.
 type Pipeline struct {
-	// Complete reports whether every spool is known to be empty.
-	Complete func() bool
+	// Complete reports whether every request that was acknowledged by some time is known to be stored.
+	Complete func(time.Time) bool
 	// Recount returns once no count that was made before the call can still be written, and all are up to date.
 	Recount func(context.Context) error
 	// Dismiss resolves the subject's alerts, and calls erase while no evaluation runs or remembers anything.
@@ -76,7 +76,7 @@ func (e Eraser) advance(ctx context.Context, p Pipeline, last alerts.Change) (er
 	s := Subject{last.Service, last.AgentID, last.Principal}
 	by := func() alerts.Author { return alerts.Author{By: last.By, At: p.Now()} }
 	if last.Action == alerts.ErasureRequested {
-		if !p.Complete() { // what is spooled is erased once it has been stored
+		if !p.Complete(last.At) { // what is spooled is erased once it has been stored
 			return nil
 		}
 		if err := e.apply(ctx, p, s, by()); err != nil {

@@ -83,6 +83,7 @@ const (
 type agentSpan struct {
 	Row         int // any of its rows, for its name
 	First, Last uint32
+	Pressing    bool // see pressure.go
 }
 
 func (s *agentSpan) cover(second uint32) { s.First, s.Last = min(s.First, second), max(s.Last, second) }
@@ -110,6 +111,20 @@ func (b *batch) agentOf(row int) [2]string {
 func newBatch() *batch { return &batch{Columns: len(requestColumns)} }
 
 func (b *batch) empty() bool { return len(b.Rows) == 0 && len(b.Unstored) == 0 }
+
+func (b *batch) pressing() bool {
+	return slices.ContainsFunc(b.Agents, func(s agentSpan) bool { return s.Pressing })
+}
+
+// bulk reports whether it is an upload that somebody may be waiting for, and no part of a trickle.
+func (b *batch) bulk() bool { return len(b.Rows) >= bulkRows }
+
+func rowsIn(batches []*batch) (rows int) {
+	for _, b := range batches {
+		rows += len(b.Rows)
+	}
+	return rows
+}
 
 // size returns about how many bytes the batch's contents take.
 func (b *batch) size() int64 {
@@ -194,7 +209,10 @@ func bit(set bool) uint64 {
 
 // foldIntoOthers stores the rows of some of a batch's agents, given by their places in Agents, under otherAgents.
 func (b *batch) foldIntoOthers(refused []int) {
-	folded := map[[2]string]bool{}
+	folded, pressing := map[[2]string]bool{}, map[[2]string]bool{}
+	for _, span := range b.Agents {
+		pressing[b.agentOf(span.Row)] = span.Pressing
+	}
 	for _, i := range refused {
 		folded[b.agentOf(b.Agents[i].Row)] = true
 	}
@@ -214,7 +232,8 @@ func (b *batch) foldIntoOthers(refused []int) {
 		into.appendTexts(&texts)
 		agent, second := [2]string{texts[textService], texts[textAgentID]}, uint32(b.Rows[i].Time/1e6)
 		if _, known := places[agent]; !known {
-			places[agent], into.Agents = len(into.Agents), append(into.Agents, agentSpan{Row: i, First: second})
+			span := agentSpan{Row: i, First: second, Pressing: pressing[agent]}
+			places[agent], into.Agents = len(into.Agents), append(into.Agents, span)
 		}
 		into.Agents[places[agent]].cover(second)
 	}

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,69 +19,89 @@ const (
 	blockRows = 4096
 )
 
-// insert stores batches as one insert. Their mark goes first, so that rows are
-// never on disk without one; the caller then declares it written.
-func insert(ctx context.Context, db *store.DB, batches []*batch) (*mark, error) {
+// insert stores batches as one insert. Their marks go first, so that rows are
+// never on disk without one; the caller then declares them written.
+func insert(ctx context.Context, db *store.DB, batches []*batch) ([]*mark, error) {
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
-	m := newMark(batches)
-	if m != nil {
-		if err := insertMarks(ctx, db, "announced", m); err != nil {
+	marks := newMarks(batches)
+	if len(marks) > 0 {
+		if err := insertMarks(ctx, db, "announced", marks...); err != nil {
 			return nil, err
 		}
 		if err := insertRows(ctx, db, batches); err != nil {
 			return nil, err
 		}
 	}
-	return m, insertUnstored(ctx, db, batches)
+	return marks, insertUnstored(ctx, db, batches)
 }
 
 // A mark tells the refresher whose requests an insert holds, and from when to when.
 type mark struct {
 	id                 uuid.UUID
+	kind               string
 	services, agentIDs []string
 	firsts, lasts      []uint32
 	removed            bool // the requests were taken away
+
+	places map[[2]string]int // of each agent in the lists
 }
 
-// newMark returns nil if the batches have no rows. The mark outlives them.
-func newMark(batches []*batch) *mark {
-	m := &mark{id: uuid.Must(uuid.NewV7())}
+func newMark(kind string) *mark {
+	return &mark{id: uuid.Must(uuid.NewV7()), kind: kind, places: map[[2]string]int{}}
+}
+
+// cover takes in some seconds of an agent. It copies the names.
+func (m *mark) cover(agent [2]string, first, last uint32) {
+	i, known := m.places[agent]
+	if !known {
+		agent, i = [2]string{strings.Clone(agent[0]), strings.Clone(agent[1])}, len(m.places)
+		m.places[agent] = i
+		m.services, m.agentIDs = append(m.services, agent[0]), append(m.agentIDs, agent[1])
+		m.firsts, m.lasts = append(m.firsts, first), append(m.lasts, last)
+	}
+	m.firsts[i], m.lasts[i] = min(m.firsts[i], first), max(m.lasts[i], last)
+}
+
+// newMarks returns a mark for the pressing agents of some batches and one for the others, if there are any.
+func newMarks(batches []*batch) []*mark {
+	pressing, others := newMark("pressing_insert"), newMark("insert")
 	for _, b := range batches {
 		for _, span := range b.Agents {
-			m.services = append(m.services, strings.Clone(b.text(span.Row, textService)))
-			m.agentIDs = append(m.agentIDs, strings.Clone(b.text(span.Row, textAgentID)))
-			m.firsts, m.lasts = append(m.firsts, span.First), append(m.lasts, span.Last)
+			if span.Pressing {
+				pressing.cover(b.agentOf(span.Row), span.First, span.Last)
+			}
 		}
 	}
-	if m.agentIDs == nil {
-		return nil
+	for _, b := range batches {
+		for _, span := range b.Agents {
+			m, agent := others, b.agentOf(span.Row)
+			if _, isPressing := pressing.places[agent]; isPressing {
+				m = pressing
+			}
+			m.cover(agent, span.First, span.Last)
+		}
 	}
-	return m
+	return slices.DeleteFunc([]*mark{pressing, others}, func(m *mark) bool { return len(m.places) == 0 })
 }
 
 // removalMark returns the mark for rows that are to be removed.
 func removalMark(rows []storedRow) *mark {
-	m := &mark{id: uuid.Must(uuid.NewV7()), removed: true}
-	places := map[[2]string]int{}
+	m := newMark("insert")
+	m.removed = true
 	for _, r := range rows {
-		agent, second := [2]string{r.Service, r.AgentID}, uint32(time.UnixMicro(r.Time).Unix())
-		i, known := places[agent]
-		if !known {
-			i, places[agent] = len(places), len(places)
-			m.services, m.agentIDs = append(m.services, r.Service), append(m.agentIDs, r.AgentID)
-			m.firsts, m.lasts = append(m.firsts, second), append(m.lasts, second)
-		}
-		m.firsts[i], m.lasts[i] = min(m.firsts[i], second), max(m.lasts[i], second)
+		second := uint32(time.UnixMicro(r.Time).Unix())
+		m.cover([2]string{r.Service, r.AgentID}, second, second)
 	}
 	return m
 }
 
 func insertMarks(ctx context.Context, db *store.DB, state string, marks ...*mark) error {
-	const table = "marks (id, state, services, agent_ids, firsts, lasts, removed)"
+	const table = "marks (id, state, kind, services, agent_ids, firsts, lasts, removed)"
 	return db.Insert(ctx, table, func(into store.Batch) error {
 		for _, m := range marks {
-			if err := into.Append(m.id, state, m.services, m.agentIDs, m.firsts, m.lasts, m.removed); err != nil {
+			err := into.Append(m.id, state, m.kind, m.services, m.agentIDs, m.firsts, m.lasts, m.removed)
+			if err != nil {
 				return err
 			}
 		}

@@ -1,8 +1,8 @@
 // Package ingest takes logs in and puts them on disk: the endpoints, the
 // limits, hashing and identity, shared inserts, and the spool.
 //
-// A body goes through a format.Decoder into a post, which fills a batch, which
-// the writer inserts together with a mark for the refresher.
+// A body goes through a format.Decoder into a post, which fills a batch. The writer puts that in the spool, and the
+// post is acknowledged. The drain later inserts many batches together, with a mark for the refresher.
 package ingest
 
 import (
@@ -22,10 +22,11 @@ import (
 	"github.com/agentvitals/agentvitals/ingest/format"
 	"github.com/agentvitals/agentvitals/ingest/request"
 	"github.com/agentvitals/agentvitals/internal/health"
+	"github.com/agentvitals/agentvitals/internal/pace"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-// Options are what an Intake works with. Spool, Linger and OnStored may be left out.
+// Options are what an Intake works with. Spool and Leisure may be left out.
 type Options struct {
 	DB      *store.DB
 	HashKey [16]byte
@@ -35,25 +36,29 @@ type Options struct {
 	Now     func() time.Time
 	Log     *slog.Logger
 	Health  *health.Board
-	// Linger is how long small posts may wait in the spool to share an insert. Set it only where the spool's disk
-	// lasts as long as ClickHouse's.
-	Linger time.Duration
-	// OnStored is called after each insert, and must not wait.
-	OnStored func()
+	// Leisure, if above zero, has posts acknowledged from the spool, and is how long ordinary ones may gather there.
+	// Otherwise they are acknowledged from ClickHouse, and the spool is only for its outages.
+	Leisure time.Duration
+	// OnStored is called after each insert, and must not wait. It is told whether some agents
+	// are pressing, and whether the insert is too large to wait for others.
+	OnStored func(pressing, large bool)
 }
 
 // Intake is the way in for every request record. It is a prometheus.Collector.
 type Intake struct {
 	*stats
-	secrets  *request.Secrets
-	now      func() time.Time
-	settings atomic.Pointer[settings]
-	roster   *roster
-	writer   *writer
-	remarks  remarks
-	batches  sync.Pool
-	loaded   atomic.Bool  // Load has been called
-	memory   atomic.Int64 // held by the posts in progress
+	secrets   *request.Secrets
+	now       func() time.Time
+	settings  atomic.Pointer[settings]
+	roster    *roster
+	pressures *pressures
+	writer    *writer
+	remarks   remarks
+	db        *store.DB
+	log       *slog.Logger
+	batches   sync.Pool
+	loaded    atomic.Bool  // Load has been called
+	memory    atomic.Int64 // held by the posts in progress
 }
 
 type settings struct {
@@ -71,15 +76,15 @@ func New(o Options) *Intake {
 		roster:  newRoster(o.Health),
 		remarks: remarks{log: o.Log},
 		batches: sync.Pool{New: func() any { return newBatch() }},
+		db:      o.DB, log: o.Log, pressures: &pressures{byAgent: map[uint64]pressure{}},
 	}
-	in.writer = &writer{
-		db: o.DB, spool: o.Spool, log: o.Log, stats: in.stats,
+	inserter, burst := &inserter{
+		db: o.DB, log: o.Log, stats: in.stats, onStored: o.OnStored, toDeclare: pace.NewBell(),
 		reconciler: &reconciler{db: o.DB, log: o.Log, health: o.Health},
-		lingering:  newLingering(o.Linger), onStored: o.OnStored,
+	}, &burst{}
+	in.writer = &writer{
+		inserter: inserter, drain: newDrain(o, inserter, burst), burst: burst,
 		queue: make(chan *write), stopped: make(chan struct{}),
-	}
-	if o.OnStored == nil {
-		in.writer.onStored = func() {}
 	}
 	in.Reconfigure(o.Decoder, o.Limits)
 	return in
@@ -94,21 +99,23 @@ func (in *Intake) Reconfigure(decoder *format.Decoder, limits Limits) {
 func (in *Intake) Run(ctx context.Context) {
 	loadRoster := func() {
 		maxAge := time.Duration(in.settings.Load().limits.MaxAge)
-		if err := in.roster.load(ctx, in.writer.db, in.now(), maxAge); err != nil && ctx.Err() == nil {
-			in.writer.log.Warn("the limit on agents goes by an older list", "error", err)
+		if err := in.roster.load(ctx, in.db, in.now(), maxAge); err != nil && ctx.Err() == nil {
+			in.log.Warn("the limit on agents goes by an older list", "error", err)
 		}
 	}
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() {
 		if err := in.recallTokens(ctx); err != nil && ctx.Err() == nil {
-			in.writer.log.Warn("tokens that were issued before the start are masked only by their shape", "error", err)
+			in.log.Warn("tokens that were issued before the start are masked only by their shape", "error", err)
 		}
 	})
 	if in.settings.Load().limits.MaxAge > 0 { // otherwise no agent ever ages out
-		loadRoster()
-		upkeep.Go(func() { every(ctx, time.Hour, loadRoster) })
+		loaded := pace.NewBell()
+		upkeep.Go(func() { loadRoster(); loaded.Ring(); every(ctx, time.Hour, loadRoster) })
+		loaded.Wait(ctx, 3*time.Second) // a ClickHouse that has frozen must not hold up posts
 		upkeep.Go(func() { every(ctx, time.Minute, func() { in.roster.forgetCaps(in.now()) }) })
 	}
+	upkeep.Go(func() { every(ctx, time.Minute, func() { in.pressures.forget(in.now()) }) })
 	in.writer.run(ctx)
 	upkeep.Wait()
 }
@@ -118,26 +125,38 @@ func (in *Intake) recallTokens(ctx context.Context) error {
 	type issue struct {
 		Token uint64 `ch:"token_issued"`
 	}
-	return store.Each(ctx, in.writer.db, `
+	return store.Each(ctx, in.db, `
 		SELECT token_issued FROM requests WHERE time >= {since:DateTime64(6, 'UTC')} AND token_issued != 0
 		ORDER BY time DESC LIMIT 100000`,
 		[]any{clickhouse.Named("since", in.now().Add(-time.Hour))},
 		func(i *issue) error { in.secrets.Remember(i.Token); return nil })
 }
 
-// Flush returns once no acknowledged request lingers in the spool. Any that are still there wait for ClickHouse.
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for pace.Sleep(ctx, interval); ctx.Err() == nil; pace.Sleep(ctx, interval) {
+		do()
+	}
+}
+
+// Flush returns once all that has been acknowledged can be counted, but for the spool's Backlog.
 func (in *Intake) Flush(ctx context.Context) { in.writer.flush(ctx) }
 
-// Settle declares the marks of finished inserts written, without waiting for the next round of that.
-func (in *Intake) Settle(ctx context.Context) { in.writer.declareWritten(ctx) }
+// Hurry sends on what has gathered in the spool. It does not wait.
+func (in *Intake) Hurry() {
+	if in.writer.spoolsFirst() {
+		in.writer.drain.pace.Hurry()
+	}
+}
 
-// AwaitLull returns once a burst of large posts is over, or after patience, with
-// their marks declared written. Work that can wait calls it, so that senders do not.
-func (in *Intake) AwaitLull(ctx context.Context, patience time.Duration) {
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	in.writer.awaitLull(waiting)
-	in.Settle(context.WithoutCancel(ctx))
+// Settle declares the marks of finished inserts written, without waiting for the next round of that.
+func (in *Intake) Settle(ctx context.Context) {
+	in.writer.inserter.declareWritten(context.WithoutCancel(ctx))
+}
+
+// AwaitLull returns once a burst of large posts is over, or has lasted for some seconds.
+// Work that can wait calls it, so that senders do not.
+func (in *Intake) AwaitLull(ctx context.Context) {
+	in.writer.burst.awaitLull(ctx, func() bool { return false })
 }
 
 const (

@@ -37,8 +37,9 @@ type post struct {
 	Result
 	source Source
 	*settings
-	secrets *request.Secrets
-	roster  *roster
+	secrets   *request.Secrets
+	roster    *roster
+	pressures *pressures
 
 	batch *batch
 	// grown is called now and then as the batch grows, and may replace it through next.
@@ -61,7 +62,7 @@ func (in *Intake) newPost(source Source, s *settings, grown func(*post) error) *
 	source.FirstLine = max(1, source.FirstLine)
 	p := &post{
 		Result: Result{Errors: []format.Problem{}, Warnings: []string{}},
-		source: source, settings: s, secrets: in.secrets, roster: in.roster, grown: grown,
+		source: source, settings: s, secrets: in.secrets, roster: in.roster, pressures: in.pressures, grown: grown,
 		batch:  in.batches.Get().(*batch),
 		logKey: in.secrets.Hash(source.Key), head: in.secrets.Hash(source.Head),
 		earliest: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
@@ -104,6 +105,9 @@ func (p *post) Accept(at format.Position, r *request.Record) error {
 	p.identify(added, at, r)
 	p.applicants[i].weight += 1 + int(bit(r.Write))
 	p.applicants[i].identities += added.Identity
+	if harm := harmOf(added); harm > 0 && p.source.Arrived.Sub(when) < freshFor {
+		p.applicants[i].harm += harm
+	}
 	p.noteTime(r)
 	if when.Unix() > p.source.Arrived.Unix() {
 		added.AheadSeconds = uint32(when.Sub(p.source.Arrived) / time.Second)
@@ -195,6 +199,9 @@ func (p *post) holdToLimit() {
 // seal completes the batch and starts on next.
 func (p *post) seal(next *batch) *batch {
 	id := p.mix(p.logKey, uint64(p.source.FirstLine), uint64(p.part)) // so that they count once, as its records do
+	for i, a := range p.applicants {
+		p.batch.Agents[i].Pressing = a.harm > 0 && p.pressures.add(a.id, a.harm, p.source.Arrived)
+	}
 	p.holdToLimit()
 	sealed := p.batch
 	sealed.Reading, sealed.MayOverlap = p.decoder.Reading(p.source.Defaults), p.source.MayOverlap

@@ -44,7 +44,7 @@ func (c *reconciler) needed(ctx context.Context, b *batch) (bool, error) {
 
 // reconcile changes the batch's identities where it overlaps another log, and removes the rows that it
 // supersedes. They go first, so that nothing is counted twice even for a moment. It returns their mark, if any.
-func (c *reconciler) reconcile(ctx context.Context, b *batch, mayRemove bool) (*mark, error) {
+func (c *reconciler) reconcile(ctx context.Context, b *batch, mayRemove bool) ([]*mark, error) {
 	ctx, cancel := context.WithTimeout(ctx, insertTimeout)
 	defer cancel()
 	superseded, err := c.compare(ctx, b)
@@ -57,16 +57,16 @@ func (c *reconciler) reconcile(ctx context.Context, b *batch, mayRemove bool) (*
 	case !mayRemove:
 		return nil, errSpoolFirst
 	}
-	m := removalMark(superseded)
-	if err := insertMarks(ctx, c.db, "announced", m); err != nil {
+	marks := []*mark{removalMark(superseded)}
+	if err := insertMarks(ctx, c.db, "announced", marks...); err != nil {
 		return nil, err
 	}
 	if err := remove(ctx, c.db, superseded, b.Reading); err != nil {
-		return m, c.unlessHopeless(ctx, err)
+		return marks, c.unlessHopeless(ctx, err)
 	}
 	c.failures.Store(0)
 	c.health.Report("reconciler")
-	return m, nil
+	return marks, nil
 }
 
 func (c *reconciler) compare(ctx context.Context, b *batch) ([]storedRow, error) {

@@ -83,6 +83,7 @@ func (r *roster) admitService(service string, limits Limits, now time.Time) bool
 type applicant struct {
 	id      uint64
 	service string
+	harm    float32 // see pressure.go
 	activity
 }
 

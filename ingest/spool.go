@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/google/uuid"
@@ -24,24 +25,33 @@ import (
 const (
 	damaged = ".damaged"
 
-	// replayBytes is how much of a spool, decoded, goes into one insert.
-	replayBytes = 16 << 20
+	// insertBytes is how much of a spool, decoded, goes into one insert.
+	insertBytes = 32 << 20
 )
 
 var errSpoolFull = errors.New("the spool is full")
 
-// Spool keeps acknowledged batches on disk while ClickHouse is away, because
-// several shippers retry once or never.
+// Spool keeps acknowledged batches on disk until ClickHouse has them.
 type Spool struct {
 	dir      string
 	key      string // as file names have it
 	limit    int64
 	lock     *flock.Flock
 	log      *slog.Logger
+	encoder  spoolEncoder // of the one goroutine that adds
 	draining sync.Mutex
-	size     atomic.Int64
-	// byChoice says that its files only linger, and are no sign that ClickHouse is away.
-	byChoice atomic.Bool
+
+	mu    sync.Mutex
+	files []spoolFile // oldest first
+	bytes int64
+}
+
+type spoolFile struct {
+	path  string
+	size  int64
+	added time.Time
+	// due is when it should have left. It is zero for one that was found at the start.
+	due time.Time
 }
 
 // OpenSpool takes dir for this process, to hold up to limit bytes hashed with key.
@@ -80,7 +90,7 @@ func (s *Spool) open() error {
 		case s.holds(name):
 			var info os.FileInfo
 			if info, err = entry.Info(); err == nil {
-				s.size.Add(info.Size())
+				s.push(spoolFile{path: filepath.Join(s.dir, name), size: info.Size(), added: info.ModTime()})
 			}
 		case strings.HasPrefix(filepath.Ext(name), ".v"):
 			err = fmt.Errorf("%s holds requests for another database or from a newer release; "+
@@ -101,15 +111,31 @@ func (s *Spool) holds(name string) bool {
 // Close lets another process take the directory.
 func (s *Spool) Close() error { return s.lock.Close() }
 
-// Size returns the bytes that are waiting, unless they only linger for a few seconds to share an insert.
-func (s *Spool) Size() int64 {
-	if s.byChoice.Load() {
+// Backlog returns the bytes that are waiting, if any should be in ClickHouse by now, and otherwise zero.
+func (s *Spool) Backlog() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.files) == 0 || s.files[0].due.After(time.Now()) {
 		return 0
 	}
-	return s.size.Load()
+	return s.bytes
 }
 
-func (s *Spool) empty() bool { return s.size.Load() == 0 }
+// Age returns how long the oldest request has waited, or zero.
+func (s *Spool) Age() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.files) == 0 {
+		return 0
+	}
+	return time.Since(s.files[0].added)
+}
+
+func (s *Spool) size() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.bytes
+}
 
 // Damaged returns how many files could not be replayed, were set aside, and are still there.
 func (s *Spool) Damaged() int {
@@ -117,83 +143,90 @@ func (s *Spool) Damaged() int {
 	return len(slices.DeleteFunc(entries, func(e os.DirEntry) bool { return !strings.HasSuffix(e.Name(), damaged) }))
 }
 
-// add returns once the batches would survive a power cut.
-func (s *Spool) add(batches []*batch, byChoice bool) error {
-	s.byChoice.Store(byChoice)
-	data, err := encodeSpooled(batches)
+// add returns once the batches would survive a power cut. They are a backlog once they have waited for patience.
+func (s *Spool) add(batches []*batch, patience time.Duration) error {
+	// Room matters more than speed only once files pile up.
+	data, err := s.encoder.encode(batches, patience == 0 || s.Backlog() > 0)
 	if err != nil {
 		return err
 	}
-	size := int64(len(data))
-	err = errSpoolFull
-	if s.size.Add(size) <= s.limit {
-		path := filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.key+spoolFormat)
-		err = atomicfile.Write(path, func(w io.Writer) error { _, err := w.Write(data); return err })
+	f := spoolFile{path: filepath.Join(s.dir, uuid.Must(uuid.NewV7()).String()+s.key+spoolFormat), added: time.Now()}
+	if f.size, f.due = int64(len(data)), f.added.Add(patience); s.size()+f.size > s.limit {
+		return errSpoolFull
 	}
-	if err != nil {
-		s.size.Add(-size)
+	if err := atomicfile.Write(f.path, func(w io.Writer) error { _, err := w.Write(data); return err }); err != nil {
+		return err
 	}
-	return err
+	s.push(f)
+	return nil
 }
 
-// drain hands the waiting batches to store, oldest first, and deletes those that it took.
-func (s *Spool) drain(store func([]*batch) error) (err error) {
+func (s *Spool) push(f spoolFile) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files, s.bytes = append(s.files, f), s.bytes+f.size
+}
+
+// drain hands the batches that are waiting to store, oldest first. It deletes those that were taken, and calls shrank.
+// After an error the rest are a backlog.
+func (s *Spool) drain(store func([]*batch) error, shrank func()) error {
 	s.draining.Lock()
 	defer s.draining.Unlock()
-	defer func() {
+	s.mu.Lock()
+	waiting := slices.Clone(s.files)
+	s.mu.Unlock()
+	for len(waiting) > 0 {
+		batches, files, err := s.read(waiting)
+		if err == nil && len(batches) > 0 {
+			err = store(batches)
+		}
+		for ; err == nil && files > 0; files, waiting = files-1, waiting[1:] {
+			err = s.pop(waiting[0])
+		}
 		if err != nil {
-			s.byChoice.Store(false)
-		}
-	}()
-	if s.empty() {
-		return nil
-	}
-	entries, err := os.ReadDir(s.dir)
-	if err != nil {
-		return err
-	}
-	for len(entries) > 0 {
-		var (
-			batches []*batch
-			held    int64
-			sizes   = map[string]int64{}
-		)
-		for ; len(entries) > 0 && held < replayBytes; entries = entries[1:] {
-			path := filepath.Join(s.dir, entries[0].Name())
-			if !s.holds(path) {
-				continue
-			}
-			data, err := os.ReadFile(path)
-			if err != nil {
-				return err
-			}
-			more, err := decodeSpooled(filepath.Ext(path), data)
-			if err != nil {
-				s.log.Error("a spool file is damaged and its requests are lost; setting it aside",
-					"file", path+damaged, "error", err)
-				if err := os.Rename(path, path+damaged); err != nil {
-					return err
-				}
-				s.size.Add(-int64(len(data)))
-				continue
-			}
-			for _, b := range more {
-				batches, held = append(batches, b), held+b.size()
-			}
-			sizes[path] = int64(len(data))
-		}
-		if len(batches) == 0 {
-			break
-		}
-		if err := store(batches); err != nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.files[0].due = time.Time{}
 			return err
 		}
-		for path, size := range sizes {
-			if err := os.Remove(path); err != nil {
-				return err
+		shrank()
+	}
+	return nil
+}
+
+// read returns the batches of as many of the first files as make one insert. It sets aside those that are damaged.
+func (s *Spool) read(waiting []spoolFile) (batches []*batch, files int, _ error) {
+	for held := int64(0); files < len(waiting) && held < insertBytes; files++ {
+		path := waiting[files].path
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) { // set aside by an earlier attempt, or moved away by hand
+			continue
+		} else if err != nil {
+			return nil, 0, err
+		}
+		more, err := decodeSpooled(filepath.Ext(path), data)
+		if err != nil {
+			s.log.Error("a spool file is damaged and its requests are lost; setting it aside",
+				"file", path+damaged, "error", err)
+			if err := os.Rename(path, path+damaged); err != nil {
+				return nil, 0, err
 			}
-			s.size.Add(-size)
+			continue
+		}
+		for _, b := range more {
+			batches, held = append(batches, b), held+b.size()
 		}
 	}
+	return batches, files, nil
+}
+
+// pop deletes the oldest file.
+func (s *Spool) pop(f spoolFile) error {
+	if err := os.Remove(f.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.files, s.bytes = s.files[1:], s.bytes-f.size
 	return nil
 }

@@ -21,11 +21,27 @@ const (
 	textColumnsV1 = 13
 )
 
-func encodeSpooled(batches []*batch) ([]byte, error) {
-	var data bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&data, gzip.BestSpeed) // fails only on a bad level
-	err := errors.Join(gob.NewEncoder(zip).Encode(batches), zip.Close())
-	return data.Bytes(), err
+// A spoolEncoder keeps its buffers from one file to the next.
+type spoolEncoder struct {
+	data         bytes.Buffer
+	quick, small *gzip.Writer
+}
+
+// encode returns a file's contents, which last until the next call.
+func (e *spoolEncoder) encode(batches []*batch, compress bool) ([]byte, error) {
+	zip, level := &e.quick, gzip.NoCompression
+	if compress {
+		zip, level = &e.small, gzip.BestSpeed
+	}
+	if *zip == nil {
+		*zip, _ = gzip.NewWriterLevel(nil, level) // fails only on a bad level
+	}
+	if e.data.Reset(); e.data.Cap() > insertBytes { // a rare giant is not worth keeping
+		e.data = bytes.Buffer{}
+	}
+	(*zip).Reset(&e.data)
+	err := errors.Join(gob.NewEncoder(*zip).Encode(batches), (*zip).Close())
+	return e.data.Bytes(), err
 }
 
 func decodeSpooled(format string, data []byte) (batches []*batch, err error) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/agentvitals/agentvitals/ingest"
+	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/servertest"
@@ -81,4 +82,32 @@ func TestPostsWaitOnDiskWhileClickHouseIsAway(t *testing.T) {
 	if !strings.Contains(service.Log(), "a spool file is damaged") {
 		t.Error("the damage was not reported")
 	}
+}
+
+func spoolFirst(_ testing.TB, o *server.Options) { o.SpoolFirst = true }
+
+func TestAPostThatIsAcknowledgedFromTheSpoolDoesNotWaitForAFrozenClickHouse(t *testing.T) {
+	db, line := storetest.BehindProxy(t)
+	dir := t.TempDir()
+	service := servertest.Start(t, noon, servertest.On(db), spoolIn(dir, 1<<20), spoolFirst)
+
+	service.Post(record("before", ""))
+	service.Refresh()
+	thaw := line.Freeze()
+	for _, agent := range []string{"a", "b", "c"} {
+		service.Post(record(agent, ""))
+	}
+	if files := spooled(t, dir); len(files) != 3 || strings.Contains(service.Log(), "takes no inserts") {
+		t.Errorf("the posts waited for an insert to fail, or are not all in %v", files)
+	}
+	thaw()
+	needs.Eventually(t, "the spool is empty", func() bool { return len(spooled(t, dir)) == 0 })
+	wantRequests(t, service, map[string]uint64{"before": 1, "a": 1, "b": 1, "c": 1})
+}
+
+func TestAPostTooLargeForTheSpoolGoesStraightToClickHouse(t *testing.T) {
+	service := servertest.Start(t, noon, spoolIn(t.TempDir(), 20_000), spoolFirst)
+	service.Post(record("small", ""))
+	service.Post(strings.Repeat(record("large", ""), 2000))
+	wantRequests(t, service, map[string]uint64{"small": 1, "large": 2000})
 }

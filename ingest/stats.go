@@ -39,8 +39,8 @@ func newStats(spool *Spool) *stats {
 		s.all = append(s.all,
 			prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 				Name: "agentvitals_spool_bytes",
-				Help: "Acknowledged requests that wait on disk for ClickHouse.",
-			}, func() float64 { return float64(spool.Size()) }),
+				Help: "Acknowledged requests that wait on disk because ClickHouse is away or behind.",
+			}, func() float64 { return float64(spool.Backlog()) }),
 			prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 				Name: "agentvitals_spool_limit_bytes",
 				Help: "The size of the spool at which posts are refused.",

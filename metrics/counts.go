@@ -91,6 +91,27 @@ func (c *Counts) Subtract(other *Counts) {
 	}
 }
 
+// PackedCounts are Counts in a few bytes each, for keeping those of many agents.
+type PackedCounts string
+
+// Pack returns a copy of the counts.
+func (c *Counts) Pack() PackedCounts {
+	packed := make([]byte, 0, 2*len(c))
+	for _, n := range c {
+		packed = binary.AppendUvarint(packed, n)
+	}
+	return PackedCounts(packed)
+}
+
+// Unpack returns the counts that were packed.
+func (p PackedCounts) Unpack() (c Counts) {
+	for i, rest := 0, []byte(p); len(rest) > 0; i++ {
+		n, size := binary.Uvarint(rest)
+		c[i], rest = n, rest[size:]
+	}
+	return c
+}
+
 // packedSums returns an expression for Counts.Scan that adds up the wanted counts, or all if none is named.
 //
 // The driver's cost is by the column, so the counts travel as one string of little-endian numbers.

@@ -16,10 +16,15 @@ func (r *Refresher) SetPace(pause, stalledAfter time.Duration) {
 // SetTurn sets how long a pass may go on, and the first delay before a failure is tried again.
 func (r *Refresher) SetTurn(turn time.Duration) { r.limits.turn = turn }
 
-// LivePass is one step that Run would take at its own pace.
+// PressingPass is one step that Run would take at its own pace.
+func (r *Refresher) PressingPass(ctx context.Context) error {
+	return r.newPass(pressingLane).followMarks(ctx)
+}
+
+// LivePass is another.
 func (r *Refresher) LivePass(ctx context.Context) error { return r.newPass(liveLane).followMarks(ctx) }
 
-// BackgroundTurn is another. It reports whether there is more to do at once.
+// BackgroundTurn is the third. It reports whether there is more to do at once.
 func (r *Refresher) BackgroundTurn(ctx context.Context) (bool, error) {
 	return r.backgroundTurn(ctx, r.newPass(backgroundLane))
 }

@@ -106,6 +106,6 @@ func (r *Refresher) withoutDamage(ctx context.Context, do func() error) error {
 			return err
 		}
 		r.storage.forget()
-		r.wakeBackground() // which reports it
+		r.postponed.Ring() // the background lane reports it
 	}
 }

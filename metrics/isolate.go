@@ -46,8 +46,8 @@ func (p *pass) isolate(ctx context.Context, s step, c cohort, do func(context.Co
 	p.firstFailure = cmp.Or(p.firstFailure, fmt.Errorf("counting %s: %w", c.span().text(), err))
 
 	halves := c.halves()
-	// The live lane has no time to look for the minute, and one agent must not use up the whole search.
-	if halves == nil || (len(agents) == 1 && (p.lane == liveLane || p.setbacks > setbacksPerPass/2)) {
+	// A quick lane has no time to look for the minute, and one agent must not use up the whole search.
+	if halves == nil || (len(agents) == 1 && (p.lane.quick() || p.setbacks > setbacksPerPass/2)) {
 		p.failed[s].addAll(c)
 		p.failures.add(c, p.began, p.limits.turn)
 		return nil
@@ -192,9 +192,12 @@ func (r *Refresher) watchLane(l lane, patience time.Duration, log *slog.Logger) 
 			SuggestedFix: "Check that ClickHouse answers. The service's log has the cause.",
 			Summary:      "Counting of late logs and very busy agents has not moved since " + since + ".",
 		}
-		if l == liveLane {
-			problem.Critical = true
+		switch problem.Critical = l.quick(); l {
+		case pressingLane:
+			problem.Summary = "Agents that have begun to delete or fail since " + since + " are not being counted."
+		case liveLane:
 			problem.Summary = "Nothing that was stored since " + since + " has been counted, so it raises no alert."
+		default:
 		}
 		w.board.Report(w.reporter, problem)
 	})

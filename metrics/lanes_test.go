@@ -75,7 +75,12 @@ func (s *site) send(logs ...[]sample) {
 	s.Restart()
 }
 
-func (s *site) live() { s.t.Helper(); s.must(s.LivePass(s.t.Context())) }
+// live takes a step in each quick lane.
+func (s *site) live() {
+	s.t.Helper()
+	s.must(s.PressingPass(s.t.Context()))
+	s.must(s.LivePass(s.t.Context()))
+}
 
 func (s *site) background() {
 	s.t.Helper()
@@ -146,6 +151,18 @@ func TestAStormAndABackfillWaitForTheBackgroundLane(t *testing.T) {
 	s.want(map[string]uint64{"loop": 5, "storm": 51, "a": 50, "b": 50, "c": 50, "d": 50}, "")
 }
 
+func TestAnAgentThatStartsToDoHarmIsCountedAheadOfTheOthers(t *testing.T) {
+	s := startSite(t, 1000)
+	s.send(deletes("calm", 0, 20), deletes("loop", time.Minute, 20), deletes("past", time.Hour, 50))
+	s.send(deletes("loop", 0, 30))
+
+	s.must(s.PressingPass(t.Context()))
+	s.want(map[string]uint64{"loop": 50}, "calm loop past")
+
+	s.live()
+	s.want(map[string]uint64{"calm": 20, "loop": 50, "past": 50}, "")
+}
+
 func TestAMinuteTooFullForOneQueryIsCountedExactly(t *testing.T) {
 	needs.Long(t)
 	samples := collisions(rand.New(rand.NewPCG(7, 7)), 240, false)
@@ -199,7 +216,11 @@ func TestCountingThatHasStalledIsReportedUntilItMoves(t *testing.T) {
 	s.SetPace(10*time.Millisecond, 200*time.Millisecond)
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
-	running.Go(func() { s.must(s.Run(ctx, func(context.Context) {}, slog.New(slog.DiscardHandler))) })
+	alone := metrics.Surroundings{
+		Poll: 10 * time.Millisecond, Settle: func(context.Context) {}, Yield: func(context.Context) {},
+		Log: slog.New(slog.DiscardHandler),
+	}
+	running.Go(func() { s.must(s.Run(ctx, alone)) })
 	defer running.Wait()
 	defer stop()
 	critical := func() bool { return health.Severity(s.board.Problems()) == "critical" }

@@ -24,6 +24,7 @@ const abandonAfter = 2 * time.Minute
 // The kinds of mark. The refresher writes the last two, for itself.
 const (
 	insertMark          = "insert"
+	pressingInsertMark  = "pressing_insert" // for the agents of an insert that may be starting to do harm
 	postponedInsertMark = "postponed_insert"
 	postponedCountMark  = "postponed_count"
 )
@@ -59,6 +60,9 @@ func (m *mark) ranges() iter.Seq2[AgentKey, Range] {
 // addTo adds what the mark asks for. Inserts within a look-back of each other affect one run of minutes.
 func (m *mark) addTo(w work, lookBack time.Duration) {
 	for agent, minutes := range m.ranges() {
+		if m.Kind == pressingInsertMark { // what led up to it may still wait for the live lane
+			minutes.From = minutes.From.Add(-time.Minute)
+		}
 		if m.Removed {
 			w[recountRemoved].add(agent, minutes, 0)
 		}
@@ -75,7 +79,7 @@ func eachMark(ctx context.Context, db *store.DB, l lane, visit func(*mark)) erro
 	if _, err := db.Shards(ctx, "marks"); err != nil {
 		return err
 	}
-	args := []any{clickhouse.Named("new", l != backgroundLane), clickhouse.Named("postponed", l != liveLane)}
+	args := []any{clickhouse.Named("kinds", l.kinds())}
 	if err := store.Each(ctx, db, query("marks", nil), args, func(m *mark) error { visit(m); return nil }); err != nil {
 		return fmt.Errorf("listing marks: %w", err)
 	}

@@ -8,15 +8,6 @@ import (
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
-// A lane is the part of the work that a pass is for.
-type lane int
-
-const (
-	liveLane       lane = iota // new inserts, as far as they are quick
-	backgroundLane             // what was postponed
-	wholeLane                  // everything, however long it takes
-)
-
 // A pass does what some marks ask for, and then replaces them with marks for what it has left.
 type pass struct {
 	*Refresher
@@ -45,11 +36,8 @@ func (r *Refresher) newPass(l lane) *pass {
 
 // followMarks is a whole pass. Marks are listed before any request is read, so none is retired whose rows were missed.
 func (p *pass) followMarks(ctx context.Context) error {
-	if p.lane != liveLane {
-		select {
-		case <-p.postponed:
-		default:
-		}
+	if !p.lane.quick() {
+		p.postponed.Clear()
 	}
 	var ended handover
 	err := p.withoutDamage(ctx, func() error {
@@ -72,7 +60,7 @@ func (p *pass) followMarks(ctx context.Context) error {
 	if err := p.carryOut(ctx); err != nil {
 		return err
 	}
-	if p.lane != liveLane {
+	if !p.lane.quick() {
 		p.failures.keepOnly(retried, p.left, p.failed)
 	}
 	return p.handOver(ctx, ended, p.left, p.failed)
@@ -90,7 +78,7 @@ func (p *pass) handOver(ctx context.Context, ended handover, remaining ...work) 
 		return err
 	}
 	if p.handedOver = true; postponed && p.lane != backgroundLane {
-		p.wakeBackground()
+		p.postponed.Ring()
 	}
 	if p.setbacks >= setbacksPerPass {
 		return fmt.Errorf("%d queries failed, the first with: %w", p.setbacks, p.firstFailure)
@@ -125,10 +113,10 @@ func (p *pass) carryOut(ctx context.Context) (err error) {
 }
 
 // cohorts groups the tasks of a step. Those of an agent that has been failing come last, one by one.
-// The live lane leaves them, and those of the agents that have a storm in their look-back.
+// A quick lane leaves them, and those of the agents that have a storm in their look-back.
 func (p *pass) cohorts(s step, storming map[AgentKey]bool) []cohort {
 	suspect, sound := cohort(p.todo[s].tasks()).split(p.failures.has)
-	if p.lane == liveLane {
+	if p.lane.quick() {
 		slow, quick := sound.split(func(agent AgentKey) bool { return storming[agent] })
 		p.left[s].addAll(append(suspect, slow...))
 		return quick.byLateness()
@@ -145,7 +133,7 @@ func (p *pass) cohorts(s step, storming map[AgentKey]bool) []cohort {
 func (p *pass) overdue(partsDone int) bool {
 	took := time.Since(p.began)
 	switch p.lane {
-	case liveLane:
+	case pressingLane, liveLane:
 		return p.rows >= p.limits.sliceRows || (p.rows > 0 && took > p.limits.turn)
 	case backgroundLane:
 		// Even with nothing else waiting it stops now and then, so that a restart loses little.
@@ -163,7 +151,7 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 			return err
 		}
 		heavy, light := c.split(func(agent AgentKey) bool { return size.agents[agent] > p.limits.sliceRows/2 })
-		if p.lane == liveLane && len(heavy) > 0 {
+		if p.lane.quick() && len(heavy) > 0 {
 			p.left[s].addAll(heavy)
 			return p.count(ctx, s, light)
 		}
@@ -172,18 +160,23 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 				return err
 			}
 		}
-		span := c.span()
-		for i, slice := range size.slices(p.limits.sliceRows) {
+		span, crowded := c.span(), len(size.agents) > 1
+		shortest := time.Minute
+		if crowded && !p.lane.quick() {
+			shortest = crowdedSlice
+		}
+		slices := size.slices(p.limits.sliceRows, shortest)
+		for i, slice := range slices {
 			switch {
 			case p.overdue(i):
 				p.left[s].addAll(c.within(Range{span.From, slice.To}))
 				return nil
-			case slice.rows <= p.limits.sliceRows:
-				err = p.countPart(ctx, s, c.within(slice.Range), slice.rows, size)
-			case span.To.Sub(span.From) > time.Minute:
+			case slice.rows > p.limits.sliceRows && len(slices) > 1:
 				err = p.count(ctx, s, c.within(slice.Range))
-			default:
-				err = p.countFullMinute(ctx, s, c, size)
+			case slice.rows > p.limits.sliceRows && crowded:
+				err = p.countByAgents(ctx, s, c.within(slice.Range), size)
+			default: // it fits, or is one minute of one agent
+				err = p.countPart(ctx, s, c.within(slice.Range), slice.rows, size)
 			}
 			if err != nil {
 				return err
@@ -193,16 +186,24 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 	})
 }
 
-// countFullMinute takes a minute that has too many rows for one query, a few agents at a time.
-func (p *pass) countFullMinute(ctx context.Context, s step, c cohort, size size) error {
+// crowdedSlice is how long a run of many agents' minutes is kept together, and cut by agent. Every query
+// looks back from its start, so a few agents' hours cost much less than everybody's minutes.
+const crowdedSlice = 6 * time.Hour
+
+// countByAgents takes a slice that has too many rows for one query, a few agents at a time.
+func (p *pass) countByAgents(ctx context.Context, s step, c cohort, size size) (err error) {
 	for i, pack := range size.packs(p.limits.sliceRows) {
 		if p.overdue(i) {
 			p.left[s].addAll(c)
 			return nil
 		}
 		var part cohort
-		part, c = c.split(func(agent AgentKey) bool { return pack.agents[agent] })
-		if err := p.countPart(ctx, s, part, pack.rows, size); err != nil {
+		if part, c = c.split(func(agent AgentKey) bool { return pack.agents[agent] }); pack.rows > p.limits.sliceRows {
+			err = p.count(ctx, s, part)
+		} else {
+			err = p.countPart(ctx, s, part, pack.rows, size)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -225,7 +226,10 @@ func (p *pass) announce(c cohort, urgent map[AgentKey]bool) {
 	var changes []Change
 	for _, t := range c {
 		if last := len(changes) - 1; last < 0 || changes[last].AgentKey != t.AgentKey {
-			changes = append(changes, Change{t.AgentKey, t.From, urgent[t.AgentKey], p.restating})
+			changes = append(changes, Change{
+				AgentKey: t.AgentKey, Since: t.From,
+				Urgent: urgent[t.AgentKey], Pressing: p.lane == pressingLane, Restated: p.restating,
+			})
 		} else if t.From.Before(changes[last].Since) {
 			changes[last].Since = t.From
 		}

@@ -174,11 +174,11 @@ type slice struct {
 	rows uint64
 }
 
-// slices cuts the minutes, newest first, into runs of at most maxRows rows or of one minute.
-func (s size) slices(maxRows uint64) (cut []slice) {
+// slices cuts the minutes, newest first, into runs that have at most maxRows rows or are no longer than shortest.
+func (s size) slices(maxRows uint64, shortest time.Duration) (cut []slice) {
 	for _, minute := range slices.Backward(slices.SortedFunc(maps.Keys(s.minutes), time.Time.Compare)) {
 		rows := s.minutes[minute]
-		if len(cut) == 0 || cut[len(cut)-1].rows+rows > maxRows {
+		if len(cut) == 0 || (cut[len(cut)-1].rows+rows > maxRows && cut[len(cut)-1].To.Sub(minute) > shortest) {
 			cut = append(cut, slice{Range: Range{To: minute.Add(time.Minute)}})
 		}
 		last := &cut[len(cut)-1]
@@ -193,10 +193,13 @@ type pack struct {
 	rows   uint64
 }
 
-// packs cuts the agents, the smallest first, into sets of at most maxRows rows or of one agent.
+// packs cuts the agents into sets of at most maxRows rows or of one agent. They are in the order in which
+// they are stored, so that each set reads little of the others, but those that fill a query alone come last.
 func (s size) packs(maxRows uint64) (cut []pack) {
-	smaller := func(a, b AgentKey) int { return cmp.Or(cmp.Compare(s.agents[a], s.agents[b]), a.Compare(b)) }
-	for _, agent := range slices.SortedFunc(maps.Keys(s.agents), smaller) {
+	earlier := func(a, b AgentKey) int {
+		return cmp.Or(cmp.Compare(max(s.agents[a], maxRows), max(s.agents[b], maxRows)), a.Compare(b))
+	}
+	for _, agent := range slices.SortedFunc(maps.Keys(s.agents), earlier) {
 		rows := s.agents[agent]
 		if len(cut) == 0 || cut[len(cut)-1].rows+rows > maxRows {
 			cut = append(cut, pack{agents: map[AgentKey]bool{}})

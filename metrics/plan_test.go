@@ -32,7 +32,7 @@ func TestSlicesAreNewestFirstAndBounded(t *testing.T) {
 	}
 
 	want := []slice{{minutes(7, 10), 100}, {minutes(6, 7), 1}, {minutes(3, 4), 500}, {minutes(2, 3), 5}}
-	if diff := cmp.Diff(want, s.slices(100), cmp.AllowUnexported(slice{})); diff != "" {
+	if diff := cmp.Diff(want, s.slices(100, time.Minute), cmp.AllowUnexported(slice{})); diff != "" {
 		t.Error(diff)
 	}
 }

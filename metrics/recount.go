@@ -82,11 +82,11 @@ func (p *pass) replace(ctx context.Context, s step, c cohort, rows uint64) error
 		if err != nil {
 			return err
 		}
-		cuts, err := p.cut(ctx, shard, span, rows)
+		judged, cuts, err := p.cut(ctx, shard, span, rows)
 		if err != nil {
 			return err
 		}
-		count := query("count", len(cuts)-1)
+		count := query("count", judged)
 		ctx := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 			"max_query_size": 2 * len(count), "max_ast_elements": 2 * len(count),
 			// Endless operations make a group of each request.
@@ -101,21 +101,43 @@ func (p *pass) replace(ctx context.Context, s step, c cohort, rows uint64) error
 	})
 }
 
-// cut returns the edges, in Unix microseconds, of the slices in which some rows are to be judged. There is no slice
+// clues is the row of sql/clues.sql.
+type clues struct {
+	Failures bool `ch:"failures"`
+	Bodies   bool `ch:"bodies"`
+	Keys     bool `ch:"keys"`
+	Refusals bool `ch:"refusals"`
+	Tokens   bool `ch:"tokens"`
+	Waits    bool `ch:"waits"`
+}
+
+// A judgedSlice is what sql/classify.sql takes.
+type judgedSlice struct {
+	Number int
+	clues
+}
+
+// cut returns the slices in which some rows are to be judged, and their edges in Unix microseconds. There is no slice
 // if none needs it. One agent's minute is one row of counts, so a very full one is judged in pieces.
-func (p *pass) cut(ctx context.Context, shard store.Node, span Range, rows uint64) ([]int64, error) {
-	var needed bool
-	if err := shard.QueryRow(ctx, query("needs_context", nil), p.config.Args(span.Args()...)...).Scan(&needed); !needed {
-		return []int64{span.From.UnixMicro()}, err
+func (p *pass) cut(ctx context.Context, shard store.Node, span Range, rows uint64) ([]judgedSlice, []int64, error) {
+	var found clues
+	err := shard.QueryRow(ctx, query("clues", nil), p.config.Args(span.Args()...)...).ScanStruct(&found)
+	if err != nil || found == (clues{}) {
+		return nil, []int64{}, err
 	}
 	var inner []int64
 	if rows > p.limits.sliceRows {
 		args := span.Args(clickhouse.Named("rows", p.limits.sliceRows))
 		if err := shard.QueryRow(ctx, query("cuts", nil), args...).Scan(&inner); err != nil {
-			return nil, fmt.Errorf("cutting up a minute: %w", err)
+			return nil, nil, fmt.Errorf("cutting up a minute: %w", err)
 		}
 	}
-	return slices.Compact(slices.Concat([]int64{span.From.UnixMicro()}, inner, []int64{span.To.UnixMicro()})), nil
+	edges := slices.Compact(slices.Concat([]int64{span.From.UnixMicro()}, inner, []int64{span.To.UnixMicro()}))
+	judged := make([]judgedSlice, len(edges)-1)
+	for i := range judged {
+		judged[i] = judgedSlice{i, found}
+	}
+	return judged, edges, nil
 }
 
 // vacate zeroes the minutes whose requests have all been removed.

@@ -3,15 +3,12 @@ package metrics
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agentvitals/agentvitals/internal/health"
-	"github.com/agentvitals/agentvitals/internal/panics"
+	"github.com/agentvitals/agentvitals/internal/pace"
 	"github.com/agentvitals/agentvitals/internal/store"
 )
 
@@ -19,19 +16,17 @@ import (
 type limits struct {
 	// sliceRows bounds the memory of one query, which is up to 600 bytes a row if all are retries.
 	sliceRows uint64
-	// pause is the rest between live passes. It lets marks gather, and leaves ClickHouse time to merge.
+	// pause is the rest after a quick lane has worked. It lets marks gather, and leaves ClickHouse time to merge.
 	pause time.Duration
 	// turn is how long a pass goes on while other work waits.
 	turn time.Duration
-	// stalledAfter is how long the live lane may go without finishing a pass.
+	// stalledAfter is how long a quick lane may go without finishing a pass.
 	stalledAfter time.Duration
 }
 
 // Refresher recomputes the counts that inserts have made stale.
 //
-// It works in two lanes. The live lane takes new marks every few seconds, and does what is quick. It postpones
-// the rest to the background lane: a backfill, an agent in a storm, and whatever fails. So no agent can hold
-// up the counts of another. Passes are safe to run at the same time, to interrupt and to repeat.
+// It works in three lanes, which lanes.go describes. Passes are safe to run at the same time, to interrupt and to repeat.
 type Refresher struct {
 	db       *store.DB
 	board    *health.Board
@@ -41,15 +36,16 @@ type Refresher struct {
 
 	failures failures
 	storage  storage
-	// postponed holds a value while the background lane has yet to see something that the live lane left it.
-	postponed chan struct{}
-	// stored holds a value while the live lane has yet to look at an insert of this instance.
-	stored chan struct{}
+	// postponed rings for the background lane, and pressed for the pressing lane.
+	postponed, pressed pace.Bell
+	pace               *pace.Pace // of the live lane
+	// restedAt is when the live lane will have rested for long enough to be hurried by a reader.
+	restedAt atomic.Pointer[time.Time]
 
-	live       sync.Mutex   // held through a pass of the live lane
-	retiring   sync.RWMutex // held for writing while marks are to be kept
-	background sync.Mutex   // held through a pass that may reach the oldest requests, and guards outdated
-	outdated   outdated
+	live, pressing sync.Mutex   // held through a pass of each
+	retiring       sync.RWMutex // held for writing while marks are to be kept
+	background     sync.Mutex   // held through a pass that may reach the oldest requests, and guards outdated
+	outdated       outdated
 
 	versioning  sync.Mutex
 	lastVersion time.Time
@@ -58,9 +54,9 @@ type Refresher struct {
 // NewRefresher returns a refresher that does nothing until Run or Refresh.
 func NewRefresher(db *store.DB, config Config) *Refresher {
 	r := &Refresher{
-		db: db, board: &health.Board{}, onChange: func([]Change) {}, postponed: make(chan struct{}, 1),
-		stored: make(chan struct{}, 1), outdated: outdated{todo: newWork()},
-		limits: limits{sliceRows: 500_000, pause: 2 * time.Second, turn: 5 * time.Second, stalledAfter: time.Minute},
+		db: db, board: &health.Board{}, onChange: func([]Change) {},
+		postponed: pace.NewBell(), pressed: pace.NewBell(), pace: pace.New(Leisure), outdated: outdated{todo: newWork()},
+		limits: limits{sliceRows: 500_000, pause: time.Second, turn: 5 * time.Second, stalledAfter: 3 * Leisure},
 	}
 	r.Reconfigure(config)
 	return r
@@ -79,6 +75,8 @@ type Change struct {
 	Since time.Time
 	// Urgent means that the agent has a destructive or a failed request in the minutes that were counted.
 	Urgent bool
+	// Pressing means that it may be starting to do harm, and was counted ahead of the others.
+	Pressing bool
 	// Restated means that the same requests were counted again, after an upgrade or damage, and none is new.
 	Restated bool
 }
@@ -101,93 +99,6 @@ func (r *Refresher) Refresh(ctx context.Context) error {
 		err = r.catchUp(ctx, wholeLane)
 	}
 	return errors.Join(err, p.firstFailure)
-}
-
-// Run refreshes until ctx ends. Before each live pass it calls yield, which may hold the pass up for more urgent
-// work. It returns early only with a bug.
-func (r *Refresher) Run(ctx context.Context, yield func(context.Context), log *slog.Logger) error {
-	lanes, ctx := errgroup.WithContext(ctx)
-	lanes.Go(panics.Catch(func() error { r.runLive(ctx, yield, log); return nil }))
-	lanes.Go(panics.Catch(func() error { r.runBackground(ctx, log); return nil }))
-	return lanes.Wait()
-}
-
-func (r *Refresher) runLive(ctx context.Context, yield func(context.Context), log *slog.Logger) {
-	watch := r.watchLane(liveLane, r.limits.stalledAfter, log)
-	defer watch.stop()
-	for ctx.Err() == nil {
-		yield(ctx)
-		p := r.newPass(liveLane)
-		watch.passEnded(ctx, p, r.liveTurn(ctx, p))
-		wake := r.stored
-		if p.handedOver || p.rows > 0 || p.firstFailure != nil {
-			wake = nil // after work, the rest is taken in full
-		}
-		rest(ctx, r.limits.pause, wake)
-	}
-}
-
-func (r *Refresher) liveTurn(ctx context.Context, p *pass) error {
-	r.live.Lock()
-	defer r.live.Unlock()
-	return p.followMarks(ctx)
-}
-
-// AwaitLivePass returns once the live pass that is under way, if any, has ended. Refresh waits for any other.
-func (r *Refresher) AwaitLivePass() {
-	r.live.Lock()
-	defer r.live.Unlock()
-}
-
-func (r *Refresher) runBackground(ctx context.Context, log *slog.Logger) {
-	watch := r.watchLane(backgroundLane, 10*r.limits.stalledAfter, log)
-	defer watch.stop()
-	for ctx.Err() == nil {
-		p := r.newPass(backgroundLane)
-		more, err := r.backgroundTurn(ctx, p)
-		watch.passEnded(ctx, p, err)
-		switch {
-		case err != nil:
-			rest(ctx, r.limits.turn, nil)
-		case more:
-		case !p.failed.empty():
-			rest(ctx, r.limits.turn, r.postponed)
-		default:
-			rest(ctx, inspectionInterval, r.postponed)
-		}
-	}
-}
-
-// backgroundTurn reports whether there is more that can be done at once.
-func (r *Refresher) backgroundTurn(ctx context.Context, p *pass) (more bool, err error) {
-	r.background.Lock()
-	defer r.background.Unlock()
-	if err := p.followMarks(ctx); err != nil || !p.left.empty() {
-		return p.handedOver, err
-	}
-	err = r.catchUp(ctx, backgroundLane)
-	return !r.outdated.todo.empty(), err
-}
-
-// Wake starts a live pass now, unless one has just done work. It does not wait.
-func (r *Refresher) Wake() { signal(r.stored) }
-
-func (r *Refresher) wakeBackground() { signal(r.postponed) }
-
-func signal(waiting chan<- struct{}) {
-	select {
-	case waiting <- struct{}{}:
-	default:
-	}
-}
-
-// rest waits for a length of time, or until it is woken.
-func rest(ctx context.Context, d time.Duration, wake <-chan struct{}) {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-ctx.Done():
-	}
 }
 
 // KeepMarks stops marks from being retired until release is called. Counts are still refreshed.

@@ -15,6 +15,7 @@ import (
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store/storetest"
 	"github.com/agentvitals/agentvitals/metrics"
+	"github.com/agentvitals/agentvitals/server"
 	"github.com/agentvitals/agentvitals/server/servertest"
 )
 
@@ -50,7 +51,7 @@ func TestOrderBatchingResendingAndRestartsChangeNoCount(t *testing.T) {
 
 			// Another database, so its hash key differs too. Most records come in runs, as
 			// shippers send them, in any order of runs; a few straggle in one by one at the end.
-			chaotic := servertest.Start(t, afterTheCases)
+			chaotic := servertest.Start(t, afterTheCases, func(_ testing.TB, o *server.Options) { o.SpoolFirst = true })
 			var stragglers []sample
 			samples = slices.DeleteFunc(samples, func(s sample) bool {
 				late := s.issues() && len(stragglers) < 2 && random.IntN(20) == 0

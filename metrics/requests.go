@@ -128,6 +128,18 @@ func (r *Reader) Requests(ctx context.Context, q RequestQuery) ([]Request, *Curs
 
 func (r *Reader) findByCounts(ctx context.Context, q RequestQuery, limit int) ([]Request, error) {
 	search := requestSearch{Filter: q.Filter, over: q.Range, Only: sqlCount{q.Only}, after: q.After, limit: limit}
+	// A page of common requests is filled by the last few minutes.
+	if recent := Window(q.To, 20*time.Minute); q.AgentID == "" && q.To.Sub(q.From) > 4*time.Hour {
+		search.over.From = recent.From
+		if requests, err := r.findIn(ctx, search); err != nil || len(requests) == limit {
+			return requests, err
+		}
+		search.over = q.Range
+	}
+	return r.findIn(ctx, search)
+}
+
+func (r *Reader) findIn(ctx context.Context, search requestSearch) ([]Request, error) {
 	minutes, err := r.minutesWith(ctx, search)
 	if err != nil {
 		return nil, err
@@ -135,7 +147,7 @@ func (r *Reader) findByCounts(ctx context.Context, q RequestQuery, limit int) ([
 	// The counts say how few minutes fill the page. They promise too much where requests have been lost.
 	enough := search.enough(minutes)
 	requests, err := r.requestsIn(ctx, search, enough)
-	if err == nil && len(requests) < limit && len(enough) < len(minutes) {
+	if err == nil && len(requests) < search.limit && len(enough) < len(minutes) {
 		return r.requestsIn(ctx, search, minutes)
 	}
 	return requests, err

@@ -46,6 +46,20 @@ type namedSample struct {
 	Name string `ch:"name"`
 }
 
+// A packedSample is one of what can be millions, so only the wanted counts travel, as a string of little-endian numbers.
+type packedSample struct {
+	namedSample
+	Packed string `ch:"packed"`
+}
+
+func (s *packedSample) unpack(counts []Count) {
+	var whole [4 * int(numCounts)]byte
+	copy(whole[:], s.Packed)
+	for i, c := range counts {
+		s.Counts[c] = uint64(binary.LittleEndian.Uint32(whole[4*i:]))
+	}
+}
+
 // split sets the sample's portions from some of its counts.
 func (s *namedSample) split(counts ...Count) {
 	s.Portions = s.Portions[:0]
@@ -61,22 +75,10 @@ func (s *namedSample) split(counts ...Count) {
 func (r *Reader) AgentSamples(
 	ctx context.Context, agents []AgentKey, span Span, counts []Count, visit func(*Sample),
 ) error {
-	// There can be millions of rows, so only the wanted counts travel, as one string of little-endian numbers.
-	type row struct {
-		namedSample
-		Packed string `ch:"packed"`
-	}
-	unpack := func(row *row, counts []Count) {
-		var whole [4 * int(numCounts)]byte
-		copy(whole[:], row.Packed)
-		for i, c := range counts {
-			row.Counts[c] = uint64(binary.LittleEndian.Uint32(whole[4*i:]))
-		}
-	}
 	destroyed := false
 	q := spanQuery{Counts: counts, Columns: strings.Join(Names(counts), ", "), Where: ofMarkedAgents}
-	if err := eachMarked(ctx, r, agents, "agent_samples", q, span.args(), func(row *row) {
-		unpack(row, counts)
+	if err := eachMarked(ctx, r, agents, "agent_samples", q, span.args(), func(row *packedSample) {
+		row.unpack(counts)
 		destroyed = destroyed || row.Counts[DestructiveApplied] > 0
 		visit(&row.Sample)
 	}); err != nil || !destroyed {
@@ -84,8 +86,8 @@ func (r *Reader) AgentSamples(
 	}
 	split := append([]Count{DestructiveApplied, GuardedApplied, DestructiveRetries}, ofTokens...)
 	q = inDimension(ByOperation, split, "destructive_applied + tokens_issued + confirmations > 0 AND "+ofMarkedAgents)
-	return eachMarked(ctx, r, agents, "agent_portions", q, span.args(), func(row *row) {
-		unpack(row, q.Counts)
+	return eachMarked(ctx, r, agents, "agent_portions", q, span.args(), func(row *packedSample) {
+		row.unpack(q.Counts)
 		row.split(split...)
 		visit(&row.Sample)
 	})
@@ -96,9 +98,9 @@ func (r *Reader) AgentSamples(
 func (r *Reader) PrincipalSamples(
 	ctx context.Context, principals []AgentKey, span Span, counts []Count, visit func(*Sample),
 ) error {
-	q := inDimension(ByPrincipal, counts, ofMarkedServices)
-	q.Packed = packedSums(q.Counts...)
-	return eachMarked(ctx, r, principals, "principal_samples", q, span.args(), func(s *namedSample) {
+	q := inDimension(ByPrincipal, counts, query("of_marked_principals", namesPerRow))
+	return eachMarked(ctx, r, principals, "principal_samples", q, span.args(), func(s *packedSample) {
+		s.unpack(q.Counts)
 		s.Counts[Requests] = s.Counts[Writes]
 		s.split(DestructiveApplied)
 		visit(&s.Sample)
@@ -186,13 +188,18 @@ func (r *Reader) Steps(ctx context.Context, agents []AgentKey, span Span) (map[A
 
 // BusyPrincipals visits those under which several agents have together applied at least so many destructive writes.
 func (r *Reader) BusyPrincipals(
-	ctx context.Context, services []string, over Range, least uint64, visit func(service, principal string),
+	ctx context.Context, services []string, over Range, least uint64, visit func(service, principal string, n uint64),
 ) error {
 	if len(services) == 0 {
 		return nil
 	}
+	type row struct {
+		Service string `ch:"service"`
+		Name    string `ch:"name"`
+		Applied uint64 `ch:"applied"`
+	}
 	args := over.Args(clickhouse.Named("services", services), clickhouse.Named("least", least))
-	return each(ctx, r, "busy_principals", ByPrincipal.sql(), args, func(s *namedSample) { visit(s.Service, s.Name) })
+	return each(ctx, r, "busy_principals", ByPrincipal.sql(), args, func(r *row) { visit(r.Service, r.Name, r.Applied) })
 }
 
 // ChangedSince returns the agents whose counts from some time on have been written since a time of the database's

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -22,6 +23,14 @@ type scan struct {
 	Only  sqlCount
 	Newer bool
 	By    Grouping
+	// AmongWriters spares reading the agents that the counts show not to have written under the principal.
+	AmongWriters bool
+	Most         int
+}
+
+func (q RequestQuery) scan() scan {
+	isKept := slices.Contains(ByPrincipal.Counts(), q.Only)
+	return scan{Only: sqlCount{q.Only}, AmongWriters: isKept && q.Principal != "" && q.AgentID == "", Most: namesPerRow}
 }
 
 func (q RequestQuery) scanArgs(over Range, limit int) []any {
@@ -44,7 +53,7 @@ func (r *Reader) findByScan(ctx context.Context, q RequestQuery, limit int) ([]R
 			break
 		}
 		args := q.scanArgs(step, limit-len(found))
-		if err := each(ctx, r, "nearest_requests", scan{Only: sqlCount{q.Only}}, args, func(p *place) {
+		if err := each(ctx, r, "nearest_requests", q.scan(), args, func(p *place) {
 			found = append(found, *p)
 		}); err != nil {
 			return nil, err
@@ -57,7 +66,8 @@ func (r *Reader) findByScan(ctx context.Context, q RequestQuery, limit int) ([]R
 // NewerRequests returns the page on the other side of the query's cursor, which is included, newest first.
 func (r *Reader) NewerRequests(ctx context.Context, q RequestQuery) ([]Request, error) {
 	var found []place
-	newer := scan{Only: sqlCount{q.Only}, Newer: true}
+	newer := q.scan()
+	newer.Newer = true
 	if err := each(ctx, r, "nearest_requests", newer, q.scanArgs(q.Range, q.Limit), func(p *place) {
 		found = append(found, *p)
 	}); err != nil {
@@ -111,7 +121,9 @@ func (r *Reader) Group(ctx context.Context, q RequestQuery, by Grouping) (Groups
 	}
 	var groups Groups
 	q.After = Cursor{Time: q.To}
-	err := each(ctx, r, "request_groups", scan{Only: sqlCount{q.Only}, By: by}, q.scanArgs(q.Range, q.Limit),
+	grouped := q.scan()
+	grouped.By = by
+	err := each(ctx, r, "request_groups", grouped, q.scanArgs(q.Range, q.Limit),
 		func(r *row) {
 			largest := append(groups.Largest, Group{r.Name, r.N})
 			groups = r.Groups

@@ -25,7 +25,7 @@ func (s *Server) getBackup(c *gin.Context) {
 		return
 	}
 	defer s.backingUp.Unlock()
-	if s.intake.Flush(c.Request.Context()); s.spool.Size() > 0 {
+	if s.intake.Flush(c.Request.Context()); s.spool.Backlog() > 0 {
 		endpoint.Fail(c, apierror.Unavailable()) // the backup would lack what waits there
 		return
 	}

@@ -30,7 +30,11 @@ func (s *Server) prepareBrake(ctx context.Context) {
 	s.brake.Reconfigure(o.Config.Brake, s.decoder)
 	ctx, cancel := context.WithTimeout(ctx, brakePatience)
 	defer cancel()
-	if err := errors.Join(s.brake.SyncHolds(ctx), s.brake.Learn(ctx)); err != nil {
+	err := s.brake.SyncHolds(ctx)
+	if o.Config.Brake.Enforces() || o.Manual { // a large fleet's budgets take seconds, in which no post is answered
+		err = errors.Join(err, s.brake.Learn(ctx))
+	}
+	if err != nil {
 		o.Log.Warn("the brake lets requests pass until it has read its holds and budgets", "error", err)
 	}
 }

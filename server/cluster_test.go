@@ -11,7 +11,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/needs"
 	"github.com/agentvitals/agentvitals/internal/store"
@@ -119,7 +118,7 @@ func TestAnEvaluatorThatIsCutOffIsReplacedAndItsSpoolIsNotTakenForSilence(t *tes
 	first.Post(`{"agent_id":"bot","method":"GET","path":"/","status":200}`)
 	needs.Eventually(t, "the second evaluates", evaluates(second))
 	needs.Eventually(t, "the second doubts its coverage", inDoubt)
-	if second.Server.Coverage() != alerts.Incomplete {
+	if !second.Server.Coverage().Incomplete {
 		t.Error("the second takes what it sees for all that there is")
 	}
 

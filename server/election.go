@@ -58,7 +58,7 @@ func (s *Server) prepareElection() {
 // renewLease starts and ends the evaluator's jobs as the lease comes and goes. ctx is the service's.
 func (s *Server) renewLease(ctx context.Context) error {
 	e := &s.election
-	standing, err := e.lease.Renew(ctx, s.spool.Size() > 0)
+	standing, err := e.lease.Renew(ctx, s.spool.Backlog() > 0)
 	if err != nil {
 		return err
 	}
@@ -119,7 +119,7 @@ func (s *Server) leaveElection(ctx context.Context) {
 	s.endTerm()
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), probeTimeout)
 	defer cancel()
-	if err := s.election.lease.Leave(ctx, s.spool.Size() > 0); err != nil {
+	if err := s.election.lease.Leave(ctx, s.spool.Age() > 0); err != nil {
 		s.options.Log.Warn("the other instances will take this one for missing", "error", err)
 	}
 }
@@ -127,7 +127,9 @@ func (s *Server) leaveElection(ctx context.Context) {
 // Coverage says whether every acknowledged request is known to be in ClickHouse.
 func (s *Server) Coverage() alerts.Coverage {
 	others := s.election.standing.Load()
-	return s.spool.Size() == 0 && len(others.Spooling)+len(others.Missing) == 0
+	return alerts.Coverage{
+		Delay: s.spool.Age(), Incomplete: s.spool.Backlog() > 0 || len(others.Spooling)+len(others.Missing) > 0,
+	}
 }
 
 // otherSpools are the evaluator's problems with instances whose requests it may not be seeing.

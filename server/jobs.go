@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/internal/health"
 	"github.com/agentvitals/agentvitals/internal/panics"
+	"github.com/agentvitals/agentvitals/metrics"
 )
 
 // A job is work that the service does again and again. Neither an error nor a panic ends it.
@@ -51,7 +52,10 @@ func (s *Server) jobs() (jobs []job) {
 // evaluatorJobs returns what runs on only one of the instances that share a database.
 func (s *Server) evaluatorJobs() (jobs []job) {
 	o := s.options
-	refresh := func(ctx context.Context) error { return s.refresher.Run(ctx, s.yieldToIngest, o.Log) }
+	refresh := func(ctx context.Context) error {
+		return s.refresher.Run(ctx,
+			metrics.Surroundings{Poll: o.leisure(), Settle: s.intake.Settle, Yield: s.intake.AwaitLull, Log: o.Log})
+	}
 	evaluationInterval := func() time.Duration { return time.Duration(s.config.Load().Alerts.Interval) }
 	return append(jobs,
 		job{doing: "refreshing the counts", run: refresh, problem: health.Problem{
@@ -116,7 +120,3 @@ func (s *Server) runOnce(ctx context.Context, j job) error {
 	}
 	return panics.Catch(func() error { return j.run(ctx) })()
 }
-
-// yieldToIngest holds the refresher back during a burst. Senders get their
-// answers sooner, and one pass over the whole burst costs less than several.
-func (s *Server) yieldToIngest(ctx context.Context) { s.intake.AwaitLull(ctx, 8*time.Second) }

@@ -32,8 +32,16 @@ type pipeline struct {
 	monitor   *alerts.Monitor
 }
 
-// longestLinger is how long a steady trickle of harmless requests may go uncounted.
-const longestLinger = 8 * time.Second
+// sharedLeisure is how often instances that share a database hear of each other's requests.
+const sharedLeisure = 2 * time.Second
+
+// leisure returns how long it may take for an ordinary request to be known to the refresher.
+func (o Options) leisure() time.Duration {
+	if o.Engine == nil {
+		return sharedLeisure
+	}
+	return metrics.Leisure
+}
 
 // newPipeline needs the schema to be up to date, and starts nothing.
 func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
@@ -53,14 +61,14 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 	}
 	p.refresher = metrics.NewRefresher(o.DB, o.Config.Numbers)
 	p.refresher.ReportTo(&p.health)
-	var linger time.Duration
-	if o.Engine != nil && !o.Manual { // another server's instance may have no lasting disk
-		linger = longestLinger
-	}
-	p.intake = ingest.New(ingest.Options{
-		Health: &p.health, Linger: linger, OnStored: p.refresher.Wake,
+	intake := ingest.Options{
+		Health: &p.health, OnStored: p.refresher.Inserted,
 		DB: o.DB, HashKey: key, Spool: p.spool, Decoder: decoder, Limits: o.Config.Limits, Now: o.Now, Log: o.Log,
-	})
+	}
+	if o.SpoolFirst {
+		intake.Leisure = o.leisure()
+	}
+	p.intake = ingest.New(intake)
 	p.monitor = alerts.NewMonitor(o.DB, o.Config.Alerts)
 	return p, nil
 }
@@ -68,11 +76,17 @@ func newPipeline(ctx context.Context, o Options) (*pipeline, error) {
 // Health returns the ways in which this instance is failing to watch.
 func (p *pipeline) Health() *health.Board { return &p.health }
 
-// Refresh returns once the counts cover every request that this instance has put in ClickHouse.
+// Refresh returns once the counts cover every request that this instance has acknowledged, but for a backlog.
 func (p *pipeline) Refresh(ctx context.Context) error {
 	p.intake.Flush(ctx)
-	p.intake.Settle(ctx)
 	return p.refresher.Refresh(ctx)
+}
+
+// hurry has what is waiting counted soon, since somebody is looking. It does not wait.
+func (p *pipeline) hurry() {
+	if p.refresher.Hurry() {
+		p.intake.Hurry()
+	}
 }
 
 // Loader runs the pipeline over files, with no service around it. Load logs, Count, read, and Close.

@@ -21,7 +21,7 @@ const (
 
 // Probe puts the state of ClickHouse, the disks and the spool on the health board.
 func (s *Server) Probe(ctx context.Context) error {
-	s.health.Report("spool", s.spoolProbe.problems(s.spool.Size(), s.options.SpoolBytes, s.options.Now())...)
+	s.health.Report("spool", s.spoolProbe.problems(s.spool.Backlog(), s.options.SpoolBytes, s.options.Now())...)
 	s.health.Report("damaged spool files", s.damagedSpoolProblems()...)
 
 	probing, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -59,7 +59,7 @@ func (s *Server) localDiskProblems() []health.Problem {
 	}
 	problems := disk.Problems("The spool's disk")
 	for i := range problems {
-		problems[i].Critical = problems[i].Critical && s.spool.Size() > 0 // it is idle while ClickHouse is well
+		problems[i].Critical = problems[i].Critical && s.spool.Backlog() > 0 // or else ClickHouse takes posts
 	}
 	return problems
 }

@@ -36,6 +36,7 @@ func newReadClass(name string, atOnce int, deadline time.Duration) *readClass {
 type reads struct {
 	lists, scans, reports, exports, changes *readClass
 	refusals                                *prometheus.CounterVec
+	afterRead                               func()
 
 	mu sync.Mutex
 	// answering ends when ClickHouse is found frozen, and with it every read.
@@ -43,13 +44,14 @@ type reads struct {
 	freeze    context.CancelCauseFunc
 }
 
-func newReads() *reads {
+func newReads(afterRead func()) *reads {
 	r := &reads{
-		lists:   newReadClass("lists", 4, 15*time.Second),
-		scans:   newReadClass("scans", 2, 30*time.Second),
-		reports: newReadClass("reports", 1, 2*time.Minute),
-		exports: newReadClass("exports", 2, time.Hour),
-		changes: newReadClass("changes", 4, 30*time.Second),
+		afterRead: afterRead,
+		lists:     newReadClass("lists", 4, 15*time.Second),
+		scans:     newReadClass("scans", 2, 30*time.Second),
+		reports:   newReadClass("reports", 1, 2*time.Minute),
+		exports:   newReadClass("exports", 2, time.Hour),
+		changes:   newReadClass("changes", 4, 30*time.Second),
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "agentvitals_reads_refused_total", Help: "Reads that got no turn, by class.",
 		}, []string{"class"}),
@@ -92,6 +94,7 @@ func (r *reads) admit(c *gin.Context) (done func(), err error) {
 		c.Request = original
 		cancel()
 		end()
+		r.afterRead()
 	}, nil
 }
 

@@ -27,7 +27,7 @@ type slowReads struct {
 
 func newSlowReads(takes time.Duration) *slowReads {
 	gin.SetMode(gin.ReleaseMode)
-	s := &slowReads{Server: &Server{reads: newReads()}, router: gin.New(), outcomes: map[string]int{}}
+	s := &slowReads{Server: &Server{reads: newReads(func() {})}, router: gin.New(), outcomes: map[string]int{}}
 	s.router.Use(s.takeTurn)
 	s.router.Any("/v1/silences", func(*gin.Context) {})
 	s.router.GET("/v1/agents", func(c *gin.Context) {

@@ -34,7 +34,8 @@ func (s *Server) reporter() (reports.Reporter, reports.Config) {
 // ProduceReports stores and announces each weekly report that is due. It
 // waits while a spool may hold requests, which may be of the week in question.
 func (s *Server) ProduceReports(ctx context.Context) error {
-	if s.Coverage() == alerts.Incomplete {
+	coverage := s.Coverage()
+	if coverage.Incomplete {
 		return nil
 	}
 	ctx, end, err := s.reads.enter(ctx, s.reads.reports)
@@ -45,7 +46,8 @@ func (s *Server) ProduceReports(ctx context.Context) error {
 	}
 	defer end()
 	reporter, config := s.reporter()
-	return reporter.Produce(ctx, config, s.started, s.options.Now(), func(stored reports.Stored) error {
+	storedUpTo := s.options.Now().Add(-coverage.Delay)
+	return reporter.Produce(ctx, config, s.started, storedUpTo, func(stored reports.Stored) error {
 		return s.announceReport(ctx, stored)
 	})
 }

@@ -46,6 +46,8 @@ type Options struct {
 	StateDir   string
 	SpoolDir   string
 	SpoolBytes int64
+	// SpoolFirst acknowledges posts from the spool, and not from ClickHouse. It needs a disk that lasts.
+	SpoolFirst bool
 
 	// NoEvaluate leaves migrating, refreshing, evaluating and notifying to another instance.
 	NoEvaluate bool
@@ -95,7 +97,7 @@ type Server struct {
 
 // New prepares the database and builds the service. It starts nothing: call Run next.
 func New(ctx context.Context, o Options) (s *Server, err error) {
-	s = &Server{options: o, started: o.Now(), registry: prometheus.NewRegistry(), reads: newReads()}
+	s = &Server{options: o, started: o.Now(), registry: prometheus.NewRegistry()}
 	s.config.Store(&o.Config)
 	if s.guard, err = newGuard(o); err != nil {
 		return nil, err
@@ -110,6 +112,7 @@ func New(ctx context.Context, o Options) (s *Server, err error) {
 		s.readDB.Close()
 		return nil, err
 	}
+	s.reads = newReads(s.hurry)
 	s.configureSignIn(o.Config)
 	s.readMonitor = alerts.NewMonitor(s.readDB, o.Config.Alerts)
 	s.prepareAlerting(ctx)
@@ -143,6 +146,7 @@ func (s *Server) prepareAlerting(ctx context.Context) {
 	}
 	s.outbox = notify.NewOutbox(o.Config.Notify, delivery)
 	s.evaluator.Store(alerts.NewEvaluator(s.monitor, s.outbox))
+	s.readMonitor.Follow(s.evaluator.Load)
 	s.refresher.OnChange(func(changes []metrics.Change) {
 		s.evaluator.Load().Changed(changes)
 		s.brake.CountsChanged(changes)

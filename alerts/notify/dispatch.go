@@ -94,7 +94,7 @@ func (q *queue) claim(receiver string, messages []*message, do job) job {
 		for _, m := range messages {
 			delete(q.claimed, m.ID)
 		}
-		q.wake()
+		q.wakeup.Ring()
 	}
 	return func(ctx context.Context) {
 		defer release()

@@ -76,7 +76,7 @@ func (o *Outbox) Pause() { o.stored.paused.Store(true) }
 // Resume ends a pause.
 func (o *Outbox) Resume() {
 	o.stored.paused.Store(false)
-	o.stored.wake()
+	o.stored.wakeup.Ring()
 }
 
 // Forget drops all that it knows of stored messages and open alerts, as a restart would.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/agentvitals/agentvitals/internal/pace"
 )
 
 // retention is how long the outbox remembers a message.
@@ -18,7 +20,7 @@ type queue struct {
 	table  table
 	client *http.Client
 	meters meters
-	wakeup chan struct{}
+	wakeup pace.Bell
 	paused atomic.Bool
 
 	// writing is held from a change to the table until pending reflects it. Take it before mu.
@@ -39,7 +41,7 @@ type queue struct {
 
 func newQueue(t table, options Options, m meters) *queue {
 	return &queue{
-		Options: options, table: t, client: newClient(), meters: m, wakeup: make(chan struct{}, 1),
+		Options: options, table: t, client: newClient(), meters: m, wakeup: pace.NewBell(),
 		lanes: map[string]*lane{}, claimed: map[string]bool{},
 	}
 }
@@ -55,7 +57,7 @@ func (q *queue) reconfigure(config Config) {
 		q.pending[i] = new(*m)
 		q.pending[i].NotBefore = nil
 	}
-	q.wake()
+	q.wakeup.Ring()
 }
 
 func (q *queue) forget() {
@@ -161,7 +163,7 @@ func (q *queue) apply(messages []*message) {
 		}
 	}
 	q.pending = slices.DeleteFunc(q.pending, func(m *message) bool { return m.Status != Pending })
-	q.wake()
+	q.wakeup.Ring()
 }
 
 // maintain keeps the queue in step with the table, and once an hour drops what is past retention.
@@ -224,11 +226,4 @@ func (q *queue) lane(receiver string) *lane {
 		q.lanes[receiver] = newLane(q.Second)
 	}
 	return q.lanes[receiver]
-}
-
-func (q *queue) wake() {
-	select {
-	case q.wakeup <- struct{}{}:
-	default:
-	}
 }

@@ -10,7 +10,7 @@ func (q *queue) setOpen(notifications []Notification) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.open = open
-	q.wake()
+	q.wakeup.Ring()
 }
 
 // updateOpen keeps a re-send from undoing a notification that is more recent than setOpen.

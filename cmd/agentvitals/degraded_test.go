@@ -133,9 +133,10 @@ func TestADiskThatFillsUpIsOutlivedOnTheReserveAndThenGivesClearErrors(t *testin
 	receiver.await("monitor_degraded firing critical")
 
 	disk.leave(4 << 20)
-	if status, answer := post(); status != http.StatusOK || !strings.Contains(s.log(), "spooling to disk") {
+	if status, answer := post(); status != http.StatusOK {
 		t.Errorf("with too little room for ClickHouse: %d %s", status, answer)
 	}
+	needs.Eventually(t, "ClickHouse refuses it", func() bool { return strings.Contains(s.log(), "spooling to disk") })
 	needs.Eventually(t, "a post is refused", func() bool {
 		disk.leave(0) // again, since a merge may free a few blocks
 		status, answer := post()

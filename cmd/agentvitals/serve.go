@@ -25,8 +25,9 @@ type serveCommand struct {
 	Service  serviceFlags  `embed:""`
 	Database databaseFlags `embed:"" group:"Storage"`
 
-	SpoolSize  int64 `default:"1024" placeholder:"MIB" group:"Storage" help:"How much may wait on disk while ClickHouse is away (default: ${default})."`
-	NoEvaluate bool  `help:"Only ingest and answer: never become the one instance of a database that evaluates."`
+	SpoolSize   int64  `default:"1024" placeholder:"MIB" group:"Storage" help:"How much may wait on disk while ClickHouse is away (default: ${default})."`
+	Acknowledge string `enum:"auto,spool,clickhouse" default:"auto" placeholder:"FROM" group:"Storage" help:"Answer a post once it is synced to the spool, or to clickhouse (default: spool with the embedded engine)."`
+	NoEvaluate  bool   `help:"Only ingest and answer: never become the one instance of a database that evaluates."`
 }
 
 // serviceFlags are what `serve` and `demo` have in common.
@@ -67,6 +68,8 @@ func (cmd *serveCommand) serve(ctx context.Context, c *console, adjust func(*ser
 	options := server.Options{
 		StateDir: cmd.Database.Engine.DataDir,
 		SpoolDir: filepath.Join(cmd.Database.Engine.DataDir, "spool"), SpoolBytes: cmd.SpoolSize << 20,
+		// An instance with an external ClickHouse may have no disk that lasts.
+		SpoolFirst: cmd.Acknowledge == "spool" || (cmd.Acknowledge != "clickhouse" && cmd.Database.ClickhouseURL == ""),
 		NoEvaluate: cmd.NoEvaluate, Now: c.now, Log: c.log(),
 	}
 	if cmd.NoEvaluate && cmd.Database.ClickhouseURL == "" {

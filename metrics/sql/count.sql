@@ -8,7 +8,7 @@ WITH
 -- plans the whole in half the time: it would hash a table's query again for each expression below.
 masks AS
 (
-{{- range $slice := .}}{{if $slice}}
+{{- range $slice := .}}{{if $slice.Number}}
     UNION ALL{{end}}
     SELECT pair.1 AS identity, pair.2 AS judged
     FROM

@@ -122,6 +122,10 @@ start >= {from:DateTime('UTC')} AND start < {to:DateTime('UTC')}
       AND (start, service, agent_id) GLOBAL IN (SELECT start, service, agent_id FROM wanted)
 {{- end}}
 
+{{/* A table of what a subquery has gathered into the state of an array. ClickHouse runs a subquery that gives
+     one value only once, however many steps read it. As a plain array, that value would take ten times the memory. */}}
+{{define "gathered"}}(SELECT arrayJoin(finalizeAggregation(materialize({{.}})))){{end}}
+
 {{/* The condition that `start` is on, or within a look-back after, a day that has lost requests. */}}
 {{define "lacks_its_past" -}}
 arrayExists(gap -> toInt64(start) - gap BETWEEN 0 AND 86399 + {look_back:UInt64} / 1000, {gaps:Array(Int64)})

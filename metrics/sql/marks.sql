@@ -1,4 +1,4 @@
--- The marks that are not yet retired: the `new` ones, the `postponed` ones, or both.
+-- The marks that are not yet retired, of some `kinds`.
 -- Asking for the ids first spares reading the ranges of those that are retired.
 SELECT
     id,
@@ -12,7 +12,7 @@ SELECT
     firsts,
     lasts
 FROM marks
-WHERE if(kind = 'insert', {new:Bool}, {postponed:Bool}) AND (id, version) GLOBAL IN
+WHERE has({kinds:Array(String)}, toString(kind)) AND (id, version) GLOBAL IN
 (
     SELECT id, max(version) AS latest FROM marks GROUP BY id HAVING latest % 2 = 1
 )

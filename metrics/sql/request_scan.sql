@@ -6,6 +6,17 @@ WHERE time >= {from:DateTime64(6, 'UTC')} AND time < {to:DateTime64(6, 'UTC')} A
   AND ({operation:String} = '' OR operation = {operation:String})
   AND ({target:String} = '' OR target = {target:String})
   AND ({principal:String} = '' OR principal = {principal:String})
+{{- if .AmongWriters}}
+  AND (service, agent_id) GLOBAL IN
+(
+    -- The agents that wrote under the principal, or under more than a row lists.
+    SELECT service, agent_id
+    FROM counts_10m
+    WHERE start >= toStartOfTenMinutes({from:DateTime64(6, 'UTC')}) AND start <= toDateTime({to:DateTime64(6, 'UTC')})
+      AND {{filter}}
+      AND (has(principals.name, {principal:String}) OR length(principals.name) = {{.Most}} OR edition != {{edition}})
+)
+{{- end}}
   AND ({outcome:String} = '' OR toString(outcome) = {outcome:String})
   AND status BETWEEN {least_status:UInt16} AND {most_status:UInt16}
   AND {{with .Only.Predicate}}{{.}}{{else}}identity GLOBAL IN

@@ -41,9 +41,22 @@ ORDER BY start, sum(tokens_issued + confirmations) DESC, sum(unconfirmed_writes)
 LIMIT {limit:UInt32} BY service, start
 {{- end}}
 
-{{/* A row for each agent that used the principal. */}}
+{{/* The condition that an agent used a principal in the span, or so many that a row may not list it. */}}
+{{define "of_marked_principals.sql" -}}
+requests > 0 AND (service, agent_id) GLOBAL IN
+(
+    SELECT service, agent_id
+    FROM counts_1h
+    ARRAY JOIN principals.name AS principal, arrayEnumerate(principals.name) AS place
+    WHERE start >= toStartOfHour(least({hours_from:DateTime('UTC')}, {minutes_from:DateTime('UTC')}))
+      AND start < {to:DateTime('UTC')} AND ((service, principal) GLOBAL IN marked OR place = {{.}})
+)
+{{- end}}
+
+{{/* A row for each agent that destroyed something under the principal, and one for the rest. */}}
 {{define "principal_samples.sql" -}}
-SELECT service, principal, start, hourly, if(hourly, '', agent_id) AS name, {{.Packed}} AS counts
+SELECT service, principal, start, hourly, if(hourly OR destructive_applied = 0, '', agent_id) AS name,
+    reinterpretAsString([{{range $i, $c := .Counts}}{{if $i}}, {{end}}toUInt32(sum({{$c}})){{end}}]) AS packed
 FROM {{template "span_rows" .}}
 ARRAY JOIN names AS principal{{range .Counts}}, each_{{.}} AS {{.}}{{end}}
 WHERE (service, principal) GLOBAL IN marked
@@ -105,11 +118,11 @@ GROUP BY service, agent_id
 
 {{/* The principals under which several agents have together applied many destructive writes. */}}
 {{define "busy_principals.sql" -}}
-SELECT service, name
+SELECT service, name, sum(destructive_applied) AS applied
 FROM {{template "range_parts" .}}
 WHERE service IN {services:Array(String)} AND destructive_applied > 0
 GROUP BY service, name
-HAVING sum(destructive_applied) >= {least:UInt64} AND uniqExact(agent_id) > 1
+HAVING applied >= {least:UInt64} AND uniqExact(agent_id) > 1
 {{- end}}
 
 {{define "changed_since.sql" -}}

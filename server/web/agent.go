@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -28,6 +29,8 @@ const (
 	// patience is how long the page waits for the parts that read raw requests.
 	// An agent in a storm has many, and that is when its page is needed.
 	patience = 10 * time.Second
+	// mostRetold is about how many requests the page reads for the stories of retries and unresolved writes.
+	mostRetold = 100_000
 )
 
 type agentPage struct {
@@ -47,6 +50,8 @@ type agentPage struct {
 	Retries        *retries.Pattern  // nil if it could not be read
 	Unresolved     *unresolved       // likewise
 	Conduct        *contract.Conduct // likewise
+	// Retold is the end of the range that Retries and Unresolved cover. It is all of it, but for a very busy agent.
+	Retold metrics.Range
 }
 
 type operationRow struct {
@@ -134,8 +139,12 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	defer cancel()
 	wanted.Go(func() error { return s.readConduct(briefly, page) })
 	calls := retries.NewReader(s.DB, s.Numbers())
+	var err error
+	if page.Retold, err = s.latestOf(ctx, filter, page.Range, a.Counts[metrics.Requests]); err != nil {
+		return errors.Join(err, wanted.Wait(), needed.Wait())
+	}
 	wanted.Go(func() error {
-		pattern, err := calls.Pattern(briefly, filter, page.Range, longestRetries)
+		pattern, err := calls.Pattern(briefly, filter, page.Retold, longestRetries)
 		if err == nil {
 			page.Retries = pattern
 		}
@@ -143,12 +152,12 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	})
 	wanted.Go(func() error {
 		over := page.Range
-		query := retries.UnresolvedQuery{Filter: filter, Range: over, Now: page.Now, Limit: unresolvedRows}
+		query := retries.UnresolvedQuery{Filter: filter, Range: page.Retold, Now: page.Now, Limit: unresolvedRows}
 		writes, next, err := calls.Unresolved(briefly, query)
 		if err != nil {
 			return err
 		}
-		if page.Unresolved = (&unresolved{Writes: writes}); next != nil {
+		if page.Unresolved = (&unresolved{Writes: writes}); next != nil || page.RetellsOnlyTheEnd() {
 			page.Unresolved.More = link("v1/unresolved", nil, "service", filter.Service, "agent_id", filter.AgentID,
 				"from", stamp(over.From), "to", stamp(over.To))
 		}
@@ -159,6 +168,25 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	}
 	return needed.Wait()
 }
+
+// latestOf returns the last hours of a range that hold mostRetold of its requests, or all of it.
+func (s *site) latestOf(ctx context.Context, f metrics.Filter, over metrics.Range, all uint64) (metrics.Range, error) {
+	if all <= mostRetold {
+		return over, nil
+	}
+	latest := over
+	err := s.reader.Series(ctx, f, over.Widen(time.Hour), time.Hour, func(hour *metrics.Point) error {
+		if all >= mostRetold && hour.Start.After(over.From) {
+			latest.From = hour.Start
+		}
+		all -= min(all, hour.Counts[metrics.Requests])
+		return nil
+	})
+	return latest, err
+}
+
+// RetellsOnlyTheEnd reports whether Retold leaves out some of the range.
+func (p agentPage) RetellsOnlyTheEnd() bool { return p.Retold.From.After(p.Range.From) }
 
 var operationColumns = [...]metrics.Count{metrics.Requests, metrics.Writes, metrics.DryRuns, metrics.DestructiveApplied}
 

@@ -17,6 +17,8 @@ type Proxy struct {
 	mu   sync.Mutex
 	cut  bool
 	open map[net.Conn]bool
+
+	frozen sync.RWMutex // held for writing while nothing is passed on
 }
 
 // NewProxy listens on loopback until the test ends, and passes connections on to dial.
@@ -71,10 +73,27 @@ func (p *Proxy) relay(near net.Conn, dial func(context.Context) (net.Conn, error
 		return
 	}
 	go func() {
-		_, _ = io.Copy(far, near)
+		_, _ = io.Copy(unlessFrozen{far, &p.frozen}, near)
 		far.Close()
 	}()
 	_, _ = io.Copy(near, far)
+}
+
+type unlessFrozen struct {
+	to     io.Writer
+	frozen *sync.RWMutex
+}
+
+func (w unlessFrozen) Write(data []byte) (int, error) {
+	w.frozen.RLock()
+	defer w.frozen.RUnlock()
+	return w.to.Write(data)
+}
+
+// Freeze keeps connections open, and lets nothing reach ClickHouse until thaw is called.
+func (p *Proxy) Freeze() (thaw func()) {
+	p.frozen.Lock()
+	return p.frozen.Unlock
 }
 
 // Cut breaks every connection, and new ones too until Mend.
