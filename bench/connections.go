@@ -19,9 +19,9 @@ type connectionsCommand struct {
 	Posts       int `default:"100000" help:"Posts in all, of one record each."`
 }
 
-func (cmd *connectionsCommand) Run(ctx context.Context) error {
-	return withRig(ctx, []string{productPackage}, func(r *rig) error {
-		return r.withDatabase(ctx, func(db *store.DB) error { return cmd.measure(ctx, r, db) })
+func (cmd *connectionsCommand) Run(ctx context.Context, b *bench) error {
+	return b.withRig(ctx, "", func(r *rig) error {
+		return r.withScratchDatabase(ctx, func(db *store.DB) error { return cmd.measure(ctx, r, db) })
 	})
 }
 

@@ -3,179 +3,164 @@ package main
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"os"
 	"runtime"
+	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/agentvitals/agentvitals/internal/store"
-	"github.com/agentvitals/agentvitals/metrics"
 )
 
-type ingestCommand struct {
-	Requests   int  `default:"1000000" help:"Requests in a run."`
-	Batch      int  `default:"10000" help:"Requests in a body."`
-	Agents     int  `default:"1000" help:"Agents in the fleet."`
-	Senders    int  `default:"4" help:"Bodies in flight."`
-	Runs       int  `default:"5" help:"Runs of each contender, taken in turn."`
-	NativeOnly bool `help:"Run only agentvitals, on native records."`
-
-	traffic traffic
-	blocks  []block
+// load is the traffic of a contest.
+type load struct {
+	Requests int `default:"1000000" help:"Requests in a run."`
+	Batch    int `default:"10000" help:"Requests in a body."`
+	Agents   int `default:"1000" help:"Agents in the fleet."`
+	Senders  int `default:"4" help:"Bodies in flight."`
 }
 
-// A run is one contender's figures for the whole of the traffic.
-type run struct {
-	acknowledged, visible time.Duration // visible is zero for those that count nothing
-	programCPU, engineCPU time.Duration // until all is acknowledged
-	diskBytes, memory     int64
+func (l load) contest(r *rig, withOTLP bool) (*contest, error) {
+	t, err := newTraffic(l.Requests, l.Agents, l.Batch, withOTLP)
+	return &contest{rig: r, traffic: t, requests: l.Requests, senders: l.Senders}, err
+}
+
+type ingestCommand struct {
+	Load load `embed:""`
+	Runs int  `default:"3" help:"Runs of each contender, taken in turn."`
 }
 
 const (
-	native    = "agentvitals, native records"
-	otlp      = "agentvitals, OTLP"
-	collector = "Collector, OTLP"
-	ceiling   = "ceiling: ready columns"
+	native       = "agentvitals, native records"
+	otlp         = "agentvitals, OTLP"
+	direct       = "agentvitals, native, --acknowledge clickhouse"
+	collector    = "Collector, OTLP"
+	victoriaLogs = "VictoriaLogs, native records"
+	ceiling      = "ceiling: ready columns"
 )
 
-func (cmd *ingestCommand) Run(ctx context.Context) (err error) {
-	contenders, packages := []string{native, otlp, collector, ceiling}, []string{productPackage, collectorPackage}
-	if cmd.NativeOnly {
-		contenders, packages = contenders[:1], packages[:1]
-	}
-	return withRig(ctx, packages, func(r *rig) error {
-		if cmd.traffic, err = newTraffic(cmd.Requests, cmd.Agents, cmd.Batch, !cmd.NativeOnly); err != nil {
+func (cmd *ingestCommand) Run(ctx context.Context, b *bench) error {
+	return b.withRig(ctx, "", func(r *rig) error {
+		c, err := cmd.Load.contest(r, true)
+		if err != nil {
 			return err
 		}
-		runs := map[string][]run{}
-		for range cmd.Runs {
-			for _, name := range contenders {
-				if err := r.withDatabase(ctx, func(db *store.DB) error {
+		contenders := map[string]contender{
+			native: c.native(), otlp: c.product("/v1/traces", "application/x-protobuf", c.otlp),
+			direct:    c.native("--acknowledge", "clickhouse"),
+			collector: c.collector, victoriaLogs: c.victoriaLogs, ceiling: c.ceiling,
+		}
+		names := slices.DeleteFunc([]string{native, otlp, direct, collector, victoriaLogs, ceiling},
+			func(name string) bool { return name == victoriaLogs && b.programs[victoriaLogsProgram] == "" })
+		all := map[string]runs{}
+		for round := range cmd.Runs {
+			for _, name := range names {
+				if err := r.withScratchDatabase(ctx, func(db *store.DB) (err error) {
 					runtime.GC() // now, and not during the run
-					result, err := cmd.measure(ctx, r, db, name)
-					runs[name] = append(runs[name], result)
+					result, err := contenders[name](ctx, db)
+					if err == nil && c.blocks == nil {
+						c.blocks, err = readBlocks(ctx, db, cmd.Load.Batch)
+					}
+					if err == nil && round == 0 && name != victoriaLogs {
+						result.diskBytes, err = mergedSize(ctx, db)
+					}
+					all[name] = append(all[name], result)
 					return err
 				}); err != nil {
 					return fmt.Errorf("%s: %w", name, err)
 				}
 			}
 		}
-		cmd.print(contenders, runs)
-		fmt.Println("The engine's peak memory:", megabytes(peakMemory(r.engine.PID())))
+		cmd.print(b, names, all)
 		return nil
 	})
 }
 
-func (cmd *ingestCommand) measure(ctx context.Context, r *rig, db *store.DB, name string) (result run, err error) {
-	table := "requests"
-	switch name {
-	case ceiling:
-		result, err = cmd.send(ctx, r, os.Getpid(), func(ctx context.Context, i int) error {
-			return cmd.blocks[i].insert(ctx, db)
-		})
-	case collector:
-		table = "otel_traces"
-		result, err = cmd.measureCollector(ctx, r)
-	default:
-		result, err = cmd.measureProduct(ctx, r, db, name)
+func (cmd *ingestCommand) print(b *bench, names []string, all map[string]runs) {
+	var rows [][]string
+	for _, name := range names {
+		rows = append(rows, all[name].row(name, cmd.Load.Requests))
 	}
-	if err == nil && cmd.blocks == nil && !cmd.NativeOnly {
-		cmd.blocks, err = readBlocks(ctx, db, cmd.Batch)
+	fmt.Printf("%d requests of %d agents, %d in a body, %d bodies in flight; medians of %d runs\n\n",
+		cmd.Load.Requests, cmd.Load.Agents, cmd.Load.Batch, cmd.Load.Senders, cmd.Runs)
+	table(runColumns(), rows)
+	ours := all[native].median(acknowledged)
+	b.headline("acknowledged on disk, against the Collector", times(all[collector].median(acknowledged), ours))
+	if all[victoriaLogs] != nil {
+		b.headline("the same, against VictoriaLogs", times(all[victoriaLogs].median(acknowledged), ours))
 	}
-	if err != nil {
-		return result, err
-	}
-	if result.diskBytes, err = mergedSize(ctx, db); err != nil {
-		return result, err
-	}
-	var stored uint64
-	if err = db.QueryRow(ctx, "SELECT count() FROM "+table).Scan(&stored); err == nil &&
-		stored != uint64(cmd.Requests) {
-		err = fmt.Errorf("%d of %d requests are stored", stored, cmd.Requests)
-	}
-	return result, err
+	b.headline("until counted, against the Collector's ingest alone",
+		times(all[collector].median(acknowledged), all[native].median(visible)))
 }
 
-func (cmd *ingestCommand) measureCollector(ctx context.Context, r *rig) (result run, err error) {
-	s, err := r.collect(ctx)
-	if err != nil {
-		return result, err
-	}
-	defer s.stop()
-	result, err = cmd.post(ctx, r, s, otlp)
-	result.memory = peakMemory(s.cmd.Process.Pid)
-	return result, err
+type tenfoldCommand struct {
+	Load load `embed:""`
 }
 
-// measureProduct runs `serve` with its defaults, so it refreshes and evaluates meanwhile.
-func (cmd *ingestCommand) measureProduct(
-	ctx context.Context, r *rig, db *store.DB, encoding string,
-) (result run, err error) {
-	s, err := r.serve(ctx)
-	if err != nil {
-		return result, err
-	}
-	defer s.stop()
-	started := time.Now()
-	if result, err = cmd.post(ctx, r, s, encoding); err != nil {
-		return result, err
-	}
-	if err := awaitCounts(ctx, db, cmd.Requests); err != nil {
-		return result, err
-	}
-	result.visible, result.memory = time.Since(started), peakMemory(s.cmd.Process.Pid)
-	return result, nil
-}
-
-// awaitCounts returns once no mark is left, and checks the total that the counts then give.
-func awaitCounts(ctx context.Context, db *store.DB, want int) error {
-	var pending, counted uint64
-	if err := await(ctx, "every count is visible", 100*time.Millisecond, func() (bool, error) {
-		err := db.QueryRow(ctx, "SELECT count() FROM (SELECT max(version) AS latest FROM marks GROUP BY id) WHERE "+
-			"latest % 2 = 1").Scan(&pending)
-		return pending == 0, err
-	}); err != nil {
-		return err
-	}
-	services, err := metrics.NewReader(db).
-		ServiceTotals(ctx, "", metrics.Window(time.Now().Add(time.Hour), 72*time.Hour))
-	for _, counts := range services {
-		counted += counts[metrics.Requests]
-	}
-	if err == nil && counted != uint64(want) {
-		err = fmt.Errorf("%d of %d requests are counted", counted, want)
-	}
-	return err
-}
-
-func (cmd *ingestCommand) post(ctx context.Context, r *rig, s *server, encoding string) (run, error) {
-	path, contentType, bodies := "/v1/requests", "application/x-ndjson", cmd.traffic.native
-	if encoding == otlp {
-		path, contentType, bodies = "/v1/traces", "application/x-protobuf", cmd.traffic.otlp
-	}
-	return cmd.send(ctx, r, s.cmd.Process.Pid, func(ctx context.Context, i int) error {
-		_, err := s.must(ctx, http.MethodPost, path, contentType, bodies[i])
-		return err
+func (cmd *tenfoldCommand) Run(ctx context.Context, b *bench) error {
+	return b.withRig(ctx, "", func(r *rig) error {
+		var rows [][]string
+		var took []float64
+		for _, size := range []struct{ factor, runs int }{{1, 3}, {10, 1}} {
+			l, all := cmd.Load, runs{}
+			l.Requests *= size.factor
+			c, err := l.contest(r, false)
+			for i := 0; err == nil && i < size.runs; i++ {
+				err = r.withScratchDatabase(ctx, func(db *store.DB) error {
+					runtime.GC()
+					result, err := c.native()(ctx, db)
+					all = append(all, result)
+					return err
+				})
+			}
+			if err != nil {
+				return err
+			}
+			rows = append(rows, all.row(fmt.Sprint(l.Requests, " native records"), l.Requests))
+			took = append(took, all.median(visible))
+		}
+		table(runColumns(), rows)
+		fmt.Printf("The engine's peak memory: %s\n\n", megabytes(peakMemory(r.engine.PID())))
+		b.headline("ten times the input, until counted", times(took[1], took[0])+" as long")
+		return nil
 	})
 }
 
-// send times the sending of every batch, in order and a few at once.
-func (cmd *ingestCommand) send(
-	ctx context.Context, r *rig, program int, batch func(context.Context, int) error,
-) (run, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cmd.Senders)
-	started, programBefore, engineBefore := time.Now(), cpuTime(program), cpuTime(r.engine.PID())
-	for i := range cmd.traffic.native {
-		group.Go(func() error { return batch(ctx, i) })
+// runs are one contender's.
+type runs []run
+
+func acknowledged(r run) time.Duration { return r.acknowledged }
+func visible(r run) time.Duration      { return r.visible }
+
+// at returns a quantile of some figure, in seconds.
+func (all runs) at(q float64, figure func(run) time.Duration) float64 {
+	var values []time.Duration
+	for _, r := range all {
+		values = append(values, figure(r))
 	}
-	err := group.Wait()
-	return run{
-		acknowledged: time.Since(started), programCPU: cpuTime(program) - programBefore,
-		engineCPU: cpuTime(r.engine.PID()) - engineBefore,
-	}, err
+	return quantile(values, q).Seconds()
+}
+
+func (all runs) median(figure func(run) time.Duration) float64 { return all.at(0.5, figure) }
+
+func runColumns() []string {
+	return []string{"", "acknowledged/s", "range", "counted/s", "bytes each", "peak memory", "CPU µs: program + engine"}
+}
+
+func (all runs) row(name string, requests int) []string {
+	n := float64(requests)
+	rate := func(seconds float64) string { return fmt.Sprintf("%.0f", n/seconds) }
+	unless := func(missing bool, text string) string { return map[bool]string{true: "-", false: text}[missing] }
+	var memory int64
+	for _, r := range all {
+		memory = max(memory, r.memory)
+	}
+	return []string{
+		name, rate(all.median(acknowledged)), rate(all.at(1, acknowledged)) + " to " + rate(all.at(0, acknowledged)),
+		unless(all[0].visible == 0, rate(all.median(visible))),
+		unless(all[0].diskBytes == 0, fmt.Sprintf("%.1f", float64(all[0].diskBytes)/n)),
+		unless(memory == 0, megabytes(memory)),
+		fmt.Sprintf("%.1f + %.1f", all.median(func(r run) time.Duration { return r.programCPU })*1e6/n,
+			all.median(func(r run) time.Duration { return r.engineCPU })*1e6/n),
+	}
 }
 
 // mergedSize returns the bytes of all tables once each is fully merged.
@@ -192,56 +177,4 @@ func mergedSize(ctx context.Context, db *store.DB) (size int64, err error) {
 	}
 	err = db.QueryRow(ctx, "SELECT toInt64(sum(bytes_on_disk))"+parts).Scan(&size)
 	return size, err
-}
-
-func (cmd *ingestCommand) print(contenders []string, runs map[string][]run) {
-	n := float64(cmd.Requests)
-	at := func(q float64, name string, figure func(run) float64) float64 {
-		var values []float64
-		for _, r := range runs[name] {
-			values = append(values, figure(r))
-		}
-		return quantile(values, q)
-	}
-	acknowledged := func(r run) float64 { return n / r.acknowledged.Seconds() }
-	visible := func(r run) float64 { return n / r.visible.Seconds() }
-	disk := func(r run) float64 { return float64(r.diskBytes) / n }
-	programCPU := func(r run) float64 { return float64(r.programCPU.Microseconds()) / n }
-	engineCPU := func(r run) float64 { return float64(r.engineCPU.Microseconds()) / n }
-	memory := func(r run) float64 { return float64(r.memory) }
-
-	var rows [][]string
-	for _, name := range contenders {
-		row := []string{name, fmt.Sprintf("%.0f", at(0.5, name, acknowledged)),
-			fmt.Sprintf("%.0f to %.0f", at(0, name, acknowledged), at(1, name, acknowledged)),
-			"-", fmt.Sprintf("%.1f", at(0.5, name, disk)), "-",
-			fmt.Sprintf("%.1f + %.1f", at(0.5, name, programCPU), at(0.5, name, engineCPU))}
-		if runs[name][0].visible > 0 {
-			row[3] = fmt.Sprintf("%.0f", at(0.5, name, visible))
-		}
-		if runs[name][0].memory > 0 {
-			row[5] = megabytes(int64(at(1, name, memory)))
-		}
-		rows = append(rows, row)
-	}
-	fmt.Printf("%d requests of %d agents, %d in a body, %d bodies in flight; medians of %d runs\n\n", cmd.Requests,
-		cmd.Agents, cmd.Batch, cmd.Senders, cmd.Runs)
-	table([]string{
-		"", "acknowledged/s", "range", "counted/s", "bytes a request", "peak memory",
-		"CPU microseconds: program + engine",
-	}, rows)
-	if cmd.NativeOnly {
-		return
-	}
-	ratio := func(what string, a, b float64) []string { return []string{what, fmt.Sprintf("%.2f", a/b)} }
-	theirs := at(0.5, collector, acknowledged)
-	table([]string{"", "ratio"}, [][]string{
-		ratio("native acknowledged / Collector", at(0.5, native, acknowledged), theirs),
-		ratio("native acknowledged / ceiling", at(0.5, native, acknowledged), at(0.5, ceiling, acknowledged)),
-		ratio("OTLP acknowledged / Collector", at(0.5, otlp, acknowledged), theirs),
-		ratio("native counted / Collector", at(0.5, native, visible), theirs),
-		ratio("OTLP counted / Collector", at(0.5, otlp, visible), theirs),
-		ratio("native disk / Collector", at(0.5, native, disk), at(0.5, collector, disk)),
-		ratio("OTLP disk / Collector", at(0.5, otlp, disk), at(0.5, collector, disk)),
-	})
 }
