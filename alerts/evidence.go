@@ -37,7 +37,14 @@ func (m *Monitor) attachEvidence(ctx context.Context, entries []*entry, pressed 
 	for _, e := range entries {
 		bySeverity[e.LastSeverity] = append(bySeverity[e.LastSeverity], e)
 	}
-	notices := bySeverity[rules.Notice]
+	// That of a principal or a service takes queries of its own.
+	alone, notices := 0, bySeverity[rules.Notice]
+	notices = slices.DeleteFunc(notices, func(e *entry) bool {
+		if e.AgentID == "" {
+			alone++
+		}
+		return e.AgentID == "" && alone > 5
+	})
 	rest := slices.Concat(bySeverity[rules.Warning], notices[:min(len(notices), evidenceBatch/10)])
 	if err := m.readEvidence(ctx, bySeverity[rules.Critical]); err != nil || len(rest) == 0 {
 		return err

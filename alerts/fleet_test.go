@@ -105,7 +105,9 @@ func TestAPressingAgentGoesFirstAndTheRestAreStillJudged(t *testing.T) {
 		judgedBeforeThePage = len(s.evaluator.Vitals())
 		press("crowd-0000")
 	}})
-	s.send(established("zealot"), loop("zealot", noon), crowd(others, noon))
+	s.send(established("zealot"))
+	s.evaluate(0)
+	s.send(loop("zealot", noon), crowd(others, noon))
 	press("zealot")
 
 	s.evaluate(time.Second, "fired critical runaway_loop zealot")

@@ -89,11 +89,5 @@ func longestWindow(config alerts.Config) (longest time.Duration) {
 	return longest
 }
 
-// AwaitSync returns when SyncHolds is next due: after its interval, or as soon as there is a hold to store.
-func (b *Brake) AwaitSync(ctx context.Context) {
-	select {
-	case <-b.tripped:
-	case <-time.After(SyncInterval):
-	case <-ctx.Done():
-	}
-}
+// AwaitSync returns when SyncHolds is next due: after an interval, or as soon as there is a hold to store.
+func (b *Brake) AwaitSync(ctx context.Context, interval time.Duration) { b.tripped.Wait(ctx, interval) }

@@ -31,10 +31,14 @@ func (d Dimension) String() string {
 	return "operations"
 }
 
-// Counts returns the counts that are kept in this way. Where names have to be
-// left out, those with most of the first count are kept, then those with most of the second, and so on.
+// ranking says which names are kept where some must be left out: those with most of the first count, and so on.
+func ranking() []Count {
+	return []Count{GuardedApplied, DestructiveApplied, DestructiveWrites, Requests, Writes}
+}
+
+// Counts returns the counts that are kept in this way. Those of ranking come first.
 func (d Dimension) Counts() []Count {
-	first := []Count{GuardedApplied, DestructiveApplied, DestructiveWrites, Requests, Writes}
+	first := ranking()
 	ranked := append(first, countsWhere(func(c Count) bool { return !slices.Contains(first, c) })...)
 	return slices.DeleteFunc(ranked, func(c Count) bool { return catalogue[c].by&d == 0 })
 }

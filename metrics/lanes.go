@@ -13,7 +13,7 @@ import (
 )
 
 // Leisure is how long ordinary requests may go uncounted while more keep coming.
-const Leisure = 30 * time.Second
+const Leisure = 45 * time.Second
 
 // A lane is the part of the work that a pass is for. The first two do what is quick, and postpone the rest to the
 // third: a backfill, an agent in a storm, and whatever fails. So no agent can hold up the counts of another.

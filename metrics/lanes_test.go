@@ -144,7 +144,7 @@ func TestAStormAndABackfillWaitForTheBackgroundLane(t *testing.T) {
 	s.send(backfill, deletes("storm", time.Minute, 51), deletes("loop", time.Minute, 5))
 
 	s.live()
-	s.want(map[string]uint64{"loop": 5, "a": 50, "b": 50}, "c d storm")
+	s.want(map[string]uint64{"loop": 5}, "a b c d storm")
 
 	s.restartRefresher(100) // what was postponed is in the marks
 	s.background()

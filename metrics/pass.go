@@ -155,6 +155,10 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 			p.left[s].addAll(heavy)
 			return p.count(ctx, s, light)
 		}
+		if p.lane.quick() && size.total() > p.limits.sliceRows { // its newest minutes alone would look back over the rest
+			p.left[s].addAll(c)
+			return nil
+		}
 		if s == recountRemoved {
 			if err := p.vacate(marked, c); err != nil {
 				return err
@@ -162,7 +166,7 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 		}
 		span, crowded := c.span(), len(size.agents) > 1
 		shortest := time.Minute
-		if crowded && !p.lane.quick() {
+		if crowded {
 			shortest = crowdedSlice
 		}
 		slices := size.slices(p.limits.sliceRows, shortest)

@@ -168,6 +168,13 @@ type size struct {
 	urgent map[AgentKey]bool
 }
 
+func (s size) total() (rows uint64) {
+	for _, n := range s.minutes {
+		rows += n
+	}
+	return rows
+}
+
 // A slice is a run of minutes, and how many rows it has.
 type slice struct {
 	Range

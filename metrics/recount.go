@@ -89,8 +89,9 @@ func (p *pass) replace(ctx context.Context, s step, c cohort, rows uint64) error
 		count := query("count", judged)
 		ctx := clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
 			"max_query_size": 2 * len(count), "max_ast_elements": 2 * len(count),
+			"parallel_view_processing": 1, // or the view on counts_1m would keep the whole query to one thread
 			// Endless operations make a group of each request.
-			"max_bytes_before_external_group_by": 200 << 20,
+			"max_bytes_before_external_group_by": 400 << 20, "max_bytes_before_external_sort": 200 << 20,
 		}))
 		if err := shard.Exec(ctx, count, span.Args(stored.args(p.config,
 			version, clickhouse.Named("cuts", cuts), clickhouse.Named("database", p.db.Name()),

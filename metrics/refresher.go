@@ -56,7 +56,7 @@ func NewRefresher(db *store.DB, config Config) *Refresher {
 	r := &Refresher{
 		db: db, board: &health.Board{}, onChange: func([]Change) {},
 		postponed: pace.NewBell(), pressed: pace.NewBell(), pace: pace.New(Leisure), outdated: outdated{todo: newWork()},
-		limits: limits{sliceRows: 500_000, pause: time.Second, turn: 5 * time.Second, stalledAfter: 3 * Leisure},
+		limits: limits{sliceRows: 500_000, pause: time.Second, turn: 5 * time.Second, stalledAfter: 2 * Leisure},
 	}
 	r.Reconfigure(config)
 	return r

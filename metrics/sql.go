@@ -23,6 +23,8 @@ var sqlTemplates = template.Must(template.New("").Funcs(template.FuncMap{
 	"judged":     func() []sqlCount { return sqlCounts(countsWhere(func(c Count) bool { return !c.standsAlone() })) },
 	"count":      func(name string) (sqlCount, error) { c, err := ParseCount(name); return sqlCount{c}, err },
 	"dimensions": sqlDimensions,
+	"ranking":    ranking,
+	"most":       func() int { return namesPerRow },
 	"fields":     sqlFields,
 	"ratios":     namedRatios,
 	"bases":      Bases,

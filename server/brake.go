@@ -43,10 +43,14 @@ func (s *Server) prepareBrake(ctx context.Context) {
 func (s *Server) Brake() *brake.Brake { return s.brake }
 
 func (s *Server) brakeJobs() []job {
+	interval := brake.SyncInterval
+	if s.options.Engine != nil { // there is no other instance
+		interval *= 10
+	}
 	return []job{
 		{
 			doing: "storing and reading holds", run: s.brake.SyncHolds,
-			interval: each(brake.SyncInterval), await: s.brake.AwaitSync,
+			interval: each(brake.SyncInterval), await: func(ctx context.Context) { s.brake.AwaitSync(ctx, interval) },
 			problem: health.Problem{
 				Cause:   health.JobFailing,
 				Summary: "The brake cannot store or read holds, and goes by those that it knows.",

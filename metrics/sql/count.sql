@@ -45,6 +45,7 @@ alike AS
 ),
 
 -- Each minute cut up three times: by the counts that its requests are in, by operation and by principal.
+-- Names are cut to those that a row keeps here, since groupArraySorted would take three times as long as the query.
 parts AS
 (
     SELECT
@@ -64,6 +65,8 @@ parts AS
     ARRAY JOIN ['', 'operations', 'principals'] AS dimension, ['', operation, writer] AS name, [identities, [], []] AS listed
     WHERE dimension = '' OR name != ''
     GROUP BY service, agent_id, start, dimension, name, own_of_part, judged_of_part, batch_of_part
+    ORDER BY {{range ranking}}minus_{{.}}, {{end}}name
+    LIMIT {{most}} BY service, agent_id, start, dimension, own_of_part, judged_of_part, batch_of_part
 ),
 
 minutes AS
@@ -74,8 +77,12 @@ minutes AS
         agent_id,
         start{{range counts}},
         sumIf(size, {{.InMask}}) AS {{.}}{{end}}
-        {{- range dimensions}},
-        groupArraySortedIf({{.Most}})(({{range .Counts}}minus_{{.}}, {{end}}name), dimension = '{{.}}') AS kept_{{.}}{{end}},
+        {{- range $d := dimensions}},
+        arraySort(arrayZip(
+            {{- range .Counts}}
+            groupArrayIf(minus_{{.}}, dimension = '{{$d}}'),{{end}}
+            groupArrayIf(name, dimension = '{{$d}}')
+        )) AS kept_{{$d}}{{end}},
         groupArrayIf(judged, judged != 0) AS judged_masks,
         groupArrayIf(judged_requests, judged != 0) AS identities
     FROM parts

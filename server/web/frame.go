@@ -24,7 +24,7 @@ import (
 const (
 	// Rules are evaluated, and the time of it stored, at least once a minute each.
 	evaluationOverdue = 3 * time.Minute
-	countingOverdue   = time.Minute
+	countingOverdue   = 2 * metrics.Leisure
 	pageSize          = 50
 	bannersOfAKind    = 3
 )

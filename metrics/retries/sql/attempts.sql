@@ -8,7 +8,7 @@ WITH
     -- What leads from them to earlier attempts. As one value it is worked out once, and as a state it is small.
     (
         SELECT groupUniqArrayArrayState(
-            arrayConcat([identity, resource, step, call],
+            arrayConcat([resource, step, call],
                 if(idempotency_key = 0, [], [idempotency_key, cityHash64(step, idempotency_key)])))
         FROM requests
         PREWHERE identity IN counted
@@ -17,7 +17,7 @@ WITH
     clues AS (SELECT arrayJoin(finalizeAggregation(materialize(found))))
 SELECT
     toUnixTimestamp64Micro(time) AS micros, identity, step, call, idempotency_key, retry_count, succeeded,
-    identity IN clues AS is_retry
+    identity IN counted AS is_retry
 FROM requests
 -- Only a key reaches further back than a previous attempt.
 PREWHERE {{filter}}
