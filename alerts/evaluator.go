@@ -40,6 +40,7 @@ type Evaluator struct {
 	unsaved      []*agentState
 	late         map[metrics.AgentKey]*appointment // the agents that wait for a replay
 	lateServices map[string]time.Time              // and their services, with the first minute that does
+	lateBatch    int                               // how many the next replay takes, if it follows another
 	// replayYielded means that the last replay gave way to a pressing agent, so that the next must not.
 	replayYielded bool
 	policies      *policies

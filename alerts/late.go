@@ -19,8 +19,9 @@ import (
 const (
 	// latest is how old a request can be and still alert anybody.
 	latest = 24 * time.Hour
-	// lateBatch is how many agents one evaluation replays, so that it is soon back with the present.
-	lateBatch = 500
+	// One evaluation replays about as many agents as it can in replayTurn, so that it is soon back with the present.
+	replayTurn                    = 2 * time.Second
+	leastLateBatch, mostLateBatch = 500, 8_000
 )
 
 // isLate reports whether a time is too long ago to be left to the windows of now.
@@ -40,6 +41,7 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 		return nil
 	}
 	// Principals and services cost as much to replay as many batches, so they wait for the last one.
+	lateBatch, began := max(e.lateBatch, leastLateBatch), time.Now()
 	withOthers := len(agents) <= lateBatch
 	if len(agents) > lateBatch {
 		// Agents that are stored side by side are much quicker to read, so only the order of magnitude decides.
@@ -84,6 +86,10 @@ func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metric
 	} else if e.replayYielded {
 		e.hurryAt = now
 		return nil
+	}
+	e.lateBatch = 0
+	if !withOthers {
+		e.lateBatch = min(int(float64(lateBatch)*float64(replayTurn)/float64(time.Since(began))), 2*lateBatch, mostLateBatch)
 	}
 	replayed = slices.DeleteFunc(replayed, func(a Alert) bool {
 		return rules.Describe(a.Rule).Present || a.peakAt().Before(since[rules.Subject{AgentKey: a.AgentKey}])
