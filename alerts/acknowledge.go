@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+
+	"github.com/agentvitals/agentvitals/internal/moment"
 )
 
 // ErrNoSuchAlert means that no alert has the id, and ErrResolved that it is over.
@@ -28,7 +30,7 @@ func (m *Monitor) Acknowledge(ctx context.Context, by Author, id, comment string
 	}
 	a := found[0]
 	// What is acknowledged is the alert as it is stored now, whatever this instance's clock says.
-	by.At = later(by.At, a.worsenedAt)
+	by.At = moment.Later(by.At, a.worsenedAt)
 	change, err := m.record(ctx, Change{
 		Author: by, Action: AlertAcknowledged, Scope: ExactScope(a.AgentKey), Rule: string(a.Rule), AlertID: id,
 		Comment: comment,

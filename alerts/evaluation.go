@@ -79,7 +79,8 @@ func (e *Evaluator) takeChanges(now time.Time) (changed bool, pressing []metrics
 		if now.Sub(entry.arrivedAt) > longestPause {
 			entry.arrivingSince = now
 		}
-		entry.arrivedAt, entry.urgent, entry.pressing = now, entry.urgent || change.Urgent, entry.pressing || change.Pressing
+		entry.arrivedAt = now
+		entry.urgent, entry.pressing = entry.urgent || change.Urgent, entry.pressing || change.Pressing
 		if !change.Since.IsZero() && e.isLate(agent, change.Since, now) {
 			entry.lateSince, e.late[agent] = rules.Earliest(entry.lateSince, change.Since), entry
 			if change.Urgent {

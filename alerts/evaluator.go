@@ -33,14 +33,14 @@ type Evaluator struct {
 	changesMu sync.Mutex
 	changes   map[metrics.AgentKey]metrics.Change // since the last evaluation began
 
-	mu           sync.Mutex // held for a whole evaluation
-	ledger       *ledger    // nil until loaded
-	watch        watch
-	agenda       agenda
-	unsaved      []*agentState
-	late         map[metrics.AgentKey]*appointment // the agents that wait for a replay
-	lateServices map[string]time.Time              // and their services, with the first minute that does
-	lateBatch    int                               // how many the next replay takes, if it follows another
+	mu            sync.Mutex // held for a whole evaluation
+	ledger        *ledger    // nil until loaded
+	watch         watch
+	agenda        agenda
+	unsaved       []*agentState
+	late          map[metrics.AgentKey]*appointment // the agents that wait for a replay
+	lateServices  map[string]time.Time              // and their services, with the first minute that does
+	lateBatchSize int                               // how many the next replay takes, if it follows another
 	// replayYielded means that the last replay gave way to a pressing agent, so that the next must not.
 	replayYielded bool
 	policies      *policies

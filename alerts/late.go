@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -29,83 +30,98 @@ func (e *Evaluator) isLate(agent metrics.AgentKey, t, now time.Time) bool {
 	return now.Sub(t) > e.policies.of(agent).Windows.Lengths()[0]+time.Minute
 }
 
-// replayLate replays some of the agents whose past minutes have changed, those that have done most harm first.
-func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metrics.Backlog, now time.Time) error {
-	var agents []metrics.AgentKey
+// A lateBatch is what one evaluation replays.
+type lateBatch struct {
+	agents []metrics.AgentKey
+	// isLast is set if no agent has to wait for another batch. Principals and services,
+	// which cost as much to replay as many batches, are replayed with that one.
+	isLast bool
+	over   metrics.Range
+	since  map[rules.Subject]time.Time // the first minute that has changed, of each agent and service
+}
+
+// takeLate returns up to most of the agents whose past minutes have changed, those that have done most harm first.
+func (e *Evaluator) takeLate(backlog metrics.Backlog, now time.Time, most int) lateBatch {
+	b := lateBatch{over: metrics.Range{From: now, To: now.Truncate(time.Minute)}, since: map[rules.Subject]time.Time{}}
 	for agent := range e.late {
 		if since, counting := backlog.Since[agent]; !counting || !e.isLate(agent, since, now) {
-			agents = append(agents, agent)
+			b.agents = append(b.agents, agent)
 		}
 	}
-	if len(agents) == 0 {
-		return nil
-	}
-	// Principals and services cost as much to replay as many batches, so they wait for the last one.
-	lateBatch, began := max(e.lateBatch, leastLateBatch), time.Now()
-	withOthers := len(agents) <= lateBatch
-	if len(agents) > lateBatch {
+	if b.isLast = len(b.agents) <= most; !b.isLast {
 		// Agents that are stored side by side are much quicker to read, so only the order of magnitude decides.
 		harm := func(agent metrics.AgentKey) int { return bits.Len64(e.late[agent].harm) / 3 }
-		slices.SortFunc(agents, func(a, b metrics.AgentKey) int { return cmp.Or(harm(b)-harm(a), a.Compare(b)) })
-		agents, e.hurryAt = agents[:lateBatch], now
+		slices.SortFunc(b.agents, func(a, b metrics.AgentKey) int { return cmp.Or(harm(b)-harm(a), a.Compare(b)) })
+		b.agents = b.agents[:most]
 	}
-
-	// The first minute shows what was already so without these requests.
-	over, since, names := metrics.Range{From: now, To: now.Truncate(time.Minute)}, map[rules.Subject]time.Time{},
-		map[string]bool{}
-	for _, agent := range agents {
-		from, service := later(e.late[agent].lateSince, now.Add(-latest)).Truncate(time.Minute),
-			serviceSubject(agent.Service)
-		since[rules.Subject{AgentKey: agent}], since[service] = from, rules.Earliest(since[service], from)
-		over.From, names[agent.Service] = rules.Earliest(over.From, from.Add(-time.Minute)), true
+	cover := func(subject rules.Subject, from time.Time) {
+		b.since[subject] = rules.Earliest(b.since[subject], from)
+		// The first minute shows what was already so without these requests.
+		b.over.From = rules.Earliest(b.over.From, from.Add(-time.Minute))
 	}
-	for name := range names {
-		e.lateServices[name] = rules.Earliest(e.lateServices[name], since[serviceSubject(name)])
+	for _, agent := range b.agents {
+		from := moment.Later(e.late[agent].lateSince, now.Add(-latest)).Truncate(time.Minute)
+		cover(rules.Subject{AgentKey: agent}, from)
+		cover(serviceSubject(agent.Service), from)
+		e.lateServices[agent.Service] = rules.Earliest(e.lateServices[agent.Service], from)
 	}
 	for name, from := range e.lateServices {
-		if withOthers {
-			since[serviceSubject(name)], names[name] = from, true
-			over.From = rules.Earliest(over.From, from.Add(-time.Minute))
+		if b.isLast {
+			cover(serviceSubject(name), from)
 		}
+	}
+	return b
+}
+
+// replayLate replays a batch, and raises what it finds.
+func (e *Evaluator) replayLate(ctx context.Context, scene *scene, backlog metrics.Backlog, now time.Time) error {
+	began := time.Now()
+	b := e.takeLate(backlog, now, max(e.lateBatchSize, leastLateBatch))
+	if len(b.agents) == 0 {
+		return nil
 	}
 	services, err := e.monitor.readServices(ctx, scene.policies, "", now)
 	if err != nil {
 		return err
 	}
-	maps.DeleteFunc(services, func(name string, _ *rules.Service) bool { return !names[name] })
+	maps.DeleteFunc(services, func(name string, _ *rules.Service) bool {
+		return b.since[serviceSubject(name)].IsZero()
+	})
 	var replayed []Alert
 	pressed := e.pressed
 	if e.replayYielded {
 		pressed = nil
 	}
 	if e.replayYielded, err = unlessPressed(ctx, pressed, func(ctx context.Context) (err error) {
-		replayed, err = e.monitor.replay(ctx, &Replay{scene, over}, services, agents, withOthers)
+		replayed, err = e.monitor.replay(ctx, &Replay{scene, b.over}, services, b.agents, b.isLast)
 		return err
 	}); err != nil {
 		return fmt.Errorf("replaying logs that came late: %w", err)
-	} else if e.replayYielded {
+	}
+	if e.replayYielded || !b.isLast {
 		e.hurryAt = now
+	}
+	if e.replayYielded {
 		return nil
 	}
-	e.lateBatch = 0
-	if !withOthers {
-		e.lateBatch = min(int(float64(lateBatch)*float64(replayTurn)/float64(time.Since(began))), 2*lateBatch, mostLateBatch)
-	}
+	inATurn := int(float64(len(b.agents)) * float64(replayTurn) / float64(time.Since(began)))
 	replayed = slices.DeleteFunc(replayed, func(a Alert) bool {
-		return rules.Describe(a.Rule).Present || a.peakAt().Before(since[rules.Subject{AgentKey: a.AgentKey}])
+		return rules.Describe(a.Rule).Present || a.peakAt().Before(b.since[rules.Subject{AgentKey: a.AgentKey}])
 	})
-	if err := e.raiseLate(ctx, replayed, over, now); err != nil {
+	if err := e.raiseLate(ctx, replayed, b.over, now); err != nil {
 		return err
 	}
 
 	e.vitalsMu.Lock()
 	defer e.vitalsMu.Unlock()
-	for _, agent := range agents {
+	for _, agent := range b.agents {
 		e.agenda.schedule(agent, now).lateSince = time.Time{}
 		delete(e.late, agent)
 	}
-	if e.othersAt = (time.Time{}); withOthers {
+	e.othersAt, e.lateBatchSize = time.Time{}, min(inATurn, 2*len(b.agents), mostLateBatch)
+	if b.isLast {
 		clear(e.lateServices)
+		e.lateBatchSize = 0
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -109,12 +110,5 @@ func (r *Replay) nextChange(v *view, waiting bool) time.Time {
 	if next.IsZero() {
 		return next
 	}
-	return later(next.Truncate(time.Minute), v.At.Truncate(time.Minute).Add(time.Minute))
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
+	return moment.Later(next.Truncate(time.Minute), v.At.Truncate(time.Minute).Add(time.Minute))
 }

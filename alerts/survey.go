@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -237,7 +238,7 @@ func (s *survey) restsAt(j *judgement) time.Time {
 	pause := shortestPause
 	if s.arrivals != nil {
 		first, latest := s.arrivals(j.AgentKey)
-		last, pause = later(last, latest), min(max(latest.Sub(first), shortestPause), longestPause)
+		last, pause = moment.Later(last, latest), min(max(latest.Sub(first), shortestPause), longestPause)
 	}
 	return last.Add(pause)
 }

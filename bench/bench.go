@@ -46,7 +46,8 @@ func (b *bench) headline(what, figure string) {
 func (b *bench) program(ctx context.Context, name string) (string, error) {
 	if b.programs[name] == "" {
 		path := filepath.Join(b.dir, filepath.Base(name))
-		if out, err := exec.CommandContext(ctx, "go", "build", "-C", name, "-o", path, ".").CombinedOutput(); err != nil {
+		build := exec.CommandContext(ctx, "go", "build", "-C", name, "-o", path, ".")
+		if out, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building %s: %w\n%s", name, err, out)
 		}
 		b.programs[name] = path

@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/simulate"
@@ -28,7 +28,7 @@ func storeDay(ctx context.Context, r *rig, db *store.DB, agents int) (simulate.F
 	}
 	for err == nil && time.Since(until) > time.Minute {
 		next := metrics.Range{From: until, To: until.Truncate(time.Hour).Add(time.Hour)}
-		next.To = slices.MinFunc([]time.Time{next.To, time.Now().Truncate(time.Minute)}, time.Time.Compare)
+		next.To = moment.Earlier(next.To, time.Now().Truncate(time.Minute))
 		until, err = next.To, copyFirstHour(ctx, db, start, next)
 	}
 	if err != nil {

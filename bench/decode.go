@@ -40,13 +40,14 @@ func (cmd *decodeCommand) Run(_ context.Context, b *bench) error {
 		return err
 	}
 	var rows [][]string
+	var none format.Defaults
 	for _, encoding := range []struct {
 		name   string
 		decode func(*tally) error
 	}{
-		{"native", func(to *tally) error { return decoder.Decode(bytes.NewReader(t.native[0]), format.Defaults{}, to) }},
-		{"OTLP protobuf", func(to *tally) error { return decoder.DecodeOTLP(t.otlp[0], false, format.Defaults{}, to) }},
-		{"OTLP JSON", func(to *tally) error { return decoder.DecodeOTLP(asJSON, true, format.Defaults{}, to) }},
+		{"native", func(to *tally) error { return decoder.Decode(bytes.NewReader(t.native[0]), none, to) }},
+		{"OTLP protobuf", func(to *tally) error { return decoder.DecodeOTLP(t.otlp[0], false, none, to) }},
+		{"OTLP JSON", func(to *tally) error { return decoder.DecodeOTLP(asJSON, true, none, to) }},
 	} {
 		var took []time.Duration
 		for range 101 {

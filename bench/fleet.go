@@ -42,7 +42,7 @@ func (cmd *fleetCommand) measure(ctx context.Context, r *rig, db *store.DB) erro
 	defer s.stop()
 	s.engine = r.engine.PID()
 	live := sendLive(ctx, s, fleet, storedUntil, time.Second)
-	defer live.stop()
+	defer live.stop() //nolint:errcheck // unless it has been called, another error is on its way
 	<-live.caughtUp
 	// The first loop is not timed: it waits behind the catching up, and the first alerts of the whole fleet.
 	if _, err := receiver.timeLoop(ctx, s); err != nil {

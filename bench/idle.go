@@ -25,7 +25,8 @@ func (cmd *idleCommand) Run(ctx context.Context, b *bench) error {
 		rows, shares = append(rows, row), append(shares, share)
 	}
 	table([]string{"silent agents", "at rest after", "service, of a core", "engine, of a core", "service's peak"}, rows)
-	b.headline(fmt.Sprintf("idle CPU with %d agents against %d", 10*cmd.Agents, cmd.Agents), times(shares[1], shares[0]))
+	b.headline(fmt.Sprintf("idle CPU with %d agents against %d", 10*cmd.Agents, cmd.Agents),
+		times(shares[1], shares[0]))
 	return nil
 }
 

@@ -142,7 +142,9 @@ func (all runs) at(q float64, figure func(run) time.Duration) float64 {
 func (all runs) median(figure func(run) time.Duration) float64 { return all.at(0.5, figure) }
 
 func runColumns() []string {
-	return []string{"", "acknowledged/s", "range", "counted/s", "bytes each", "peak memory", "CPU µs: program + engine"}
+	return []string{
+		"", "acknowledged/s", "range", "counted/s", "bytes each", "peak memory", "CPU us: program + engine",
+	}
 }
 
 func (all runs) row(name string, requests int) []string {

@@ -27,7 +27,7 @@ func (cmd *quietCommand) Run(ctx context.Context, b *bench) error {
 
 	from := time.Now().Add(-time.Hour)
 	live := sendLive(ctx, s, simulate.Load(1, cmd.Agents, cmd.Rate, from), from, 200*time.Millisecond)
-	defer live.stop()
+	defer live.stop()            //nolint:errcheck // unless it has been called, another error is on its way
 	time.Sleep(20 * time.Second) // for the start to pass
 	service, engine := s.cpuShares(cmd.For)
 

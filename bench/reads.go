@@ -46,7 +46,10 @@ func timeReads(ctx context.Context, r *rig, s *server, db *store.DB, rounds int)
 	fill := strings.NewReplacer("ALERT", "id="+alert,
 		"AGENT", url.Values{"service": {busiest.Service}, "agent_id": {busiest.AgentID}}.Encode())
 	for path := range strings.FieldsSeq(readPaths) {
-		reads["GET "+path] = func() error { _, err := s.must(ctx, http.MethodGet, fill.Replace(path), "", nil); return err }
+		reads["GET "+path] = func() error {
+			_, err := s.must(ctx, http.MethodGet, fill.Replace(path), "", nil)
+			return err
+		}
 	}
 	for scope, selection := range map[string]dashboardtest.Selection{"all agents": everyone, "one agent": busiest} {
 		queries, err := dashboardtest.Queries(selection)

@@ -155,7 +155,7 @@ func (p *pass) count(ctx context.Context, s step, c cohort) error {
 			p.left[s].addAll(heavy)
 			return p.count(ctx, s, light)
 		}
-		if p.lane.quick() && size.total() > p.limits.sliceRows { // its newest minutes alone would look back over the rest
+		if p.lane.quick() && size.total() > p.limits.sliceRows { // even its newest minutes would look back over it all
 			p.left[s].addAll(c)
 			return nil
 		}

@@ -26,7 +26,8 @@ type limits struct {
 
 // Refresher recomputes the counts that inserts have made stale.
 //
-// It works in three lanes, which lanes.go describes. Passes are safe to run at the same time, to interrupt and to repeat.
+// It works in three lanes, which lanes.go describes.
+// Passes are safe to run at the same time, to interrupt and to repeat.
 type Refresher struct {
 	db       *store.DB
 	board    *health.Board
@@ -55,8 +56,9 @@ type Refresher struct {
 func NewRefresher(db *store.DB, config Config) *Refresher {
 	r := &Refresher{
 		db: db, board: &health.Board{}, onChange: func([]Change) {},
-		postponed: pace.NewBell(), pressed: pace.NewBell(), pace: pace.New(Leisure), outdated: outdated{todo: newWork()},
-		limits: limits{sliceRows: 500_000, pause: time.Second, turn: 5 * time.Second, stalledAfter: 2 * Leisure},
+		postponed: pace.NewBell(), pressed: pace.NewBell(), pace: pace.New(Leisure),
+		outdated: outdated{todo: newWork()},
+		limits:   limits{sliceRows: 500_000, pause: time.Second, turn: 5 * time.Second, stalledAfter: 2 * Leisure},
 	}
 	r.Reconfigure(config)
 	return r

@@ -46,7 +46,8 @@ type namedSample struct {
 	Name string `ch:"name"`
 }
 
-// A packedSample is one of what can be millions, so only the wanted counts travel, as a string of little-endian numbers.
+// A packedSample is one of what can be millions, so only
+// the wanted counts travel, as a string of little-endian numbers.
 type packedSample struct {
 	namedSample
 	Packed string `ch:"packed"`
@@ -199,7 +200,9 @@ func (r *Reader) BusyPrincipals(
 		Applied uint64 `ch:"applied"`
 	}
 	args := over.Args(clickhouse.Named("services", services), clickhouse.Named("least", least))
-	return each(ctx, r, "busy_principals", ByPrincipal.sql(), args, func(r *row) { visit(r.Service, r.Name, r.Applied) })
+	return each(ctx, r, "busy_principals", ByPrincipal.sql(), args, func(r *row) {
+		visit(r.Service, r.Name, r.Applied)
+	})
 }
 
 // ChangedSince returns the agents whose counts from some time on have been written since a time of the database's

@@ -10,6 +10,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
 	"github.com/agentvitals/agentvitals/internal/flatjson"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -125,7 +126,7 @@ func (d *draft) readDays(ctx context.Context) error {
 	var days []metrics.Range
 	var totals []map[metrics.AgentKey]*metrics.Counts
 	for _, day := range d.Period.days() {
-		if day.To = earlier(day.To, d.over.To); !day.From.Before(day.To) {
+		if day.To = moment.Earlier(day.To, d.over.To); !day.From.Before(day.To) {
 			break
 		}
 		counts, err := d.reader.Totals(ctx, d.Filter, day)

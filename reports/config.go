@@ -3,6 +3,8 @@ package reports
 import (
 	"fmt"
 	"time"
+
+	"github.com/agentvitals/agentvitals/internal/moment"
 )
 
 // Config is the `reports` section of the configuration.
@@ -35,5 +37,5 @@ func (c Config) Validate() error {
 func (c Config) due(w Period) time.Time {
 	at, _ := time.Parse(clockLayout, c.At)
 	year, month, day := w.To.Date()
-	return later(w.To, time.Date(year, month, day, at.Hour(), at.Minute(), 0, 0, w.To.Location()))
+	return moment.Later(w.To, time.Date(year, month, day, at.Hour(), at.Minute(), 0, 0, w.To.Location()))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentvitals/agentvitals/alerts/notify"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -57,7 +58,7 @@ func (c *Coverage) countsExpired(t time.Time) bool {
 func (d *draft) readBacklog(ctx context.Context) error {
 	backlog, err := d.reader.Backlog(ctx)
 	// Live traffic always has its last moments waiting.
-	upTo := earlier(d.over.To, d.Now.Add(-2*time.Minute))
+	upTo := moment.Earlier(d.over.To, d.Now.Add(-2*time.Minute))
 	for agent, since := range backlog.Since {
 		if since.Before(upTo) && d.covers(agent) {
 			d.report.Coverage.UncountedAgents++
@@ -79,7 +80,7 @@ func (d *draft) readRetention(ctx context.Context) error {
 	const day = 24 * time.Hour
 	lost := func(first *time.Time, from time.Time) (keptFrom time.Time, lost bool) {
 		keptFrom = cmp.Or(first, &d.Now).UTC().Truncate(day)
-		return keptFrom, firstEver.Before(earlier(keptFrom, d.over.To)) && from.Before(keptFrom)
+		return keptFrom, firstEver.Before(moment.Earlier(keptFrom, d.over.To)) && from.Before(keptFrom)
 	}
 	c, previous := &d.report.Coverage, d.Period.Previous()
 	_, c.RequestsExpired = lost(firstRequest, d.over.From)

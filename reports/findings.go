@@ -10,6 +10,7 @@ import (
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/notify"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -114,7 +115,7 @@ func (d *draft) newFinding(episodes []alerts.Alert, silences []alerts.Silence) F
 	for _, s := range silences {
 		if s.Covers(f.Subject, f.Rule) && slices.ContainsFunc(f.Episodes, func(e Episode) bool {
 			open := e.within(d.over)
-			start := later(open.From, s.CreatedAt)
+			start := moment.Later(open.From, s.CreatedAt)
 			return start.Before(open.To) && s.ActiveAt(start)
 		}) {
 			f.Silenced = true

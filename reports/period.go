@@ -8,6 +8,7 @@ import (
 	_ "time/tzdata" // so that a zone is known on a machine that has no zone files
 
 	"github.com/agentvitals/agentvitals/internal/apierror"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -106,21 +107,7 @@ func (w Period) minutes() metrics.Range { return metrics.Range{From: w.From.UTC(
 // days returns the period's part of each of its days.
 func (w Period) days() (days []metrics.Range) {
 	for from := w.From; from.Before(w.To); from = startOfDay(from, 1) {
-		days = append(days, metrics.Range{From: from.UTC(), To: earlier(startOfDay(from, 1), w.To).UTC()})
+		days = append(days, metrics.Range{From: from.UTC(), To: moment.Earlier(startOfDay(from, 1), w.To).UTC()})
 	}
 	return days
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/contract"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/pattern"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/internal/version"
@@ -101,7 +102,7 @@ func (r Reporter) Build(ctx context.Context, q Query) (*Report, error) {
 			Simulated: r.Simulated, GeneratedAt: q.Now.UTC().Truncate(time.Second), Version: version.String(),
 		},
 	}
-	d.over.To = earlier(d.over.To, metrics.Window(q.Now, 0).To)
+	d.over.To = moment.Earlier(d.over.To, metrics.Window(q.Now, 0).To)
 	steps := []func(context.Context) error{d.choose, d.readBacklog, d.readRetention, d.readAgents, d.readMethod}
 	for _, read := range steps {
 		if err := read(ctx); err != nil {

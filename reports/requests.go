@@ -8,6 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/store"
 	"github.com/agentvitals/agentvitals/metrics"
 	"github.com/agentvitals/agentvitals/metrics/retries"
@@ -119,7 +120,7 @@ func (r *DestructiveRoute) add(other DestructiveRoute) {
 		t.Issued, t.Presented, t.Tokenless = t.Issued+more.Issued, t.Presented+more.Presented,
 			t.Tokenless+more.Tokenless
 		if more.LastTokenless != nil { // then so has r, which came first
-			t.LastTokenless = new(later(*t.LastTokenless, *more.LastTokenless))
+			t.LastTokenless = new(moment.Later(*t.LastTokenless, *more.LastTokenless))
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/agentvitals/agentvitals/alerts"
 	"github.com/agentvitals/agentvitals/alerts/rules"
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/internal/wording"
 	"github.com/agentvitals/agentvitals/metrics"
 )
@@ -193,7 +194,7 @@ func (r *Report) sayWhen(f *Finding) string {
 
 // elapsed returns the week, as far as it had gone.
 func (r *Report) elapsed() metrics.Range {
-	return metrics.Range{From: r.From.UTC(), To: earlier(r.To.UTC(), metrics.Window(r.GeneratedAt, 0).To)}
+	return metrics.Range{From: r.From.UTC(), To: moment.Earlier(r.To.UTC(), metrics.Window(r.GeneratedAt, 0).To)}
 }
 
 // owners writes the labels that are set.

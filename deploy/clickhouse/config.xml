@@ -42,5 +42,7 @@
         <min_free_disk_bytes_to_perform_insert>67108864</min_free_disk_bytes_to_perform_insert>
         <!-- Every insert is synced, so parts that were merged away need not linger. -->
         <old_parts_lifetime>30</old_parts_lifetime>
+        <!-- Or writing a wide part would set aside 2 MiB for each of its hundred columns. -->
+        <min_columns_to_activate_adaptive_write_buffer>20</min_columns_to_activate_adaptive_write_buffer>
     </merge_tree>
 </clickhouse>

@@ -1,4 +1,4 @@
-// Package moment reads a time as people write it in a URL, a form or a flag.
+// Package moment compares times, and reads one as people write it in a URL, a form or a flag.
 package moment
 
 import (
@@ -7,6 +7,22 @@ import (
 
 	"github.com/prometheus/common/model"
 )
+
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
 
 // Forms names what Parse takes, for an error message.
 const Forms = "a time such as 2026-12-01, 2026-12-01 09:00 or 2026-12-01T09:00:00Z, or how long ago, such as 6h or 7d"

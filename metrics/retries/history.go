@@ -8,6 +8,7 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/ext"
 
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -88,7 +89,7 @@ func (r *Reader) follow(ctx context.Context, page []failure, now time.Time) ([]*
 	}
 	around := metrics.Range{
 		From: page[len(page)-1].time().Add(-reach),
-		To:   earlier(now, page[0].time().Add(reach)).Add(time.Microsecond),
+		To:   moment.Earlier(now, page[0].time().Add(reach)).Add(time.Microsecond),
 	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithExternalTable(wanted))
 	if err := each(ctx, r, "history", nil, around.Args(), func(e *event) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
+	"github.com/agentvitals/agentvitals/internal/moment"
 	"github.com/agentvitals/agentvitals/metrics"
 )
 
@@ -34,7 +35,7 @@ func (s search) args(more ...any) []any { return s.Args(s.over.Args(more...)...)
 func (r *Reader) searches(
 	ctx context.Context, f metrics.Filter, over metrics.Range, now time.Time, firstSize uint64,
 ) iter.Seq2[search, error] {
-	over.To = earlier(over.To, now.Add(time.Microsecond-time.Duration(r.config.UnresolvedAfter)))
+	over.To = moment.Earlier(over.To, now.Add(time.Microsecond-time.Duration(r.config.UnresolvedAfter)))
 	return func(yield func(search, error) bool) {
 		minutes, err := r.failingMinutes(ctx, f, over)
 		if err != nil {
@@ -42,7 +43,7 @@ func (r *Reader) searches(
 			return
 		}
 		for size := firstSize; len(minutes) > 0; size = min(16*size, largestSearch) {
-			s := search{Filter: f, over: metrics.Range{To: earlier(over.To, minutes[0].Start.Add(time.Minute))}}
+			s := search{Filter: f, over: metrics.Range{To: moment.Earlier(over.To, minutes[0].Start.Add(time.Minute))}}
 			for s.take(minutes[0]); ; s.take(minutes[0]) {
 				if minutes = minutes[1:]; len(minutes) == 0 || !s.hasRoomFor(minutes[0], size) {
 					break
@@ -113,11 +114,4 @@ func (r *Reader) newestFailures(ctx context.Context, s search, after ref, limit 
 	}
 	slices.SortFunc(newest, func(a, b failure) int { return b.compare(a.ref) })
 	return newest[:min(len(newest), limit)], nil
-}
-
-func earlier(a, b time.Time) time.Time {
-	if b.Before(a) {
-		return b
-	}
-	return a
 }
