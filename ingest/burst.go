@@ -11,8 +11,6 @@ const (
 	bulkRows = 5_000
 	// lull is longer than the gap between the writes of a burst.
 	lull = 100 * time.Millisecond
-	// burstPatience is how long other work yields to a burst.
-	burstPatience = 8 * time.Second
 )
 
 // A burst is large writes in quick succession. Work that can wait yields to it: senders
@@ -21,18 +19,18 @@ type burst struct {
 	begun, ended atomic.Uint64
 }
 
-// during runs a write of some rows.
-func (b *burst) during(rows int, write func()) {
-	if rows >= bulkRows {
+// during runs a write.
+func (b *burst) during(isLarge bool, write func()) {
+	if isLarge {
 		b.begun.Add(1)
 		defer b.ended.Add(1)
 	}
 	write()
 }
 
-// awaitLull returns once no large write has run for a moment, or once it has waited enough.
-func (b *burst) awaitLull(ctx context.Context, enough func() bool) {
-	ctx, cancel := context.WithTimeout(ctx, burstPatience)
+// awaitLull returns once no large write has run for a moment, after patience, or once it has waited enough.
+func (b *burst) awaitLull(ctx context.Context, patience time.Duration, enough func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !enough() {
 		ended := b.ended.Load()

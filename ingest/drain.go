@@ -89,21 +89,21 @@ func (d *drain) run(ctx context.Context) {
 			continue
 		}
 		d.pace.Wait(ctx, time.Minute)
-		d.burst.awaitLull(ctx, func() bool { return d.pressing.Load() || d.tooFarAhead() })
+		d.burst.awaitLull(ctx, grace/2, func() bool { return d.pressing.Load() || d.tooFarAhead() })
 	}
 }
 
 // flush empties the spool into ClickHouse, oldest first, until an insert fails.
 func (d *drain) flush(ctx context.Context) {
-	err := d.spool.drain(func(batches []*batch) error {
-		err := ctx.Err()
-		if err == nil {
-			d.burst.during(rowsIn(batches), func() {
-				err = d.note(d.inserter.insertAll(context.WithoutCancel(ctx), batches, true))
-			})
-		}
-		return err
-	}, d.shrank.Ring)
+	var err error
+	d.burst.during(d.spool.size() >= 1<<20, func() {
+		err = d.spool.drain(func(batches []*batch) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return d.note(d.inserter.insertAll(context.WithoutCancel(ctx), batches, true))
+		}, d.shrank.Ring)
+	})
 	if err != nil && !d.away.Load() && ctx.Err() == nil {
 		d.log.Error("replaying the spool", "error", err)
 	}

@@ -153,10 +153,10 @@ func (in *Intake) Settle(ctx context.Context) {
 	in.writer.inserter.declareWritten(context.WithoutCancel(ctx))
 }
 
-// AwaitLull returns once a burst of large posts is over, or has lasted for some seconds.
+// AwaitLull returns once a burst of large posts is over, or after patience.
 // Work that can wait calls it, so that senders do not.
-func (in *Intake) AwaitLull(ctx context.Context) {
-	in.writer.burst.awaitLull(ctx, func() bool { return false })
+func (in *Intake) AwaitLull(ctx context.Context, patience time.Duration) {
+	in.writer.burst.awaitLull(ctx, patience, func() bool { return false })
 }
 
 const (

@@ -69,7 +69,7 @@ func (w *writer) run(ctx context.Context) {
 		if next = time.After(spacing); len(group) == 0 {
 			continue
 		}
-		w.burst.during(rowsIn(batches), func() {
+		w.burst.during(rowsIn(batches) >= bulkRows, func() {
 			err := w.store(finish, batches)
 			for _, job := range group {
 				job.done <- err

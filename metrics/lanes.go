@@ -44,8 +44,8 @@ type Surroundings struct {
 	Poll time.Duration
 	// Settle is called before each quick pass, to declare marks written.
 	Settle func(context.Context)
-	// Yield is called before each live pass, and may hold it up for more urgent work.
-	Yield func(context.Context)
+	// Yield is called before each pass that is not pressing, and may hold it up for some time while posts pour in.
+	Yield func(context.Context, time.Duration)
 	Log   *slog.Logger
 }
 
@@ -97,7 +97,7 @@ func (r *Refresher) runLive(ctx context.Context, s Surroundings) {
 	watch := r.watchLane(liveLane, r.limits.stalledAfter, s.Log)
 	defer watch.stop()
 	for ctx.Err() == nil {
-		s.Yield(ctx)
+		s.Yield(ctx, 8*time.Second)
 		awaitTurn(&r.pressing)
 		p := r.newPass(liveLane)
 		err := p.takeTurn(ctx, &r.live, s)
@@ -138,9 +138,13 @@ func (r *Refresher) AwaitQuickPasses() {
 func (r *Refresher) runBackground(ctx context.Context, s Surroundings) {
 	watch := r.watchLane(backgroundLane, 7*r.limits.stalledAfter, s.Log)
 	defer watch.stop()
-	for ctx.Err() == nil {
+	for more := false; ctx.Err() == nil; {
+		if !more { // each pass over a growing backfill would look back over the last
+			s.Yield(ctx, Leisure)
+		}
+		var err error
 		p := r.newPass(backgroundLane)
-		more, err := r.backgroundTurn(ctx, p)
+		more, err = r.backgroundTurn(ctx, p)
 		watch.passEnded(ctx, p, err)
 		switch {
 		case err != nil:

@@ -217,7 +217,7 @@ func TestCountingThatHasStalledIsReportedUntilItMoves(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	alone := metrics.Surroundings{
-		Poll: 10 * time.Millisecond, Settle: func(context.Context) {}, Yield: func(context.Context) {},
+		Poll: 10 * time.Millisecond, Settle: func(context.Context) {}, Yield: func(context.Context, time.Duration) {},
 		Log: slog.New(slog.DiscardHandler),
 	}
 	running.Go(func() { s.must(s.Run(ctx, alone)) })

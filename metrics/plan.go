@@ -154,8 +154,15 @@ func (c cohort) byLateness() (cohorts []cohort) {
 		lateness := (bits.Len64(uint64(newest.Sub(t.From)/time.Minute)) - 1) / 2
 		groups[lateness] = append(groups[lateness], t)
 	}
+	const underAnHour = 2
 	for _, lateness := range slices.Sorted(maps.Keys(groups)) {
-		cohorts = append(cohorts, groups[lateness])
+		group := groups[lateness]
+		// A few agents cost nearly as much to read as the many among whom they are stored.
+		for n := len(cohorts); n > 0 && lateness <= underAnHour && len(group) >= 3*len(cohorts[n-1]); n-- {
+			group, cohorts = append(group, cohorts[n-1]...), cohorts[:n-1]
+			slices.SortStableFunc(group, func(a, b task) int { return a.AgentKey.Compare(b.AgentKey) })
+		}
+		cohorts = append(cohorts, group)
 	}
 	return cohorts
 }

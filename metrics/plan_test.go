@@ -36,3 +36,15 @@ func TestSlicesAreNewestFirstAndBounded(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestAFewAgentsThatBeganLaterJoinTheMany(t *testing.T) {
+	s := stale{}
+	for _, agent := range []string{"a", "c", "d"} {
+		s.add(AgentKey{"api", agent}, minutes(0, 30), 0)
+	}
+	s.add(AgentKey{"api", "b"}, minutes(20, 30), 0)
+
+	if diff := cmp.Diff([]cohort{s.tasks()}, cohort(s.tasks()).byLateness()); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -120,7 +120,7 @@ func (o *Observation) weigh(c claim) evidence {
 	}
 
 	best, settings, day := none, &o.Policy.Windows, shape{}
-	for _, w := range o.windowsFor(c) {
+	for _, w := range o.windowsFor(c, make([]Window, 0, 10)) {
 		share, needed := w.share(c.ratio), settings.criticalScore(w.length())
 		if c.deliberate && w.from <= minuteOf(o.FirstWrite) { // a whole life is one window, however short
 			needed = min(needed, settings.criticalScore(7*o.Long.length()))
@@ -152,10 +152,9 @@ func (o *Observation) weigh(c claim) evidence {
 	return best
 }
 
-// windowsFor returns the windows in which a claim is weighed, the longest first. A week counts only while the long
+// windowsFor appends the windows in which a claim is weighed, the longest first. A week counts only while the long
 // window is beyond the bound too, so that it never keeps a flag on an agent that is back within it.
-func (o *Observation) windowsFor(c claim) []Window {
-	var windows []Window
+func (o *Observation) windowsFor(c claim, windows []Window) []Window {
 	if week := o.History.hoursBefore(o.Long.to, 7*o.Long.length()).since(c.since); c.crossed(o.Long.share(c.ratio)) {
 		if week.steps() > 0 && week.step(0).from < o.Long.from {
 			windows = append(windows, week)

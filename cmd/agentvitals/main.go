@@ -69,7 +69,7 @@ func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 
 func main() {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(200 << 20) // soft: it only makes the collector keener
+		debug.SetMemoryLimit(180 << 20) // soft: it only makes the collector keener
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
