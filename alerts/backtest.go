@@ -25,7 +25,7 @@ type BacktestQuery struct {
 }
 
 // replaySteps bounds the minutes and hours that a backtest holds at once, at about 170 bytes each.
-const replaySteps = 300_000
+const replaySteps = 150_000
 
 // Backtest returns the alerts in the order of firing.
 func (m *Monitor) Backtest(ctx context.Context, q BacktestQuery) ([]Alert, error) {
@@ -100,7 +100,7 @@ func (m *Monitor) replay(
 	if err != nil {
 		return nil, err
 	}
-	for batch := range slices.Chunk(slices.SortedFunc(maps.Keys(principals), compareSubjects), historyBatch) {
+	for batch := range slices.Chunk(slices.SortedFunc(maps.Keys(principals), compareSubjects), historyBatch/4) {
 		histories, err := m.readHistories(ctx, batch, span, true)
 		if err != nil {
 			return nil, err

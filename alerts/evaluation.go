@@ -36,7 +36,7 @@ func (e *Evaluator) evaluate(ctx context.Context, now time.Time, coverage Covera
 		e.restartWaits(now)
 	}
 	heldErr := e.judgeHolds(ctx, scene, now)
-	r := &round{Evaluator: e, scene: scene, backlog: backlog, now: now, coverage: coverage}
+	r := &round{Evaluator: e, scene: scene, backlog: backlog, now: now, coverage: coverage, began: time.Now()}
 	pressingErr := r.judgePressing(ctx, pressing)
 	lateErr := e.replayLate(ctx, scene, backlog, now)
 	judgeErr := r.judgeDue(ctx, changed)

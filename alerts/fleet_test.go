@@ -116,3 +116,22 @@ func TestAPressingAgentGoesFirstAndTheRestAreStillJudged(t *testing.T) {
 	s.evaluate(2 * time.Second)
 	equal(t, "agents judged after the next round", len(s.evaluator.Vitals()), 1+others)
 }
+
+func TestAPrincipalWhoseHistoryIsNotCachedKeepsItsFlagsToo(t *testing.T) {
+	t.Parallel()
+	s := start(t, "")
+	s.evaluator.cache.most = 0
+	underOnePrincipal := func(n int, at time.Time) []call {
+		return each(calls("", "DELETE", n, at, time.Millisecond), func(i int, c *call) {
+			c.agent, c.principal = fmt.Sprint("worker-", string(rune('a'+i%10))), "acct"
+		})
+	}
+	judgedAt := func() time.Time { return (*s.evaluator.otherFlags.Load())[0].At }
+	s.send(underOnePrincipal(30, noon))
+	s.evaluate(time.Second, "fired warning runaway_loop acct")
+	s.evaluate(minute)
+	equal(t, "when it was judged", judgedAt(), noon.Add(time.Second))
+
+	s.send(underOnePrincipal(30, noon.Add(minute)))
+	s.evaluate(minute+time.Second, "escalated critical runaway_loop acct")
+}

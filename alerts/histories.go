@@ -65,7 +65,7 @@ func (m *Monitor) readHistories(
 
 const (
 	// cachedSteps bounds a historyCache, at about 170 bytes a step.
-	cachedSteps = 250_000
+	cachedSteps = 150_000
 	// cacheLife keeps a history from growing without end.
 	cacheLife = 6 * time.Hour
 	// furthestAhead is beyond any request's time, so that a cached history holds all that has been counted.

@@ -22,7 +22,9 @@ const (
 	latest = 24 * time.Hour
 	// One evaluation replays about as many agents as it can in replayTurn, so that it is soon back with the present.
 	replayTurn                    = 2 * time.Second
-	leastLateBatch, mostLateBatch = 500, 8_000
+	leastLateBatch, mostLateBatch = 100, 8_000
+	// mostNamed ids fit in a query's parameter.
+	mostNamed = 500
 )
 
 // isLate reports whether a time is too long ago to be left to the windows of now.
@@ -132,7 +134,14 @@ func (e *Evaluator) raiseLate(ctx context.Context, replayed []Alert, over metric
 		return nil
 	}
 	over.To = now.Add(time.Minute)
-	stored, err := e.monitor.Alerts(ctx, AlertQuery{Range: over}, now)
+	q := AlertQuery{Range: over}
+	for i := range replayed {
+		q.AgentIDs = append(q.AgentIDs, replayed[i].AgentID)
+	}
+	if q.AgentIDs = slices.Compact(slices.Sorted(slices.Values(q.AgentIDs))); len(q.AgentIDs) > mostNamed {
+		q.AgentIDs = nil
+	}
+	stored, err := e.monitor.Alerts(ctx, q, now)
 	if err != nil {
 		return err
 	}

@@ -141,9 +141,10 @@ func (l *ledger) save(ctx context.Context, m *Monitor) error {
 	for _, e := range l.ended {
 		delete(ready, e.ID)
 	}
-	if err := insertAll(ctx, m.db, "alerts ("+entryColumns+")", (*entry).fields,
-		slices.Collect(maps.Values(ready))); err != nil {
-		return err
+	for some := range slices.Chunk(slices.Collect(maps.Values(ready)), 1000) { // each takes kilobytes to send
+		if err := insertAll(ctx, m.db, "alerts ("+entryColumns+")", (*entry).fields, some); err != nil {
+			return err
+		}
 	}
 	maps.DeleteFunc(l.unsaved, func(id string, _ *entry) bool { return ready[id] != nil })
 	return nil

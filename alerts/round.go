@@ -35,6 +35,7 @@ type round struct {
 	backlog  metrics.Backlog
 	now      time.Time
 	coverage Coverage
+	began    time.Time // by the real clock
 
 	survey   *survey // nil until somebody is judged
 	rereads  int
@@ -64,7 +65,7 @@ func (r *round) judgeDue(ctx context.Context, changed bool) (err error) {
 		r.hurryAt = r.now
 	}
 	for first := 0; err == nil && first < len(agents); first += surveyBatch {
-		if (first > 0 || r.replayYielded) && r.isPressed() {
+		if (first > 0 || r.replayYielded) && r.mustEnd() {
 			r.agenda.resumeAt = cmp.Or(r.agenda.resumeAt, agents[first])
 			break
 		}
@@ -99,7 +100,7 @@ func (r *round) beginSurvey(ctx context.Context) (s *survey, err error) {
 	s.arrivals = func(agent metrics.AgentKey) (first, last time.Time) {
 		return r.agenda.agents[agent].arrivingSince, r.agenda.agents[agent].arrivedAt
 	}
-	s.defers, s.isPressed = r.defers, r.isPressed
+	s.defers, s.mustEnd = r.defers, r.mustEnd
 	uncounted := s.uncountedByService()
 	for name, service := range s.services {
 		service.InDoubt = r.coverage.Incomplete || r.watch.catchingUp(r.now) || !uncounted[name].IsZero()
@@ -125,9 +126,9 @@ func (r *round) defers(j *judgement) bool {
 	}
 }
 
-// isPressed reports whether a pressing agent waits for this round to end. Whoever is left stays due.
-func (r *round) isPressed() bool {
-	if len(r.pressed) == 0 {
+// mustEnd reports whether a pressing agent waits for this round, or it has taken too long. Whoever is left stays due.
+func (r *round) mustEnd() bool {
+	if len(r.pressed) == 0 && time.Since(r.began) < evaluationTimeout/4 {
 		return false
 	}
 	r.agenda.next, r.hurryAt, r.cutShort = r.now, r.now, true

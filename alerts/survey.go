@@ -15,7 +15,7 @@ import (
 
 const (
 	// surveyBatch is how many agents have their summaries in memory at once, and historyBatch their full histories.
-	surveyBatch, historyBatch = 2_500, 200
+	surveyBatch, historyBatch = 2_500, 64
 	// An agent is at work until it has paused for as long as its requests have been arriving, within these bounds.
 	// So a log that is posted in one go is soon judged as a whole, and a job that is still running is not.
 	shortestPause, longestPause = 12 * time.Second, 5 * time.Minute
@@ -42,7 +42,7 @@ type survey struct {
 	delay     time.Duration                                  // of the requests that are on their way to ClickHouse
 	arrivals  func(metrics.AgentKey) (first, last time.Time) // of the changes to its counts, since its last rest
 	defers    func(*judgement) bool
-	isPressed func() bool
+	mustEnd   func() bool
 }
 
 // newSurvey reads what is known of one service, or of all.
@@ -59,7 +59,7 @@ func (m *Monitor) surveyOf(
 	ctx context.Context, scene *scene, services map[string]*rules.Service, at time.Time,
 ) (*survey, error) {
 	s := &survey{Monitor: m, scene: scene, at: at, services: map[string]*rules.Service{}}
-	s.defers, s.isPressed = func(*judgement) bool { return false }, func() bool { return false }
+	s.defers, s.mustEnd = func(*judgement) bool { return false }, func() bool { return false }
 	var subjects []rules.Subject
 	var short time.Duration
 	for name, service := range services {
@@ -194,8 +194,11 @@ func (s *survey) settle(ctx context.Context, judgements []*judgement, visit func
 			s.uncounted[agent] = rules.Earliest(s.uncounted[agent], since)
 		}
 	}
-	reached := done
-	for batch := range slices.Chunk(unsettled, historyBatch) {
+	reached, atATime := done, historyBatch
+	if len(unsettled) > 0 && unsettled[0].Kind() == rules.AboutPrincipal { // each is as busy as several agents
+		atATime /= 4
+	}
+	for batch := range slices.Chunk(unsettled, atATime) {
 		// One history can give a rule reason to ask for the other.
 		for waiting := slices.Clone(batch); len(waiting) > 0 && reached == done; {
 			if err := s.supply(ctx, waiting); err != nil {
@@ -208,7 +211,7 @@ func (s *survey) settle(ctx context.Context, judgements []*judgement, visit func
 			visit(j)
 			j.History, j.EarlierVersions, j.rulings = nil, nil, nil
 		}
-		if len(unsettled) > historyBatch && unsettled[0].At.Equal(s.at) && s.isPressed() {
+		if len(unsettled) > atATime && unsettled[0].At.Equal(s.at) && s.mustEnd() {
 			reached = left
 		}
 	}

@@ -11,7 +11,7 @@ import (
 
 type idleCommand struct {
 	Agents int           `default:"10000" help:"Agents in the smaller fleet. The larger has ten times as many."`
-	For    time.Duration `default:"1m" help:"How long to measure the CPU."`
+	For    time.Duration `default:"90s" help:"How long to measure the CPU."`
 }
 
 func (cmd *idleCommand) Run(ctx context.Context, b *bench) error {
@@ -52,8 +52,8 @@ func (cmd *idleCommand) measure(ctx context.Context, b *bench, agents int) (row 
 		}
 	}
 	if err := await(ctx, "it is at rest", time.Millisecond, func() (bool, error) {
-		service, engine := s.cpuShares(12 * time.Second)
-		return service+engine < 0.25, nil
+		service, engine := s.cpuShares(20 * time.Second)
+		return service+engine < 0.1, nil
 	}); err != nil {
 		return nil, 0, err
 	}

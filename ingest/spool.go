@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -168,7 +169,6 @@ func (s *Spool) push(f spoolFile) {
 }
 
 // drain hands the batches that are waiting to store, oldest first. It deletes those that were taken, and calls shrank.
-// After an error the rest are a backlog.
 func (s *Spool) drain(store func([]*batch) error, shrank func()) error {
 	s.draining.Lock()
 	defer s.draining.Unlock()
@@ -184,14 +184,21 @@ func (s *Spool) drain(store func([]*batch) error, shrank func()) error {
 			err = s.pop(waiting[0])
 		}
 		if err != nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.files[0].due = time.Time{}
+			s.noteFailure(err)
 			return err
 		}
 		shrank()
 	}
 	return nil
+}
+
+// noteFailure makes what is waiting a backlog, unless the drain was only called off.
+func (s *Spool) noteFailure(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !errors.Is(err, context.Canceled) {
+		s.files[0].due = time.Time{}
+	}
 }
 
 // read returns the batches of as many of the first files as make one insert. It sets aside those that are damaged.
