@@ -160,7 +160,7 @@ func (c cohort) byLateness() (cohorts []cohort) {
 		// A few agents cost nearly as much to read as the many among whom they are stored.
 		for n := len(cohorts); n > 0 && lateness <= underAnHour && len(group) >= 3*len(cohorts[n-1]); n-- {
 			group, cohorts = append(group, cohorts[n-1]...), cohorts[:n-1]
-			slices.SortStableFunc(group, func(a, b task) int { return a.AgentKey.Compare(b.AgentKey) })
+			slices.SortStableFunc(group, func(a, b task) int { return a.Compare(b.AgentKey) })
 		}
 		cohorts = append(cohorts, group)
 	}
