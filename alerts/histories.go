@@ -64,8 +64,8 @@ func (m *Monitor) readHistories(
 }
 
 const (
-	// cachedSteps bounds a historyCache, at about 170 bytes a step.
-	cachedSteps = 150_000
+	// cachedSteps bounds a historyCache, at about 300 bytes a step.
+	cachedSteps = 80_000
 	// cacheLife keeps a history from growing without end.
 	cacheLife = 6 * time.Hour
 	// furthestAhead is beyond any request's time, so that a cached history holds all that has been counted.

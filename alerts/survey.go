@@ -15,7 +15,7 @@ import (
 
 const (
 	// surveyBatch is how many agents have their summaries in memory at once, and historyBatch their full histories.
-	surveyBatch, historyBatch = 2_500, 64
+	surveyBatch, historyBatch = 2_500, 40
 	// An agent is at work until it has paused for as long as its requests have been arriving, within these bounds.
 	// So a log that is posted in one go is soon judged as a whole, and a job that is still running is not.
 	shortestPause, longestPause = 12 * time.Second, 5 * time.Minute
