@@ -51,7 +51,8 @@ type agentPage struct {
 	Unresolved     *unresolved       // likewise
 	Conduct        *contract.Conduct // likewise
 	// Retold is the end of the range that Retries and Unresolved cover. It is all of it, but for a very busy agent.
-	Retold metrics.Range
+	Retold            metrics.Range
+	RetellsOnlyTheEnd bool
 }
 
 type operationRow struct {
@@ -143,6 +144,7 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 	if page.Retold, err = s.latestOf(ctx, filter, page.Range, a.Counts[metrics.Requests]); err != nil {
 		return errors.Join(err, wanted.Wait(), needed.Wait())
 	}
+	page.RetellsOnlyTheEnd = page.Retold.From.After(page.Range.From)
 	wanted.Go(func() error {
 		pattern, err := calls.Pattern(briefly, filter, page.Retold, longestRetries)
 		if err == nil {
@@ -157,7 +159,7 @@ func (s *site) readDetails(c *gin.Context, page *agentPage, judgedAt time.Time) 
 		if err != nil {
 			return err
 		}
-		if page.Unresolved = (&unresolved{Writes: writes}); next != nil || page.RetellsOnlyTheEnd() {
+		if page.Unresolved = (&unresolved{Writes: writes}); next != nil || page.RetellsOnlyTheEnd {
 			page.Unresolved.More = link("v1/unresolved", nil, "service", filter.Service, "agent_id", filter.AgentID,
 				"from", stamp(over.From), "to", stamp(over.To))
 		}
@@ -184,9 +186,6 @@ func (s *site) latestOf(ctx context.Context, f metrics.Filter, over metrics.Rang
 	})
 	return latest, err
 }
-
-// RetellsOnlyTheEnd reports whether Retold leaves out some of the range.
-func (p agentPage) RetellsOnlyTheEnd() bool { return p.Retold.From.After(p.Range.From) }
 
 var operationColumns = [...]metrics.Count{metrics.Requests, metrics.Writes, metrics.DryRuns, metrics.DestructiveApplied}
 
